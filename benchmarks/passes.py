@@ -11,10 +11,10 @@ from unittest import mock
 
 from benchmarks.harness import Figure, command, fastest
 from gatebot.files import MIB, remove_tree
-from gatebot.gate import gate
 from gatebot.git import Repository
+from gatebot.pipeline import gate
 from gatebot.plan.freeze import Options
-from gatebot.run.folder import RunFolder
+from gatebot.run_folder import RunFolder
 from gatebot.snapshot.digest import folder_digest
 from tests.support.needs import ROOT
 from tests.support.project import PYTHON, commit_base, lines, table

@@ -13,7 +13,7 @@ from benchmarks.harness import GATEBOT, Figure, command, fastest
 from benchmarks.snapshot import PEAK
 from gatebot.files import remove_tree
 from gatebot.model.results import Pass, Round
-from gatebot.run.folder import RunFolder
+from gatebot.run_folder import RunFolder
 from tests.support.project import commit_base, system
 from tests.support.repository import Repo
 

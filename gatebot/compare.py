@@ -9,11 +9,10 @@ from typing import Any
 
 from gatebot.errors import GateError
 from gatebot.files import read_bytes
-from gatebot.grade.formats import READERS
-from gatebot.grade.rows import Row, check_ids, collect
+from gatebot.formats import READERS
+from gatebot.formats.rows import Row, check_ids, collect
 from gatebot.jsonl import as_id
 from gatebot.judge.findings import findings
-from gatebot.judge.suite import BASE_ADVICE
 from gatebot.judge.terms import Terms
 from gatebot.judge.trial import Trial
 from gatebot.judge.verdict import coverage_of
@@ -23,7 +22,7 @@ from gatebot.model.results import Pass
 from gatebot.model.suite import Format
 from gatebot.model.values import MAX_ROUNDS
 from gatebot.model.verdict import Verdict
-from gatebot.text import count, printable, some
+from gatebot.text import counted, first_few, printable
 
 SUITE = "compare"
 NO_FIELDS: Mapping[str, Any] = {}
@@ -104,8 +103,8 @@ def compare(
     if base.rounds.keys() != candidate.rounds.keys():
         raise GateError(
             "round-mismatch",
-            f"{base.name} has the rounds {some(base.rounds, 12)}, "
-            f"and {candidate.name} has {some(candidate.rounds, 12)}.",
+            f"{base.name} has the rounds {first_few(base.rounds, 12)}, "
+            f"and {candidate.name} has {first_few(candidate.rounds, 12)}.",
             "Rounds are paired by number, so both files need the same ones.",
         )
     names = list(dict.fromkeys(names)) or base.metrics()
@@ -141,9 +140,7 @@ def compare(
 
 def _advised(reason: Reason) -> Reason:
     """The judge's advice speaks of suites and pull requests, and here there are only flags."""
-    return reason.replace(
-        advice=FLAG_ADVICE.get(reason.code) or reason.advice.replace(BASE_ADVICE, "").strip()
-    )
+    return reason.replace(advice=FLAG_ADVICE.get(reason.code) or reason.advice)
 
 
 def _population(base: ResultsFile, candidate: ResultsFile) -> list[str]:
@@ -153,8 +150,8 @@ def _population(base: ResultsFile, candidate: ResultsFile) -> list[str]:
     if len(strangers) > len(ids) or len(strangers) == len(theirs):
         raise GateError(
             "case-mismatch",
-            f"{base.name} has {count(len(ids), 'case')} ({some(ids, 2)}), "
-            f"and lacks {len(strangers):,} that {candidate.name} has ({some(strangers, 2)}).",
+            f"{base.name} has {counted(len(ids), 'case')} ({first_few(ids, 2)}), "
+            f"and lacks {len(strangers):,} that {candidate.name} has ({first_few(strangers, 2)}).",
             "Check that the base's file is whole, and that both name their cases alike.",
         )
     return list(ids)
@@ -162,9 +159,9 @@ def _population(base: ResultsFile, candidate: ResultsFile) -> list[str]:
 
 def _grade(qrels: Path, rows: list[Row], metrics: Sequence[str]) -> list[str]:
     """Score each ranking. The population is the judged queries, whatever the runs answer."""
-    from gatebot.exam.cases import Case
-    from gatebot.exam.qrels import parse_qrels
-    from gatebot.grade import ranking
+    from gatebot.formats.qrels import parse_qrels
+    from gatebot.graders import ranking
+    from gatebot.model.case import Case
 
     name = printable(str(qrels))
     judged = parse_qrels(read_bytes(qrels), name)

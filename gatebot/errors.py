@@ -1,10 +1,15 @@
-"""Every failure that gatebot explains. Each code has an entry in docs/reasons.md."""
+"""The errors that gatebot explains to its user.
+
+A message is worded once. A caller that needs part of one reads the error's fields, and never edits or searches it.
+"""
+
+from gatebot.codes import Code
 
 
 class GateError(Exception):
     """gatebot could not decide: exit code 2."""
 
-    def __init__(self, code: str, message: str, advice: str = "") -> None:
+    def __init__(self, code: Code, message: str, advice: str = "") -> None:
         super().__init__(message)
         self.code = code
         self.message = message
@@ -16,4 +21,26 @@ class Blocked(GateError):
 
 
 class Failed(GateError):
-    """An arm's own doing. It is stored as the result of a pass, and the judge decides whose fault that is."""
+    """An arm's command failed. That is stored as the result of its pass, and the judge decides whom to blame."""
+
+
+class FileError(GateError):
+    """A file, or one line of it, cannot be used. `problem` goes on from the file's name: "is not JSON"."""
+
+    def __init__(
+        self, code: Code, file: str, problem: str, advice: str = "", line: int | None = None
+    ) -> None:
+        place = f"{file}, line {line}," if line else file
+        super().__init__(code, f"{place} {problem}.", advice)
+        self.file = file
+        self.line = line
+        self.problem = problem
+
+
+class ContentError(GateError):
+    """A document or a case has a wrong key or value. `detail` is a sentence that names it."""
+
+    def __init__(self, code: Code, subject: str, detail: str, advice: str = "") -> None:
+        super().__init__(code, f"{subject}: {detail}", advice)
+        self.subject = subject
+        self.detail = detail

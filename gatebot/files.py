@@ -6,7 +6,7 @@ import shutil
 import stat
 from pathlib import Path
 
-from gatebot.errors import GateError
+from gatebot.errors import FileError, GateError
 
 MIB = 1 << 20
 MAX_FILE_BYTES = 512 * MIB
@@ -44,7 +44,7 @@ def read_untrusted(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
 
 def check_size(name: str, size: int, limit: int) -> None:
     if size > limit:
-        raise GateError("too-large", f"{name} is larger than the limit of {limit / MIB:g} MiB.")
+        raise FileError("too-large", name, f"is larger than the limit of {limit / MIB:g} MiB")
 
 
 def decode(data: bytes, name: str) -> str:
@@ -52,7 +52,7 @@ def decode(data: bytes, name: str) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise GateError("not-utf-8", f"{name}, line {line}, is not UTF-8.", "Save it as UTF-8.") from error
+        raise FileError("not-utf-8", name, "is not UTF-8", "Save it as UTF-8.", line) from error
 
 
 def write_atomically(path: Path, data: str | bytes) -> None:

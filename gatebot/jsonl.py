@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from gatebot.codes import Code
 from gatebot.errors import GateError
 from gatebot.files import decode
 from gatebot.text import printable
@@ -16,7 +17,7 @@ MAX_ID_LENGTH = 2000
 ID_RULE = f"a whole number, or a text of 1 to {MAX_ID_LENGTH:,} characters"
 
 
-def read_objects(data: bytes, name: str, code: str) -> Iterator[tuple[int, dict[str, Any]]]:
+def read_objects(data: bytes, name: str, code: Code) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each line's number and object. Problems are raised under `code`. The parser caps nesting at 200."""
     decode(data, name)
     lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
@@ -50,7 +51,7 @@ def as_id(value: Any) -> str | None:
     return None
 
 
-def id_of(row: Mapping[str, Any], where: str, code: str) -> str:
+def id_of(row: Mapping[str, Any], where: str, code: Code) -> str:
     found = as_id(row.get("id"))
     if found is not None:
         return found

@@ -19,11 +19,11 @@ def storable(text: str) -> str:
         return text.encode(errors="backslashreplace").decode()
 
 
-def count(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
-def some(names: Collection[str], limit: int = 5) -> str:
+def first_few(names: Collection[str], limit: int = 5) -> str:
     """The first few names, and how many are left."""
     shown = ", ".join(printable(name, 120) for name in list(names)[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"

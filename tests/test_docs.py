@@ -1,12 +1,13 @@
 """The schemas and the manual describe the code as it is."""
 
-import ast
 import json
 import re
+import typing
 
 import jsonschema
 import pytest
 
+from gatebot.codes import Code
 from scripts.generate import generated
 from tests.support.needs import ROOT
 from tests.support.project import commit_base, system
@@ -30,23 +31,14 @@ def test_a_runs_documents_fit_their_schemas(repo, gate):
         jsonschema.validate(document, json.loads((ROOT / f"schemas/{name}.json").read_text()))
 
 
-def codes_in_source():
-    for path in ROOT.glob("gatebot/**/*.py"):
-        for call in ast.walk(ast.parse(path.read_text())):
-            if isinstance(call, ast.Call) and getattr(call.func, "id", "") in (
-                "GateError",
-                "Blocked",
-                "Failed",
-                "Reason",
-            ):
-                code = call.args[0] if call.args else next(k.value for k in call.keywords if k.arg == "code")
-                if isinstance(code, ast.Constant):
-                    yield code.value
-
-
 def test_every_reason_has_one_entry_in_the_docs():
     documented = re.findall(r"^\| `([a-z0-9-]+)` \|", (ROOT / "docs/reasons.md").read_text(), re.MULTILINE)
-    assert sorted(documented) == sorted(set(codes_in_source()))
+    assert sorted(documented) == sorted(typing.get_args(Code))
+
+
+def test_every_reason_is_used():
+    source = "".join(path.read_text() for path in ROOT.glob("gatebot/**/*.py") if path.name != "codes.py")
+    assert [code for code in typing.get_args(Code) if f'"{code}"' not in source] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

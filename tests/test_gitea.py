@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from gatebot.github.client import Client
+from gatebot.github.api.client import Client
 from tests.github.conftest import WorkflowRun
 from tests.support import gated
 from tests.support.gitea import USER, gitea_server

@@ -10,7 +10,7 @@ import pytest
 
 from gatebot.errors import GateError
 from gatebot.exam import cases
-from gatebot.grade.proxy import Faults, proxying
+from gatebot.graders.fault_proxy import Faults, proxying
 from gatebot.snapshot.listing import check_limits
 from tests.support import gated
 from tests.support.needs import ROOT

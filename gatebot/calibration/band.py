@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from gatebot.artifacts.document import MAX_BYTES, Unreadable, parse
 from gatebot.errors import GateError
 from gatebot.files import read_bytes
+from gatebot.json_schema.document import MAX_BYTES, Unreadable, parse
 from gatebot.model.calibration import FEWEST_SAMPLES, Calibration
-from gatebot.text import printable, some, suggestion
+from gatebot.text import first_few, printable, suggestion
 
 ADVICE = "Make a new one with `gatebot calibrate`."
 
@@ -22,7 +22,7 @@ def accept_delta(file: Path, metric: str) -> float:
         raise GateError(
             "missing-metric",
             f"{file} has no metric {printable(metric, 80)}.{printable(suggestion(metric, metrics))}",
-            f"It has {some(metrics, 10) or 'none'}.",
+            f"It has {first_few(metrics, 10) or 'none'}.",
         )
     match metrics[metric]:
         case {"n": int(n), "samples": list(samples)} if min(n, len(samples)) < FEWEST_SAMPLES:

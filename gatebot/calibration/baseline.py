@@ -8,7 +8,7 @@ from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.judge.interval import Scores
 from gatebot.judge.shards import joined
-from gatebot.judge.suite import BASE_ADVICE, SuiteTrial
+from gatebot.judge.suite import SuiteTrial
 from gatebot.judge.terms import suite_terms
 from gatebot.model.base import digest_bytes, digest_json
 from gatebot.model.calibration import Binding, Noise
@@ -42,9 +42,7 @@ class Baseline:
                 result = self._pass(runner, number)
                 self.trial.add(result, result)
                 if failure := self.trial.failure:
-                    raise GateError(
-                        failure.code, failure.message, failure.advice.replace(BASE_ADVICE, "").strip()
-                    )
+                    raise GateError(failure.code, failure.message, failure.advice)
             self.sandboxed = runner.sandboxed
 
     def _pass(self, runner: Runner, number: int) -> Pass:

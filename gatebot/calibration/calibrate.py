@@ -8,6 +8,7 @@ from pathlib import Path
 from gatebot.calibration.advice import Advice, advise
 from gatebot.calibration.baseline import Baseline
 from gatebot.errors import GateError
+from gatebot.exam.loader import holdout_cases
 from gatebot.files import write_atomically
 from gatebot.git import Repository
 from gatebot.model.base import Reason
@@ -15,9 +16,8 @@ from gatebot.model.calibration import Calibration
 from gatebot.model.config import Config
 from gatebot.plan.solo import policy_with_suites
 from gatebot.protect.policy import Policy
-from gatebot.run.cases import holdout_cases
 from gatebot.run.runner import Announce
-from gatebot.text import printable, some, suggestion
+from gatebot.text import first_few, printable, suggestion
 
 
 @dataclass
@@ -50,7 +50,7 @@ def calibrate(
 def _files(repository: Repository, config: Config, names: list[str]) -> dict[str, str]:
     """Where each suite's calibration goes. All is checked before hours are spent on passes."""
     for name in set(names) - config.suites.keys():
-        advice = suggestion(name, config.suites).strip() or f"Name one of {some(config.suites, 10)}."
+        advice = suggestion(name, config.suites).strip() or f"Name one of {first_few(config.suites, 10)}."
         raise GateError("usage", f"There is no suite {printable(name, 80)}.", advice)
     if repository.root == repository.git_dir:
         raise GateError("usage", "A bare repository has no checkout to write to.", "Run it in a clone.")
@@ -116,4 +116,6 @@ def _calibrate(
             policy.config, suite, metric.settings, metric.ids, scores[metric.name], cases
         )
     if errored := {case for _, case in baseline.trial.error_rounds}:
-        result.notes.append(f"Errored in some passes, and scored as the gate would: {some(sorted(errored))}.")
+        result.notes.append(
+            f"Errored in some passes, and scored as the gate would: {first_few(sorted(errored))}."
+        )

@@ -12,7 +12,7 @@ from gatebot.model.confirmation import Confirm
 from gatebot.model.metrics import Metric
 from gatebot.model.suite import Suite
 from gatebot.report.figures import number, pair
-from gatebot.text import count, printable
+from gatebot.text import counted, printable
 
 CAVEAT = (
     f"Each gain is the smallest found about {POWER:.0%} of the time, if all cases share it equally. Passes of\n"
@@ -53,7 +53,7 @@ def _suite(config: Config, result: Calibrated) -> Iterator[str]:
 
 def _metric(config: Config, suite: Suite, metric: Metric, advice: Advice) -> Iterator[str]:
     if advice.screening:
-        yield f"Smallest gain in {count(advice.screening.rounds, 'round')}: {_reach(metric, advice.screening)}."
+        yield f"Smallest gain in {counted(advice.screening.rounds, 'round')}: {_reach(metric, advice.screening)}."
         if not advice.screening.attainable:
             yield '→ The suite has no room for such a gain. Add harder cases, or set `goal = "hold"`.'
     if metric.goal != "watch":
@@ -64,21 +64,23 @@ def _metric(config: Config, suite: Suite, metric: Metric, advice: Advice) -> Ite
         budget = (config.confirm or Confirm()).budget
         unused = "" if config.confirm else " It is unused until there is a [confirm] table."
         yield (
-            f"{where} of {count(reach.cases, 'case')}: {size}. "
+            f"{where} of {counted(reach.cases, 'case')}: {size}. "
             f"Confirming at a budget of {budget:,} takes {_reach(metric, reach)}.{unused}"
         )
         if not reach.attainable:
             yield '→ Add cases there, lower the budget, or set `goal = "hold"` under [confirm].'
     if advice.flakiest:
         cases = (f"{printable(c.id, 60)} ({' to '.join(pair(c.low, c.high))})" for c in advice.flakiest)
-        yield f"Flakiest of {count(advice.varying, 'case')} that varied: {', '.join(cases)}"
+        yield f"Flakiest of {counted(advice.varying, 'case')} that varied: {', '.join(cases)}"
 
 
 def _reach(metric: Metric, reach: Reach) -> str:
     if reach.wins is None:
-        return f"more than {count(reach.cases, 'case')} can show"
+        return f"more than {counted(reach.cases, 'case')} can show"
     amount = number(reach.gain * 100, 2) + "%" if metric.scale == "log" else number(reach.gain, 2)
-    wins = f", with at least {reach.wins:,} of {count(reach.cases, 'case')} better" if reach.wins > 1 else ""
+    wins = (
+        f", with at least {reach.wins:,} of {counted(reach.cases, 'case')} better" if reach.wins > 1 else ""
+    )
     return (amount if reach.gain else "any amount") + wins
 
 

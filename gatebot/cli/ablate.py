@@ -9,7 +9,7 @@ import click
 
 from gatebot.cli.output import Command, finish
 from gatebot.cli.progress import progress_bar
-from gatebot.text import count, printable
+from gatebot.text import counted, printable
 
 if TYPE_CHECKING:
     from gatebot.judge.findings import Findings
@@ -98,7 +98,7 @@ def _table(found: "dict[str, Findings]") -> str:
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
     errored = [
         f"{'Without' if arm == 'base' else 'With'} {name}, {printable(suite.suite)} "
-        f"had {count(number, 'errored or missing case')}."
+        f"had {counted(number, 'errored or missing case')}."
         for name, each in found.items()
         for suite in each.suites
         for arm, number in suite.errored.items()

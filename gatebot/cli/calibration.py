@@ -91,13 +91,13 @@ def canary(ref: str | None, out: Path) -> None:
     Example:
       gatebot canary --ref origin/main --out reports
     """
-    from gatebot.calibration import canary_views
-    from gatebot.calibration.canary import run_canary
+    from gatebot.canary import views
+    from gatebot.canary.measure import run_canary
     from gatebot.git import Repository
 
     repository = Repository.open(Path.cwd())
     report = run_canary(repository, ref, out, _announce)
-    finish(canary_views.terminal(report), report.model_dump(mode="json"), report.reasons)
+    finish(views.terminal(report), report.model_dump(mode="json"), report.reasons)
 
 
 def _announce(activity: str) -> None:

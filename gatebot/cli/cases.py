@@ -13,7 +13,7 @@ from gatebot.cli import options
 from gatebot.cli.options import read_time
 from gatebot.cli.output import Group, finish
 from gatebot.errors import GateError
-from gatebot.text import count, printable, some
+from gatebot.text import counted, first_few, printable
 
 if TYPE_CHECKING:
     from gatebot.model.curation import Panel
@@ -63,18 +63,20 @@ def add(
     counted = [record for record in records if record.provenance.judge.casefold() in listed]
     done = add_records(checkout, counted, side)
     lines = [
-        f"Read {count(len(records), 'record')}: {done.new_records:,} new.",
+        f"Read {counted(len(records), 'record')}: {done.new_records:,} new.",
         f"Cases: {done.added:,} added, {done.updated:,} updated, {done.withdrawn:,} withdrawn.",
         f"Commit {', '.join(done.written)}." if done.written else "No file changed.",
     ]
     if done.unmatched:
         lines.insert(
             2,
-            f"No case matches {count(done.unmatched, 'rejection')}. To withdraw one, give the same --alias.",
+            f"No case matches {counted(done.unmatched, 'rejection')}. To withdraw one, give the same --alias.",
         )
     if ignored := len(records) - len(counted):
         others = sorted({r.provenance.judge for r in records} - {r.provenance.judge for r in counted})
-        lines.insert(1, f"Ignored {count(ignored, 'record')} from judges who are not listed: {some(others)}.")
+        lines.insert(
+            1, f"Ignored {counted(ignored, 'record')} from judges who are not listed: {first_few(others)}."
+        )
     finish("\n".join(lines), {"records": len(records), "ignored": ignored, **done._asdict()})
 
 
@@ -100,11 +102,11 @@ def validate(folder: Path | None, holdout_ids: bool, suite: str | None) -> None:
         raise GateError("usage", "A folder is checked on its own.", "Give FOLDER or --suite, not both.")
     with on_its_own(folder) if folder else contextlib.nullcontext(Checkout(Path.cwd(), suite)) as checkout:
         total, invalid, unread, reasons = validation.validate(checkout, _announce, holdout_ids=holdout_ids)
-    text = f"{total - invalid:,} of {count(total, 'case')} valid."
+    text = f"{total - invalid:,} of {counted(total, 'case')} valid."
     if checkout.suite.holdout:
         text += " The sealed holdout was not read."
     if unread:
-        text += f' The gate refuses the {count(unread, "task")} still marked "needs_review".'
+        text += f' The gate refuses the {counted(unread, "task")} still marked "needs_review".'
     finish(text, {"cases": total, "invalid": invalid, "needs_review": unread}, reasons)
 
 
@@ -136,7 +138,7 @@ def freeze(size: int | None, at: datetime | None, suite: str | None) -> None:
     if panel.population:
         lines.append(f'{commit}. To run it, give a suite `cases = "{checkout.shown(members)}"`.')
     else:
-        message = f"The panel has {admitted:,} of its {count(panel.size, 'case')}."
+        message = f"The panel has {admitted:,} of its {counted(panel.size, 'case')}."
         advice = f"{commit}, and run this again when more have arrived."
         reasons = [Reason(code="panel-incomplete", message=message, advice=advice)]
     fields = {"panel": panel.model_dump(mode="json"), "admitted": admitted, "left_out": left_out}
@@ -163,7 +165,7 @@ def show(suite: str | None) -> None:
     sealed = bool(checkout.suite.holdout)
     held = "and a sealed holdout that is not counted" if sealed else f"{len(holdout):,} in the holdout"
     lines = [
-        f"Suite {checkout.name}: {count(total, 'case')}, {len(visible):,} visible, {held}",
+        f"Suite {checkout.name}: {counted(total, 'case')}, {len(visible):,} visible, {held}",
         *(f"  From {printable(source, 80)}: {number:,}" for source, number in sources.items()),
         f"  Of unknown provenance: {total - known:,}",
         f"Provenance coverage: at least {100 * known // total}%",
@@ -203,11 +205,11 @@ def mine(repo: Path, out: Path, log: Path | None) -> None:
         except GateError as error:
             finish("Episodes: unavailable.", {"episodes": None, "tasks": None}, [Reason.of(error)])
         miner.from_episodes(episodes)
-        found, fields = count(len(episodes), "episode"), {"episodes": len(episodes)}
+        found, fields = counted(len(episodes), "episode"), {"episodes": len(episodes)}
     else:
         commits = miner.from_history()
-        found, fields = f"{count(commits, 'commit')} on topic", {"commits": commits}
-    lines = [f"Found {found}. Wrote {count(miner.written, 'task')}."]
+        found, fields = f"{counted(commits, 'commit')} on topic", {"commits": commits}
+    lines = [f"Found {found}. Wrote {counted(miner.written, 'task')}."]
     lines += [f"Skipped: {_tally(miner.skipped)}."] if miner.skipped else []
     lines += ["This clone is shallow, so older history was not read."] if miner.shallow else []
     if miner.written:
@@ -231,4 +233,4 @@ def _tally(counts: Mapping[str, int]) -> str:
 def _described(panel: "Panel") -> str:
     state = f"frozen as {panel.population}" if panel.population else "not frozen yet"
     late = f" (declared later, at {panel.declared_at:%FT%TZ})" if panel.declared_at > panel.cut else ""
-    return f"Panel: {count(panel.size, 'case')} after {panel.cut:%FT%TZ}{late}, {state}."
+    return f"Panel: {counted(panel.size, 'case')} after {panel.cut:%FT%TZ}{late}, {state}."

@@ -23,15 +23,15 @@ def demo(folder: Path | None) -> None:
       gatebot demo
       gatebot demo ~/gatebot-demo
     """
+    from gatebot.arm.exposure import sandbox_problem
     from gatebot.cli.progress import progress_bar
     from gatebot.demo.branches import BRANCHES
     from gatebot.demo.peeking import findings
     from gatebot.demo.repository import BASE, RUNS, build, empty_folder
-    from gatebot.gate import gate
+    from gatebot.pipeline import gate
     from gatebot.plan.freeze import Options
     from gatebot.report import terminal
-    from gatebot.run.exposure import sandbox_problem
-    from gatebot.run.folder import RunFolder
+    from gatebot.run_folder import RunFolder
 
     folder = empty_folder(folder)
     _say(f"Building a code search over Python's standard library in {printable(str(folder))}")

@@ -36,14 +36,14 @@ def freshness(source: Path, against: str, max_age: str | None, at: datetime) -> 
       gatebot freshness /tmp/run --against origin/main
       gatebot freshness release.json --against main --max-age 2d
     """
-    from gatebot.evidence.freshness import Current, Evidence, check_freshness
+    from gatebot.freshness.check import Current, Evidence, check_freshness
     from gatebot.git import Repository
-    from gatebot.run.folder import RunFolder
+    from gatebot.run_folder import RunFolder
 
     if source.is_dir():
         evidence = Evidence.of_run(RunFolder(source))
     else:
-        from gatebot.evidence.verification import claimed_statement, read_artifact
+        from gatebot.release.verification import claimed_statement, read_artifact
 
         data = read_artifact(source)
         if not re.search(rb'"(_type|payloadType)"\s*:', data):  # signed or not
@@ -59,7 +59,7 @@ def freshness(source: Path, against: str, max_age: str | None, at: datetime) -> 
 
 
 def _summary(report: "FreshnessReport") -> str:
-    from gatebot.evidence.lifetime import instant
+    from gatebot.freshness.lifetime import instant
 
     counts = [f"{number:,} {kind}" for kind, number in report.population if number is not None]
     return (

@@ -8,7 +8,7 @@ import click
 from gatebot.cli import options
 from gatebot.cli.output import Command, announce_page, finish, finish_verdict
 from gatebot.cli.progress import progress_bar
-from gatebot.text import count, printable, storable
+from gatebot.text import counted, printable, storable
 
 
 @click.command(cls=Command)
@@ -22,10 +22,10 @@ def protect(base: str, head: str) -> None:
       gatebot protect origin/main evolve/faster-index
     """
     from gatebot.git import Repository
-    from gatebot.protect.inspection import inspect
+    from gatebot.plan.inspection import inspect_merge
 
     repository = Repository.open(Path.cwd())
-    finish_verdict(inspect(repository, repository.resolve(base), repository.resolve(head)).verdict())
+    finish_verdict(inspect_merge(repository, repository.resolve(base), repository.resolve(head)).verdict())
 
 
 @click.command(cls=Command)
@@ -43,7 +43,7 @@ def staged() -> None:
 
     rules = staged_changes(Repository.open(Path.cwd()))
     warning = [
-        f"{click.style('Warning:', fg='yellow', bold=True)} This commit changes {count(len(rules), 'protected file')}.",
+        f"{click.style('Warning:', fg='yellow', bold=True)} This commit changes {counted(len(rules), 'protected file')}.",
         *(f"  {printable(path)}  ({printable(rule)})" for path, rule in rules.items()),
         "If its pull request is in gatebot's scope, it will need an approval.",
     ]
@@ -69,10 +69,10 @@ def gate(
       gatebot gate origin/main evolve/faster-index
       gatebot gate main refactor --hold --out /tmp/refactor
     """
-    from gatebot import gate as pipeline
+    from gatebot import pipeline
     from gatebot.git import Repository
     from gatebot.plan.freeze import Options
-    from gatebot.run.folder import RunFolder
+    from gatebot.run_folder import RunFolder
 
     repository = Repository.open(Path.cwd())
     folder = RunFolder(out or Path(tempfile.mkdtemp(prefix="gatebot-run-")))

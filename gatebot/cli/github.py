@@ -13,11 +13,11 @@ from gatebot.cli.output import Group, explained, finish, finish_verdict
 from gatebot.errors import GateError
 
 if TYPE_CHECKING:
-    from gatebot.github.checkout import Checkout
-    from gatebot.github.handover import Needs
-    from gatebot.github.job import Job
-    from gatebot.github.parcels import Parcels
-    from gatebot.run.folder import RunFolder
+    from gatebot.github.actions.checkout import Checkout
+    from gatebot.github.actions.job import Job
+    from gatebot.github.actions.job_artifacts import JobArtifacts
+    from gatebot.github.actions.needs import Needs
+    from gatebot.run_folder import RunFolder
 
 run_folder = click.argument("path", metavar="RUN", type=click.Path(path_type=Path, resolve_path=True))
 needs_option = click.option("--needs", default="", metavar="JSON", help="The workflow's `needs` context.")
@@ -36,12 +36,12 @@ def github() -> None:
 @run_folder
 def plan(path: Path) -> None:
     """Apply the scope to the event's pull request, and plan it."""
-    from gatebot.github.parcels import PLAN, Parcels
+    from gatebot.github.actions.job_artifacts import PLAN, JobArtifacts
     from gatebot.github.planning import plan_event
     from gatebot.github.waves import NOTHING, wave_outputs
 
     job, folder = _start(path)
-    with Parcels(folder).sending(job, PLAN, explained):
+    with JobArtifacts(folder).sending(job, PLAN, explained):
         planned = plan_event(job, folder)
     # Also when it is blocked: that is for the required check to say.
     text = "There is nothing to run. The gatebot job gives the verdict."
@@ -59,22 +59,22 @@ def plan(path: Path) -> None:
 @click.option("--matrix", default="", metavar="JSON", help="The job's `matrix` context.")
 def run(path: Path, needs: str, matrix: str) -> None:
     """Run both arms: this job's share of the rounds or, after the reserve job, the confirmation."""
-    from gatebot import gate
+    from gatebot import pipeline
     from gatebot.cli.progress import progress_bar
     from gatebot.github import confirmation
-    from gatebot.github.handover import parse_needs
-    from gatebot.github.parcels import Parcels, prefix
+    from gatebot.github.actions.job_artifacts import JobArtifacts, prefix
+    from gatebot.github.actions.needs import parse_needs
     from gatebot.github.waves import share_of
 
     job, folder = _start(path)
-    earlier, share, parcels = parse_needs(needs, "plan"), share_of(matrix), Parcels(folder)
+    earlier, share, parcels = parse_needs(needs, "plan"), share_of(matrix), JobArtifacts(folder)
     if "reserve" in earlier:
         outputs = confirmation.confirm(job, _workplace(job, parcels, earlier), folder, earlier)
         _hand_over(job, "The confirmation has run. The gatebot job gives the verdict.", outputs)
     with parcels.sending(job, f"{prefix(earlier)}-look-{share.look}-shard-{share.shard or 'all'}", explained):
         repository = _workplace(job, parcels, earlier).repository
         with progress_bar() as progress:
-            gate.run(repository, folder, progress, share)
+            pipeline.run(repository, folder, progress, share)
     finish("The results are stored. The gatebot job gives the verdict.", {})
 
 
@@ -112,8 +112,8 @@ def reserve(path: Path, needs: str) -> None:
 @subjects_option
 def report(path: Path, needs: str, subjects: str) -> None:
     """Judge, publish the verdict, sign it if there is a key, and exit with it."""
+    from gatebot.github.actions.needs import parse_needs
     from gatebot.github.decision import decide
-    from gatebot.github.handover import parse_needs
     from gatebot.github.reporting import FIRST_POLICY_NOTE, publish
     from gatebot.model.base import Reason
     from gatebot.model.verdict import Verdict
@@ -156,9 +156,9 @@ def freshness() -> None:
     """Fail the status of each open pull request whose evidence is stale."""
     from dataclasses import asdict
 
+    from gatebot.github.actions.checkout import Checkout
+    from gatebot.github.api.client import Client
     from gatebot.github.bases import Bases
-    from gatebot.github.checkout import Checkout
-    from gatebot.github.client import Client
     from gatebot.github.sweep import Sweep
     from gatebot.report.escaping import prose
 
@@ -189,15 +189,13 @@ def canary(path: Path) -> None:
 @needs_option
 def alert(path: Path, needs: str) -> None:
     """Keep one issue open while the canary fails, and exit with its result."""
-    from gatebot.calibration import canary_views
+    from gatebot.canary import views
+    from gatebot.github.actions.needs import parse_needs
     from gatebot.github.canary import publish_nightly
-    from gatebot.github.handover import parse_needs
 
     job, _ = _start(path)
     report, reasons = publish_nightly(job, path, parse_needs(needs, "canary")["canary"])
-    finish(
-        canary_views.terminal(report), report.model_dump(mode="json", exclude={"status", "reasons"}), reasons
-    )
+    finish(views.terminal(report), report.model_dump(mode="json", exclude={"status", "reasons"}), reasons)
 
 
 @github.command()
@@ -236,13 +234,13 @@ def _paths(lines: str) -> list[Path]:
 
 
 def _start(path: Path) -> tuple["Job", "RunFolder"]:
-    from gatebot.run.folder import RunFolder
+    from gatebot.run_folder import RunFolder
 
     return _job(), RunFolder(path)
 
 
 def _job() -> "Job":
-    from gatebot.github.job import App, Job
+    from gatebot.github.actions.job import App, Job
 
     Job(os.environ, "").variable("GITHUB_ACTIONS")  # before it waits for a token that will never come
     # Not from the environment, where a child process could read it in /proc.
@@ -261,20 +259,20 @@ def _hand_over(job: "Job", text: str, outputs: dict[str, str]) -> NoReturn:
 
 @contextmanager
 def _results(job: "Job", folder: "RunFolder", needs: str) -> Iterator[None]:
-    from gatebot.github.handover import parse_needs
-    from gatebot.github.parcels import Parcels, prefix
+    from gatebot.github.actions.job_artifacts import JobArtifacts, prefix
+    from gatebot.github.actions.needs import parse_needs
 
-    earlier, parcels = parse_needs(needs, "plan"), Parcels(folder)
+    earlier, parcels = parse_needs(needs, "plan"), JobArtifacts(folder)
     with parcels.sending(job, f"{prefix(earlier)}-{job.variable('GITHUB_JOB')}", explained):
         parcels.open_plan(earlier)
         parcels.open_results(earlier)
         yield
 
 
-def _workplace(job: "Job", parcels: "Parcels", needs: "Needs") -> "Checkout":
+def _workplace(job: "Job", parcels: "JobArtifacts", needs: "Needs") -> "Checkout":
     """Everything that a job needs before it runs candidate code."""
-    from gatebot.evidence.ledger import KEY_VARIABLE
-    from gatebot.github.checkout import Checkout
+    from gatebot.confirmation.ledger_branch import KEY_VARIABLE
+    from gatebot.github.actions.checkout import Checkout
 
     if job.variables.get(KEY_VARIABLE):
         raise GateError(

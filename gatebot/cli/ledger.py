@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from gatebot.cli.output import Command, finish
-from gatebot.text import count
+from gatebot.text import counted
 
 
 @click.command(cls=Command)
@@ -19,7 +19,7 @@ def ledger(ref: str) -> None:
     Example:
       gatebot ledger --ref origin/main
     """
-    from gatebot.evidence.summary import summarise
+    from gatebot.confirmation.ledger_summary import summarise
     from gatebot.git import Repository
 
     summary = summarise(Repository.open(Path.cwd()), ref)
@@ -28,9 +28,9 @@ def ledger(ref: str) -> None:
         for each in summary.attempts
     ]
     lines.append(
-        f"{count(summary.screened, 'tree')} screened, {count(len(summary.attempts), 'attempt')} to confirm."
+        f"{counted(summary.screened, 'tree')} screened, {counted(len(summary.attempts), 'attempt')} to confirm."
     )
-    lines.append(f"{summary.left} of {count(summary.budget, 'confirmation')} left for these cases.")
+    lines.append(f"{summary.left} of {counted(summary.budget, 'confirmation')} left for these cases.")
     if not summary.authenticated:
         lines.append("GATEBOT_LEDGER_KEY is not set, so the entries were not authenticated.")
     attempts = [each._asdict() | {"at": each.at.isoformat()} for each in summary.attempts]

@@ -63,7 +63,7 @@ def init(
       gatebot init --hardened --release --secret MODEL_KEY
     """
     from gatebot.git import Repository
-    from gatebot.github.templates import Settings
+    from gatebot.github.workflows.templates import Settings
     from gatebot.onboarding.action import default_action
     from gatebot.onboarding.init import Wishes, set_up
 

@@ -14,7 +14,7 @@ from gatebot.text import printable
 if TYPE_CHECKING:
     from gatebot.model.base import Reason
     from gatebot.model.verdict import Verdict
-    from gatebot.run.folder import RunFolder
+    from gatebot.run_folder import RunFolder
 
 
 @dataclass

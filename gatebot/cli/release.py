@@ -12,11 +12,11 @@ from gatebot.cli.options import read_time
 from gatebot.cli.output import Group, finish
 from gatebot.errors import GateError
 from gatebot.files import MIB, read_bytes, write_atomically
-from gatebot.text import count, printable, storable
+from gatebot.text import counted, printable, storable
 
 if TYPE_CHECKING:
     from gatebot.model.release import Statement
-    from gatebot.run.folder import RunFolder
+    from gatebot.run_folder import RunFolder
 
 
 def _name(text: str) -> str:
@@ -74,10 +74,10 @@ def create(folder: Path, out: Path, subjects: tuple[Path, ...]) -> None:
     Example:
       gatebot release create /tmp/run --out release.json --subject dist/app.whl
     """
-    from gatebot.evidence.ledger import open_ledger
-    from gatebot.evidence.release import create_release
+    from gatebot.confirmation.ledger_branch import open_ledger
     from gatebot.git import Repository
-    from gatebot.run.folder import RunFolder
+    from gatebot.release.statement import create_release
+    from gatebot.run_folder import RunFolder
 
     run = RunFolder(folder)
     _require_spare(out, run, subjects)
@@ -101,8 +101,8 @@ def sign(file: Path, key: str | None, key_env: str | None) -> None:
       gatebot release sign release.json --key signing.pem
       gatebot release sign release.json --key-env SIGNING_KEY
     """
-    from gatebot.evidence import signing
-    from gatebot.evidence.verification import read_artifact, unsigned_statement
+    from gatebot.release import signing
+    from gatebot.release.verification import read_artifact, unsigned_statement
 
     pem = _private_key(key, key_env)
     statement = unsigned_statement(read_artifact(file))
@@ -125,8 +125,8 @@ def verify(
     Example:
       gatebot release verify release.json --key public.pem --ref v1.4.0
     """
-    from gatebot.evidence import verification
     from gatebot.git import Repository
+    from gatebot.release import verification
 
     tree = None if ref is None else verification.tree_of(Repository.open(Path.cwd()), ref)
     data = verification.read_artifact(file)
@@ -136,7 +136,7 @@ def verify(
         lines.append("No commit was compared with that tree: give --ref.")
     if statement.built_files() and not subjects:
         lines.append(
-            f"Its {count(len(statement.built_files()), 'built file')} went unchecked: give --subject."
+            f"Its {counted(len(statement.built_files()), 'built file')} went unchecked: give --subject."
         )
     finish("\n".join(lines), _fields(file, statement))
 
@@ -160,7 +160,7 @@ def select(candidate: Path, stable: Path, keys: tuple[str, ...], state: Path, at
     Example:
       gatebot release select --candidate new.json --stable old.json --key team.pub --state state.json
     """
-    from gatebot.evidence import selection
+    from gatebot.release import selection
 
     statement, transition, recorded, fault = selection.select(
         candidate, stable, [_key(key) for key in keys], state, at
@@ -203,7 +203,7 @@ def _private_key(path: str | None, variable: str | None) -> bytes:
 
 
 def _described(path: Path, statement: "Statement") -> str:
-    from gatebot.evidence.lifetime import instant
+    from gatebot.freshness.lifetime import instant
 
     said = statement.predicate
     return f"{printable(str(path))}: tree {said.tree[:12]}, valid until {instant(said.valid_until)}."

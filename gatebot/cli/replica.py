@@ -7,10 +7,10 @@ import click
 
 from gatebot.cli.options import FOLDER
 from gatebot.cli.output import Group, finish
-from gatebot.text import some, storable
+from gatebot.text import first_few, storable
 
 if TYPE_CHECKING:
-    from gatebot.run.manual import ManualReplica
+    from gatebot.replica.manual import ManualReplica
 
 
 @click.group(cls=Group)
@@ -58,9 +58,9 @@ def snapshot(source: Path, dest: Path, selector: str | None) -> None:
     if not any(dest.iterdir()):
         _say("the snapshot is empty: is the store mounted?")
     if frozen.databases:
-        _say(f"took through SQLite's backup API: {some(frozen.databases)}")
+        _say(f"took through SQLite's backup API: {first_few(frozen.databases)}")
     if frozen.sockets:
-        _say(f"left out sockets: {some(frozen.sockets)}")
+        _say(f"left out sockets: {first_few(frozen.sockets)}")
     finish(frozen.digest, {"digest": frozen.digest, "left_out": [storable(path) for path in frozen.sockets]})
 
 
@@ -115,7 +115,7 @@ def stop(name: str | None) -> None:
 
 def _manual(name: str | None, *, starting: bool = False) -> "ManualReplica":
     from gatebot.git import Repository
-    from gatebot.run.manual import ManualReplica
+    from gatebot.replica.manual import ManualReplica
 
     return ManualReplica(Repository.open(Path.cwd()), name, starting=starting)
 

@@ -9,7 +9,7 @@ import click
 from gatebot.cli import options
 from gatebot.cli.output import Group, finish
 from gatebot.errors import GateError
-from gatebot.text import count, printable, some
+from gatebot.text import counted, first_few, printable
 
 if TYPE_CHECKING:
     from gatebot.exam.rotation import State
@@ -38,10 +38,10 @@ def show(file: Path | None, holdout_ids: bool) -> None:
         state = read_state(path)
         summary, fields = _described(path, state)
         fields["visible_ids"] = ids_on(state.split, "visible")
-        lines += [*summary, f"  Visible: {some(fields['visible_ids'], 20) or 'none'}"]
+        lines += [*summary, f"  Visible: {first_few(fields['visible_ids'], 20) or 'none'}"]
         if holdout_ids:
             fields["holdout_ids"] = ids_on(state.split, "holdout")
-            lines.append(f"  Holdout: {some(fields['holdout_ids'], fields['holdout']) or 'none'}")
+            lines.append(f"  Holdout: {first_few(fields['holdout_ids'], fields['holdout']) or 'none'}")
         if state.unfinished():
             lines.append("  Its last rotation was interrupted. Repeat that command to finish it.")
         splits.append(fields)
@@ -70,7 +70,7 @@ def rotate(file: Path, n: int, seed: str, date: datetime | None) -> None:
     state, finished = rotation.rotate(file, n, seed, (date or datetime.now(UTC)).date().isoformat())
     summary, fields = _described(file, state)
     lines = [f"Finished the interrupted rotation of {printable(finished.date)}."] if finished else []
-    lines += [f"Swapped {count(n, 'case')} from each side.", *summary]
+    lines += [f"Swapped {counted(n, 'case')} from each side.", *summary]
     lines.append(f"Commit it with {SPLIT_HISTORY}. A suite that has a calibration needs a new one.")
     finish("\n".join(lines), fields | {"swapped": n, "recovered": bool(finished)})
 

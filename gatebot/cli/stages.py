@@ -7,7 +7,7 @@ import click
 from gatebot.cli import options
 from gatebot.cli.output import Command, announce_page, finish, finish_verdict
 from gatebot.cli.progress import progress_bar
-from gatebot.text import count, printable
+from gatebot.text import counted, printable
 
 
 @click.command(cls=Command)
@@ -24,16 +24,16 @@ def plan(base: str, head: str, out: Path, hold: bool, release: bool, seed: int |
     Example:
       gatebot plan origin/main HEAD --out /tmp/run
     """
-    from gatebot import gate
+    from gatebot import pipeline
     from gatebot.git import Repository
     from gatebot.plan.freeze import Options
-    from gatebot.run.folder import RunFolder
+    from gatebot.run_folder import RunFolder
 
     folder = RunFolder(out)
     asked = Options(demand=options.demand(hold, release), seed=seed)
-    frozen = gate.plan(Repository.open(Path.cwd()), base, head, folder, asked)
+    frozen = pipeline.plan(Repository.open(Path.cwd()), base, head, folder, asked)
     suites = frozen.suites()
-    text = f"Planned {count(len(suites), 'suite')}. Next: gatebot run {out}"
+    text = f"Planned {counted(len(suites), 'suite')}. Next: gatebot run {out}"
     if frozen.recalled:
         text = f"The ledger has this tree's measurements. Next: gatebot run {out}"
     elif not suites:
@@ -64,16 +64,16 @@ def run(folder: Path, shard: int | None, look: int | None, jobs: int) -> None:
     Example:
       gatebot run /tmp/run --jobs 4
     """
-    from gatebot import gate
+    from gatebot import pipeline
     from gatebot.git import Repository
-    from gatebot.run.folder import RunFolder
     from gatebot.run.rounds import Share
+    from gatebot.run_folder import RunFolder
 
     run_folder = RunFolder(folder)
     reasons = run_folder.read_plan().reasons
     with progress_bar() as progress:
-        rounds = gate.run(Repository.open(Path.cwd()), run_folder, progress, Share(shard, look, jobs))
-    finish(f"Ran {count(rounds, 'round')}. Next: gatebot judge {folder}", {"rounds": rounds}, reasons)
+        rounds = pipeline.run(Repository.open(Path.cwd()), run_folder, progress, Share(shard, look, jobs))
+    finish(f"Ran {counted(rounds, 'round')}. Next: gatebot judge {folder}", {"rounds": rounds}, reasons)
 
 
 @click.command(cls=Command)
@@ -85,10 +85,10 @@ def judge(folder: Path) -> None:
     Example:
       gatebot judge /tmp/run
     """
-    from gatebot import gate
-    from gatebot.run.folder import RunFolder
+    from gatebot import pipeline
+    from gatebot.run_folder import RunFolder
 
-    finish_verdict(gate.judge(RunFolder(folder)))
+    finish_verdict(pipeline.judge(RunFolder(folder)))
 
 
 @click.command(cls=Command)
@@ -100,11 +100,11 @@ def report(folder: Path) -> None:
     Example:
       gatebot report /tmp/run
     """
-    from gatebot import gate
-    from gatebot.run.folder import RunFolder
+    from gatebot import pipeline
+    from gatebot.run_folder import RunFolder
 
     run_folder = RunFolder(folder)
-    verdict = gate.report(run_folder)
+    verdict = pipeline.report(run_folder)
     announce_page(run_folder)
     finish_verdict(verdict)
 
@@ -118,12 +118,12 @@ def status(folder: Path) -> None:
     Example:
       gatebot status /tmp/run
     """
-    from gatebot.run.folder import RunFolder
     from gatebot.run.status import overall, shard_statuses
+    from gatebot.run_folder import RunFolder
 
     shards = shard_statuses(RunFolder(folder))
     lines = [
-        f"  shard {each.shard:<3}  {each.state:<9}  {count(each.rounds, 'round'):<10}  {printable(each.cause or '')}"
+        f"  shard {each.shard:<3}  {each.state:<9}  {counted(each.rounds, 'round'):<10}  {printable(each.cause or '')}"
         for each in shards
     ]
     text = "\n".join([f"The run is {overall(shards)}.", *map(str.rstrip, lines)])
@@ -139,7 +139,7 @@ def cancel(folder: Path) -> None:
     Example:
       gatebot cancel /tmp/run
     """
-    from gatebot.run.folder import RunFolder
+    from gatebot.run_folder import RunFolder
 
     RunFolder(folder).cancel()
     finish("The run is cancelled.", {"state": "cancelled"})

@@ -6,7 +6,7 @@ import click
 
 from gatebot.cli import options
 from gatebot.cli.output import Command, finish
-from gatebot.text import count
+from gatebot.text import counted
 
 UNVERIFIED = "Validating does not verify a signature: `gatebot release verify` does."
 
@@ -33,7 +33,9 @@ def validate(files: tuple[Path, ...], schema: Path | None) -> None:
         if not validation.tally.overdue:
             validation.check(file)
     report = validation.tally.report()
-    lines = list(terminal.findings(report, len(report.findings))) or [f"{count(report.files, 'file')} valid."]
+    lines = list(terminal.findings(report, len(report.findings))) or [
+        f"{counted(report.files, 'file')} valid."
+    ]
     notes = [UNVERIFIED] if validation.envelopes else []
     reasons = [reason.replace(advice="") for reason in validation.tally.reasons()]  # it names this command
     finish("\n".join(lines + notes), {"artifacts": report.model_dump(), "notes": notes}, reasons)

@@ -12,17 +12,18 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from gatebot.codes import Code
 from gatebot.errors import GateError
-from gatebot.exam.cases import Case
+from gatebot.exam.loader import suite_cases
 from gatebot.exam.split import Sides, divide, load_split
 from gatebot.exam.tasks import TASK_FILE
 from gatebot.files import decode, read_bytes
 from gatebot.git import Repository, run_git
+from gatebot.model.case import Case
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.model.parse import MAX_CONFIG_BYTES, parse_config
 from gatebot.protect.policy import Policy, load_policy
-from gatebot.run.cases import suite_cases
-from gatebot.text import count, printable, some, suggestion
+from gatebot.text import counted, first_few, printable, suggestion
 
 PROVENANCE, PANEL = ".provenance.jsonl", ".panel"  # beside the cases
 BARE_SUITE = """\
@@ -85,10 +86,11 @@ class Checkout:
     def sides(self, *, holdout_ids: bool = False) -> Sides:
         """Unless `holdout_ids` allows it, no error names a case that is or may be held out."""
         # The gate's own errors would say to commit a file, which these commands do not need.
-        for key, path, code in (
+        required: tuple[tuple[str, object, Code], ...] = (
             ("cases", self.suite.cases, "no-cases"),
             ("split", self.suite.split, "invalid-split"),
-        ):
+        )
+        for key, path, code in required:
             if isinstance(path, str) and not (self.root / path).exists():
                 advice = f"Create it, or correct `{key}` in {CONFIG_FILE}."
                 raise GateError(code, f"{printable(path)} does not exist.", advice)
@@ -104,9 +106,9 @@ class Checkout:
                 raise
             raise GateError(error.code, "A task in the holdout cannot be read.", advice) from None
         if odd := sorted(split.keys() ^ {case.id for case in cases}):
-            fault = f"{name} and the cases differ in {count(len(odd), 'id')}"
+            fault = f"{name} and the cases differ in {counted(len(odd), 'id')}"
             if holdout_ids:
-                fault, advice = f"{fault}: {some(odd)}", "Give every case exactly one side."
+                fault, advice = f"{fault}: {first_few(odd)}", "Give every case exactly one side."
             raise GateError("invalid-split", f"{fault}.", advice)
         return divide(cases, split, name)
 
@@ -153,6 +155,6 @@ def _chosen(config: Config, name: str | None) -> str:
         raise GateError("no-cases", f"No suite in {CONFIG_FILE} has `cases`.", "Give one a cases file.")
     if name in names or (name is None and len(names) == 1):
         return name or names[0]
-    advice = suggestion(name or "", names).strip() or f"Give --suite one of {some(names, 10)}."
+    advice = suggestion(name or "", names).strip() or f"Give --suite one of {first_few(names, 10)}."
     fault = f"No suite named {printable(name, 80)} has" if name else "Several suites have"
     raise GateError("usage", f"{fault} cases.", advice)

@@ -12,10 +12,11 @@ from gatebot.curation.checkout import PROVENANCE, Checkout
 from gatebot.curation.provenance import by_case, read_provenance
 from gatebot.curation.records import Judged, line_of, opaque_id
 from gatebot.errors import GateError
-from gatebot.exam.cases import Case, parse_cases
+from gatebot.exam.cases import parse_cases
 from gatebot.exam.rotation import locked, read_state, write_split
 from gatebot.exam.split import Side, Split
 from gatebot.files import read_bytes, write_atomically
+from gatebot.model.case import Case
 from gatebot.model.curation import Provenance
 from gatebot.text import printable
 

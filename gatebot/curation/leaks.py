@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from gatebot.curation.tokens import ASSERTION, as_word, is_telling, mentions, tokens
-from gatebot.text import printable, some
+from gatebot.text import first_few, printable
 
 Files = Mapping[str, str]
 SHORTEST_ANSWER, SHORTEST_PASSAGE = 4, 20  # anything shorter turns up by chance
@@ -21,7 +21,7 @@ def leaks(
             yield f"its prompt gives away the answer {printable(answer, 80)}"
         # One character is in almost any file.
         if len(answer) > 1 and (paths := [path for path in named if mentions(named[path], answer)]):
-            yield f"its fixture gives away the answer {printable(answer, 80)}, in {some(paths)}"
+            yield f"its fixture gives away the answer {printable(answer, 80)}, in {first_few(paths)}"
     for path, text in hidden.items():
         checks = (line for line in _new_lines(text, fixture.get(path, "")) if ASSERTION.search(line))
         if any(len(line) >= SHORTEST_PASSAGE and mentions(prompt, line) for line in checks):

@@ -13,15 +13,16 @@ from gatebot.curation.records import CLOCK_SKEW, line_of
 from gatebot.curation.trials import Announce
 from gatebot.curation.validation import examined, needs_review
 from gatebot.errors import Blocked, GateError
-from gatebot.exam.cases import Case, load_cases, population_of
+from gatebot.exam.cases import load_cases, population_of
 from gatebot.exam.rotation import locked
 from gatebot.exam.split import Sides
 from gatebot.files import decode, read_bytes, remove_tree, write_atomically
+from gatebot.git.export import files_beneath, write_files
 from gatebot.model.base import digest_json
+from gatebot.model.case import Case
 from gatebot.model.curation import Panel
 from gatebot.model.parse import parse_document
-from gatebot.run.export import files_beneath, write_files
-from gatebot.run.snapshots import digest_of
+from gatebot.snapshot.configured import digest_of
 from gatebot.snapshot.draft import drafting
 
 FILE = "panel.json"

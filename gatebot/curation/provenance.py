@@ -11,9 +11,9 @@ from pydantic import ValidationError
 from gatebot.curation.checkout import PROVENANCE, Checkout
 from gatebot.curation.records import as_reviewed
 from gatebot.errors import GateError
-from gatebot.exam.cases import Case
 from gatebot.files import read_bytes
 from gatebot.jsonl import read_objects
+from gatebot.model.case import Case
 from gatebot.model.curation import Provenance, StatedOrigin
 from gatebot.model.parse import parse_document
 

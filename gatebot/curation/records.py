@@ -10,11 +10,12 @@ from pydantic import ValidationError
 
 from gatebot.curation.aliases import Aliases
 from gatebot.errors import GateError
-from gatebot.exam.cases import Case, parse_cases
+from gatebot.exam.cases import parse_cases
 from gatebot.files import read_bytes
-from gatebot.grade.graders import grader_of
+from gatebot.graders.table import grader_of
 from gatebot.jsonl import read_objects
 from gatebot.model.base import digest_bytes
+from gatebot.model.case import Case
 from gatebot.model.curation import Provenance, Record, Review
 from gatebot.model.parse import explain
 from gatebot.model.suite import Suite

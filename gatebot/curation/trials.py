@@ -9,24 +9,24 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from gatebot.arm.bench import Bench, Frozen
+from gatebot.arm.trees import Arms
+from gatebot.arm.workspace import Workspace, open_workspace
 from gatebot.curation.checkout import Checkout
 from gatebot.curation.leaks import leaks
 from gatebot.errors import Failed, GateError
-from gatebot.exam.cases import Case
 from gatebot.exam.tasks import HIDDEN, SOLUTION, TASK_FILE
+from gatebot.git.export import files_beneath, write_files
+from gatebot.graders.checks import run_check
+from gatebot.graders.task_files import lay_over
 from gatebot.model.base import seconds
+from gatebot.model.case import Case
 from gatebot.model.curation import Task
 from gatebot.model.parse import explain
-from gatebot.run.arms import Arms
-from gatebot.run.bench import Bench, Frozen
-from gatebot.run.environment import passed_through
-from gatebot.run.export import files_beneath, write_files
-from gatebot.run.overlay import lay_over
-from gatebot.run.snapshots import digest_of, snapshot_folder
-from gatebot.run.tasks import run_check
-from gatebot.run.workspace import Workspace, open_workspace
+from gatebot.sandbox.environment import passed_through
 from gatebot.sandbox.log import Log, Masks
 from gatebot.sandbox.process import Halt
+from gatebot.snapshot.configured import digest_of, snapshot_folder
 from gatebot.text import printable
 
 Announce = Callable[[str], None]

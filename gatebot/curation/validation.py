@@ -6,10 +6,10 @@ from typing import NamedTuple
 from gatebot.curation.checkout import Checkout
 from gatebot.curation.trials import Announce, open_trials
 from gatebot.errors import Blocked, GateError
-from gatebot.exam.cases import Case
-from gatebot.grade.graders import check_cases, grader_of
+from gatebot.graders.table import check_cases, grader_of
 from gatebot.model.base import Reason
-from gatebot.text import count, printable
+from gatebot.model.case import Case
+from gatebot.text import counted, printable
 
 
 class Validation(NamedTuple):
@@ -32,7 +32,7 @@ def validate(checkout: Checkout, announce: Announce, *, holdout_ids: bool) -> Va
     secret = set() if holdout_ids else unfit.keys() & {case.id for case in sides.holdout}
     reasons = [reason for case, found in unfit.items() if case not in secret for reason in found]
     if secret:
-        message = f"The holdout has {count(len(secret), 'invalid case')}."
+        message = f"The holdout has {counted(len(secret), 'invalid case')}."
         reasons.append(Reason(code="invalid-cases", message=message, advice="--holdout-ids says which."))
     for side in () if unfit else sides:
         try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gatebot.run.folder import RunFolder
+from gatebot.run_folder import RunFolder
 from gatebot.text import printable
 
 

@@ -2,29 +2,19 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from gatebot.errors import GateError
-from gatebot.exam.qrels import parse_qrels
 from gatebot.exam.tasks import load_tasks
+from gatebot.formats.qrels import parse_qrels
 from gatebot.git import Repository
 from gatebot.jsonl import id_of, read_objects
 from gatebot.model.base import digest_bytes
+from gatebot.model.case import Case
 from gatebot.model.plan import Population
 from gatebot.text import printable, suggestion
 
 MAX_CASES = 1_000_000
-Question = Mapping[str, Any]  # an id and an input
-
-
-class Case(NamedTuple):
-    id: str
-    fields: dict[str, Any]  # the whole row, which only graders see
-    digest: str
-
-    def question(self) -> Question:
-        """All that an arm is told."""
-        return {"id": self.id, "input": self.fields.get("input")}
 
 
 def load_cases(repository: Repository, tree: str, path: str) -> list[Case]:

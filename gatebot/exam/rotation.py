@@ -17,7 +17,7 @@ from gatebot.files import read_bytes, write_atomically
 from gatebot.jsonl import read_objects
 from gatebot.model.base import Model
 from gatebot.model.config import SPLIT_HISTORY
-from gatebot.text import count, printable
+from gatebot.text import counted, printable
 
 OTHER_SIDE: dict[Side, Side] = {"visible": "holdout", "holdout": "visible"}
 
@@ -104,7 +104,7 @@ def _next_rotation(state: State, n: int, seed: str, date: str) -> Rotation:
     side = min(moved_from, key=lambda side: len(moved_from[side]))
     if (most := len(moved_from[side])) < n:
         advice = "Lower --count." if most else "Put some there first."
-        raise GateError("usage", f"Cannot swap {n:,}: the {side} side has {count(most, 'case')}.", advice)
+        raise GateError("usage", f"Cannot swap {n:,}: the {side} side has {counted(most, 'case')}.", advice)
     before, after = fingerprint(state.split), fingerprint(_swapped(state.split, moved_from))
     return Rotation(seed=seed, date=date, n=n, before=before, after=after, moved_from=moved_from)
 

@@ -5,10 +5,10 @@ import json
 from typing import Any, Literal, NamedTuple
 
 from gatebot.errors import GateError
-from gatebot.exam.cases import Case
 from gatebot.files import decode
 from gatebot.git import Repository
-from gatebot.text import printable, some
+from gatebot.model.case import Case
+from gatebot.text import first_few, printable
 
 Side = Literal["visible", "holdout"]
 Split = dict[str, Side]
@@ -58,8 +58,8 @@ def divide(cases: list[Case], split: Split, name: str) -> Sides:
         if case not in known
     ]
     if unplaced or strangers:
-        faults = [f"lacks {some(unplaced)}"] * bool(unplaced)
-        faults += [f"has ids that are not cases: {some(strangers)}"] * bool(strangers)
+        faults = [f"lacks {first_few(unplaced)}"] * bool(unplaced)
+        faults += [f"has ids that are not cases: {first_few(strangers)}"] * bool(strangers)
         raise GateError(
             "invalid-split", f"{name} {', and '.join(faults)}.", "Give every case exactly one side."
         )

@@ -6,15 +6,15 @@ It never posts success. Only the gate's own run, which reads the comments for it
 from contextlib import suppress
 
 from gatebot.errors import GateError
-from gatebot.github.checkout import Checkout
-from gatebot.github.client import Client, PullRequest
+from gatebot.github.actions.checkout import Checkout
+from gatebot.github.actions.event import payload
+from gatebot.github.actions.job import Job
+from gatebot.github.api.client import Client, PullRequest
+from gatebot.github.api.statuses import RECORD, newest, pending_record, verdict_status
+from gatebot.github.api.workflow_runs import newest_run, read_run, restart
 from gatebot.github.commands import MAX_REFUSALS, Command, Commands, commands_in, is_misplaced
-from gatebot.github.event import payload
-from gatebot.github.job import Job
-from gatebot.github.runs import newest_run, read_run, restart
-from gatebot.github.statuses import RECORD, newest, pending_record, verdict_status
 from gatebot.model.config import Protect
-from gatebot.protect.inspection import base_policy, inspect
+from gatebot.plan.inspection import inspect_merge, load_base_policy
 from gatebot.report.escaping import prose
 
 MARKER = "<!-- gatebot:approval -->"
@@ -67,11 +67,11 @@ def _may_have_counted(commands: Commands, login: str, pull: PullRequest) -> bool
 def _refusals(job: Job, commands: Commands, pull: PullRequest, given: list[Command]) -> list[str]:
     with Checkout.temporary(job) as checkout:
         base = checkout.fetch_tip(f"refs/heads/{pull.base_branch}")
-        policy = base_policy(checkout.repository, base)
+        policy = load_base_policy(checkout.repository, base)
         subjects: dict[str, str | None] = {"waive": pull.head, "approve": None}
         if any(command.verb == "approve" for command in given):
             checkout.fetch_history((base, pull.head))
-            protection = inspect(checkout.repository, base, pull.head).protection
+            protection = inspect_merge(checkout.repository, base, pull.head).protection
             subjects["approve"] = protection.digest if protection else None
     terms = policy.config.protect if policy else Protect(approvals=["trailer"])
     faults = ((command, commands.fault(command, subjects[command.verb], terms)) for command in given)

@@ -6,17 +6,17 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from gatebot.errors import GateError
-from gatebot.evidence.freshness import Current, Evidence, check_freshness
-from gatebot.evidence.lifetime import RENEW
-from gatebot.github.checkout import Checkout
-from gatebot.github.client import Client, PullRequest
-from gatebot.github.statuses import CommitStatus, Record, stale_status, unproven_status, verdict_status
+from gatebot.freshness.check import Current, Evidence, check_freshness
+from gatebot.freshness.lifetime import RENEW
+from gatebot.github.actions.checkout import Checkout
+from gatebot.github.api.client import Client, PullRequest
+from gatebot.github.api.statuses import CommitStatus, Record, stale_status, unproven_status, verdict_status
 from gatebot.github.trust import exports_cases, require_trusted
 from gatebot.model.base import Reason
 from gatebot.model.config import Config
 from gatebot.model.freshness import FreshnessReport
+from gatebot.plan.inspection import load_base_policy
 from gatebot.plan.scope import demand_of
-from gatebot.protect.inspection import base_policy
 
 OTHER_BASE = Reason(
     code="base-changed", message="The run's base is not in the history of the base branch.", advice=RENEW
@@ -93,7 +93,7 @@ class Bases:
 
     def _open(self, branch: str) -> _Base:
         commit = self._checkout.fetch_tip(f"refs/heads/{branch}")
-        policy = base_policy(self._checkout.repository, commit)
+        policy = load_base_policy(self._checkout.repository, commit)
         config = policy.config if policy else None
         if config and exports_cases(config):
             require_trusted(

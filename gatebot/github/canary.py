@@ -4,15 +4,15 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from gatebot.calibration import canary_page, canary_views
-from gatebot.calibration.canary import report_name, run_canary
+from gatebot.canary import history_page, views
+from gatebot.canary.measure import report_name, run_canary
 from gatebot.errors import GateError
 from gatebot.files import read_untrusted, write_atomically
-from gatebot.github.checkout import Checkout
-from gatebot.github.client import IDENTITY, Client
-from gatebot.github.handover import Need
-from gatebot.github.job import Job
-from gatebot.github.retries import retried
+from gatebot.github.actions.checkout import Checkout
+from gatebot.github.actions.job import Job
+from gatebot.github.actions.needs import Need
+from gatebot.github.api.client import IDENTITY, Client
+from gatebot.github.api.retries import retried
 from gatebot.model.base import Reason
 from gatebot.model.canary import CanaryReport
 from gatebot.model.parse import parse_document
@@ -49,9 +49,9 @@ def publish_nightly(job: Job, history: Path, canary: Need) -> tuple[CanaryReport
     write_atomically(history / report.file, report.to_json())
     job.set_outputs(status=report.status, page=str(history))
     links = f"[The logs]({job.run_url})"
-    if canary_page.write(history, lambda problem: job.annotate("warning", problem)):
+    if history_page.write(history, lambda problem: job.annotate("warning", problem)):
         links += f" · [The history as a page]({job.run_url}#artifacts), in `{HISTORY}`"
-    text = f"{canary_views.markdown(report)}\n{links}\n"
+    text = f"{views.markdown(report)}\n{links}\n"
     job.summarise(text)
     try:
         _keep_issue(Client(job), f"{MARKER}\n{text}", failing=report.status != "pass")

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from gatebot.errors import GateError
-from gatebot.github.client import IDENTITY, Client, login_of
+from gatebot.github.api.client import IDENTITY, Client, login_of
 from gatebot.model.config import Protect
 from gatebot.model.protection import Waiver
 from gatebot.text import printable

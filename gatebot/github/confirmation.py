@@ -6,14 +6,14 @@ else, and nothing of it is uploaded.
 
 import re
 
+from gatebot.confirmation import attempts
 from gatebot.errors import GateError
-from gatebot.evidence import attempts
-from gatebot.github.checkout import Checkout
-from gatebot.github.handover import Needs
-from gatebot.github.job import Job
+from gatebot.github.actions.checkout import Checkout
+from gatebot.github.actions.job import Job
+from gatebot.github.actions.needs import Needs
 from gatebot.model.confirmation import Confirm, Confirmation
 from gatebot.model.parse import parse_document
-from gatebot.run.folder import RunFolder
+from gatebot.run_folder import RunFolder
 
 ANSWER = re.compile(r"(\d+) (pass|fail|error) (sha256:[0-9a-f]{64})")
 RERUN = "Re-run all jobs. That spends another confirmation."

@@ -2,22 +2,22 @@
 
 import re
 
-from gatebot import gate
+from gatebot import pipeline
 from gatebot.errors import Blocked, GateError
 from gatebot.github import confirmation
-from gatebot.github.client import Client
+from gatebot.github.actions.event import Event, Tag, read_event
+from gatebot.github.actions.job import Job
+from gatebot.github.actions.job_artifacts import JobArtifacts
+from gatebot.github.actions.needs import FIRST_POLICY, OUT_OF_SCOPE, STILL_BLOCKED, Needs
+from gatebot.github.api.client import Client
 from gatebot.github.commands import Commands
-from gatebot.github.event import Event, Tag, read_event
-from gatebot.github.handover import FIRST_POLICY, OUT_OF_SCOPE, STILL_BLOCKED, Needs
-from gatebot.github.job import Job
-from gatebot.github.parcels import Parcels
 from gatebot.judge.verdict import WAIVABLE
 from gatebot.model.base import Reason
 from gatebot.model.config import Protect
 from gatebot.model.plan import Plan
 from gatebot.model.verdict import Coverage, Verdict
-from gatebot.run.folder import RunFolder
 from gatebot.run.status import next_wave
+from gatebot.run_folder import RunFolder
 from gatebot.text import printable
 
 ENDINGS = {"failure": "failed", "cancelled": "was cancelled", "skipped": "was skipped"}
@@ -28,7 +28,7 @@ REWRITE = "Move .github/workflows/gatebot.yml aside, and have `gatebot init` wri
 
 def decide(job: Job, folder: RunFolder, needs: Needs) -> tuple[Verdict, bool]:
     """The verdict, and whether it is about the pull request that brings the first policy."""
-    event, parcels, word = read_event(job), Parcels(folder), needs["plan"].output("plan")
+    event, parcels, word = read_event(job), JobArtifacts(folder), needs["plan"].output("plan")
     if needs["plan"].result != "success":
         return _unfinished(parcels, needs, "plan"), False
     if word == STILL_BLOCKED:
@@ -71,7 +71,7 @@ def _require_same_base(job: Job, event: Event, planned: str) -> None:
         )
 
 
-def _unfinished(parcels: Parcels, needs: Needs, name: str) -> Verdict:
+def _unfinished(parcels: JobArtifacts, needs: Needs, name: str) -> Verdict:
     result = needs[name].result
     unexplained = Reason(
         code="job-failed",
@@ -92,7 +92,7 @@ def _judged(job: Job, folder: RunFolder, needs: Needs, plan: Plan) -> Verdict:
                 REWRITE,
             )
         confirmation.record(job, folder, needs, terms)
-    verdict = gate.judge(folder)
+    verdict = pipeline.judge(folder)
     if any(reason.code == "missing-results" for reason in verdict.reasons):
         wave = next_wave(folder)
         unplanned = wave and wave.look > 1 and f"evaluate-{wave.look}" not in needs

@@ -3,25 +3,25 @@
 import re
 from collections.abc import Sequence
 
-from gatebot import gate
+from gatebot import pipeline
+from gatebot.confirmation.ledger_branch import KEY_VARIABLE
 from gatebot.errors import Blocked, GateError
-from gatebot.evidence.ledger import KEY_VARIABLE
 from gatebot.git import Repository
-from gatebot.github.checkout import Checkout
-from gatebot.github.client import Client, PullRequest
+from gatebot.github.actions.checkout import Checkout
+from gatebot.github.actions.event import Event, Tag, read_event
+from gatebot.github.actions.job import Job
+from gatebot.github.actions.needs import FIRST_POLICY, OUT_OF_SCOPE, STILL_BLOCKED
+from gatebot.github.api.client import Client, PullRequest
+from gatebot.github.api.statuses import RECORD, newest
 from gatebot.github.commands import Commands
-from gatebot.github.event import Event, Tag, read_event
-from gatebot.github.handover import FIRST_POLICY, OUT_OF_SCOPE, STILL_BLOCKED
-from gatebot.github.job import Job
-from gatebot.github.statuses import RECORD, newest
 from gatebot.github.trust import exports_cases, require_trusted
 from gatebot.model.config import CONFIG_FILE, Config, Scope
 from gatebot.model.plan import Demand, Plan
 from gatebot.plan.freeze import Options
+from gatebot.plan.inspection import HEAD_BUDGET, load_base_policy
 from gatebot.plan.scope import demand_of, strictest
-from gatebot.protect.inspection import HEAD_BUDGET, base_policy
 from gatebot.protect.policy import load_policy
-from gatebot.run.folder import RunFolder
+from gatebot.run_folder import RunFolder
 from gatebot.text import printable
 
 
@@ -31,7 +31,7 @@ def plan_event(job: Job, folder: RunFolder) -> Plan | str:
     repository = checkout.repository
     if isinstance(event, Tag):
         previous = _previous_tag(checkout, event)
-        return gate.plan(repository, previous, event.commit, folder, Options(demand="release"))
+        return pipeline.plan(repository, previous, event.commit, folder, Options(demand="release"))
     # Asked afresh: a re-run keeps its old event, whose base branch may have been changed since.
     pull = client.pull_request(event.number)
     job.set_outputs(base=pull.base_branch)
@@ -59,7 +59,7 @@ def plan_event(job: Job, folder: RunFolder) -> Plan | str:
     commands = Commands(client, pull.number)
     waiver = commands.waiver(head, config.protect)[0] if config and demand != "protect" else None
     options = Options(demand, comments=commands.approval, waiver=waiver, git_env=checkout.credentials())
-    plan = gate.plan(repository, base, head, folder, options)
+    plan = pipeline.plan(repository, base, head, folder, options)
     if queued and plan.tree and repository.changes(plan.tree, queued):
         raise GateError(
             "queue-mismatch",
@@ -124,7 +124,7 @@ def _previous_tag(checkout: Checkout, tag: Tag) -> str:
 
 
 def _config(repository: Repository, base: str) -> Config | None:
-    policy = base_policy(repository, base)
+    policy = load_base_policy(repository, base)
     return policy.config if policy else None
 
 

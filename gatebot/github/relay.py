@@ -8,11 +8,11 @@ from pathlib import Path
 
 from gatebot.errors import GateError
 from gatebot.files import MIB, read_untrusted
-from gatebot.github.client import Client
-from gatebot.github.event import Event, payload
-from gatebot.github.job import Job
+from gatebot.github.actions.event import Event, payload
+from gatebot.github.actions.job import Job
+from gatebot.github.api.client import Client
+from gatebot.github.api.workflow_runs import newest_run
 from gatebot.github.reporting import is_repetition, post_comment, post_statuses
-from gatebot.github.runs import newest_run
 from gatebot.model.base import Reason
 from gatebot.model.parse import parse_document
 from gatebot.model.verdict import Verdict

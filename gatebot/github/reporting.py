@@ -5,16 +5,15 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 from gatebot.errors import GateError
-from gatebot.evidence.freshness import fingerprint
 from gatebot.files import write_atomically
+from gatebot.freshness.check import fingerprint
 from gatebot.github import freshness_comment
-from gatebot.github.bases import Bases, Finding
-from gatebot.github.checkout import Checkout
-from gatebot.github.client import Client, PullRequest
-from gatebot.github.event import Event, read_event
-from gatebot.github.handover import STILL_BLOCKED
-from gatebot.github.job import Job
-from gatebot.github.statuses import (
+from gatebot.github.actions.checkout import Checkout
+from gatebot.github.actions.event import Event, read_event
+from gatebot.github.actions.job import Job
+from gatebot.github.actions.needs import STILL_BLOCKED
+from gatebot.github.api.client import Client, PullRequest
+from gatebot.github.api.statuses import (
     GATE,
     CommitStatus,
     Record,
@@ -25,11 +24,12 @@ from gatebot.github.statuses import (
     untrusted_status,
     verdict_status,
 )
+from gatebot.github.bases import Bases, Finding
 from gatebot.github.trust import is_trusted
 from gatebot.model.verdict import Verdict
 from gatebot.report import html, markdown
 from gatebot.report.wording import headline
-from gatebot.run.folder import RunFolder
+from gatebot.run_folder import RunFolder
 
 MARKER = "<!-- gatebot:verdict -->"
 MAX_FINDINGS = 9  # GitHub shows ten error annotations a step, and the verdict takes one

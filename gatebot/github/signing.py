@@ -5,16 +5,16 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from gatebot.errors import GateError
-from gatebot.evidence.release import create_release
-from gatebot.evidence.signing import sign
 from gatebot.files import write_atomically
-from gatebot.github.checkout import Checkout
-from gatebot.github.event import Event, read_event
-from gatebot.github.job import Job, Level
+from gatebot.github.actions.checkout import Checkout
+from gatebot.github.actions.event import Event, read_event
+from gatebot.github.actions.job import Job, Level
 from gatebot.model.release import Statement
 from gatebot.model.verdict import Verdict
+from gatebot.release.signing import sign
+from gatebot.release.statement import create_release
 from gatebot.report.escaping import prose
-from gatebot.run.folder import RunFolder
+from gatebot.run_folder import RunFolder
 
 
 def publish_release(

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from gatebot.errors import GateError
-from gatebot.github import freshness_comment, listing
-from gatebot.github.bases import Bases, Finding
-from gatebot.github.client import Client, PullRequest
-from gatebot.github.retries import RateLimited
-from gatebot.github.statuses import (
+from gatebot.github import freshness_comment
+from gatebot.github.api import open_pulls
+from gatebot.github.api.client import Client, PullRequest
+from gatebot.github.api.retries import RateLimited
+from gatebot.github.api.statuses import (
     GATE,
     RECORD,
     STALE,
@@ -20,8 +20,9 @@ from gatebot.github.statuses import (
     newest,
     stale_status,
 )
+from gatebot.github.bases import Bases, Finding
 from gatebot.model.base import Reason
-from gatebot.text import count, some
+from gatebot.text import counted, first_few
 
 # The token has 500 writes and 1,000 requests an hour, and the gate's own runs need some of both.
 MAX_WRITES = 300
@@ -50,7 +51,9 @@ class Tally:
             "Status left for the next sweep by the token's limits": self.deferred_statuses,
             "Comment left for the next sweep by the token's limits": self.deferred_comments,
         }
-        named = {title: some([f"#{n}" for n in numbers], 20) for title, numbers in groups.items() if numbers}
+        named = {
+            title: first_few([f"#{n}" for n in numbers], 20) for title, numbers in groups.items() if numbers
+        }
         return [f"{title}: {numbers}." for title, numbers in named.items()] or [NOTHING]
 
 
@@ -95,14 +98,14 @@ class Sweep:
             self.problems.append(
                 Reason(
                     code="sweep-deferred",
-                    message=f"The token's limits left the status of {count(len(late), 'pull request')} as it was.",
+                    message=f"The token's limits left the status of {counted(len(late), 'pull request')} as it was.",
                     advice="Hold those back until the next sweep, which goes on from here.",
                     status="error",
                 )
             )
 
     def _subjects(self) -> Iterator[_Subject]:
-        for listed in list(listing.open_pull_requests(self._client)):
+        for listed in list(open_pulls.open_pull_requests(self._client)):
             if listed is None:
                 message = "GitHub could not give one of the open pull requests."
                 self.problems.append(Reason(code="github-failed", message=message, status="error"))

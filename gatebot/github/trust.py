@@ -1,9 +1,9 @@
 """An author can open a pull request against a branch of their own, whose configuration they wrote."""
 
 from gatebot.errors import GateError
-from gatebot.github.client import Client
-from gatebot.github.rules import read_rules
-from gatebot.github.statuses import GATE
+from gatebot.github.api.client import Client
+from gatebot.github.api.rulesets import read_rules
+from gatebot.github.api.statuses import GATE
 from gatebot.model.config import Config
 from gatebot.model.values import Command
 from gatebot.text import printable

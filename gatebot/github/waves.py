@@ -5,11 +5,11 @@ import json
 from pydantic import BaseModel, PositiveInt, TypeAdapter, ValidationError
 
 from gatebot.errors import GateError
-from gatebot.github.handover import WORKFLOW_ADVICE
+from gatebot.github.actions.needs import WORKFLOW_ADVICE
 from gatebot.judge.replay import LOOKS
-from gatebot.run.folder import RunFolder
 from gatebot.run.rounds import Share
 from gatebot.run.status import next_wave
+from gatebot.run_folder import RunFolder
 
 NOTHING = {"evaluate": "false", "matrix": json.dumps({"shard": [1]})}  # an empty matrix is an error
 

@@ -14,7 +14,7 @@ from gatebot.model.confirmation import Confirmation, Result
 from gatebot.model.ledger import Screening
 from gatebot.model.metrics import Metric
 from gatebot.model.plan import Plan
-from gatebot.text import count
+from gatebot.text import counted
 
 
 def confirmation_terms(plan: Plan, screening: Screening, ids: Mapping[str, list[str]]) -> list[Terms]:
@@ -52,7 +52,7 @@ def require_big_enough(terms: list[Terms], binary: bool) -> None:
             if general and suite.ids and len(suite.ids) < fewest:
                 raise GateError(
                     "holdout-too-small",
-                    f"{suite.suite} has {count(len(suite.ids), 'case')} to confirm on, and no result on fewer "
+                    f"{suite.suite} has {counted(len(suite.ids), 'case')} to confirm on, and no result on fewer "
                     f"than {fewest} could pass.",
                     'Add cases, lower the budget, or set `goal = "hold"` under [confirm].',
                 )

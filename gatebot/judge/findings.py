@@ -13,7 +13,7 @@ from gatebot.judge.trial import Trial, met
 from gatebot.model.base import ARMS, Reason
 from gatebot.model.metrics import Goal, Metric
 from gatebot.model.verdict import CaseError, CaseMove, MetricVerdict, SuiteVerdict
-from gatebot.text import count, some
+from gatebot.text import counted, first_few
 
 MOVES_KEPT = 10
 ERRORS_KEPT = 50
@@ -128,7 +128,7 @@ def _reason(row: MetricVerdict, reading: Reading) -> Reason:
             advice="Give the suite more rounds or cases, or widen the margin if such a loss is acceptable.",
         )
     if reading.too_few_wins:
-        tally = f"{count(row.cases_better, 'case')} better and {row.cases_worse:,} worse"
+        tally = f"{counted(row.cases_better, 'case')} better and {row.cases_worse:,} worse"
         message = f"{label} shows no real gain: {tally} could be chance. The interval flatters so few."
     elif reading.spread.mean + reading.half_width < -reading.tolerance:
         message = f"{label} had to improve, and got worse within its margin: {change}."
@@ -149,7 +149,7 @@ def _bounds_reason(metric: MetricTrial) -> Reason:
     bound = f"below its minimum of {settings.min:g}" if below else f"above its maximum of {settings.max:g}"
     return Reason(
         code="out-of-bounds",
-        message=f"{metric.label} averages {mean:.6g} over {count(len(metric.rounds), 'round')}, {bound}.",
+        message=f"{metric.label} averages {mean:.6g} over {counted(len(metric.rounds), 'round')}, {bound}.",
         advice="Bring it within the bound, which applies whatever the base scores.",
     )
 
@@ -158,8 +158,8 @@ def _cap_reason(suite: SuiteTrial) -> Reason:
     regressed = classes_of(suite).regressed
     return Reason(
         code="too-many-regressed",
-        message=f"{count(len(regressed), 'case')} of {suite.terms.suite} got worse, and `max_regressed` is "
-        f"{suite.terms.max_regressed}: {some(regressed)}.",
+        message=f"{counted(len(regressed), 'case')} of {suite.terms.suite} got worse, and `max_regressed` is "
+        f"{suite.terms.max_regressed}: {first_few(regressed)}.",
         advice="Keep the gain without losing those cases.",
     )
 

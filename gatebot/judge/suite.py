@@ -10,9 +10,7 @@ from gatebot.judge.pairing import Aligned, align, pair
 from gatebot.judge.terms import Terms
 from gatebot.model.base import ARMS, Arm, Reason, digest_json
 from gatebot.model.results import Pass
-from gatebot.text import count, printable
-
-BASE_ADVICE = "This is not the pull request's fault: fix the base or its suite."
+from gatebot.text import counted, printable
 
 
 class SuiteTrial:
@@ -51,7 +49,7 @@ class SuiteTrial:
         self.failed = arm
         self.failure = Reason.of(error).replace(
             message=f"The {arm} failed in round {self.rounds + 1} of {self.terms.suite}: {error.message}",
-            advice=f"{BASE_ADVICE} {error.advice}".strip() if ours else error.advice,
+            advice=f"{self.terms.base_advice} {error.advice}".strip() if ours else error.advice,
             status="error" if ours else "blocked",
         )
 
@@ -60,12 +58,12 @@ class SuiteTrial:
             raise GateError(result.failure.code, result.failure.message, result.failure.advice)
         if result.dry_run:
             raise Blocked(
-                "dry-run", f"it marked {count(result.dry_run, 'row')} as a dry run.", "Run it for real."
+                "dry-run", f"it marked {counted(result.dry_run, 'row')} as a dry run.", "Run it for real."
             )
         if result.unconfirmed:
             raise Blocked(
                 "unconfirmed",
-                f"it marked {count(result.unconfirmed, 'row')} as not confirmed.",
+                f"it marked {counted(result.unconfirmed, 'row')} as not confirmed.",
                 "Make sure that the treatment reaches the system, and run it again.",
             )
         if arm == "base" and not self.rounds:
@@ -109,7 +107,7 @@ class SuiteTrial:
             return
         case, message = next(iter(aligned.errors.items()))
         summary = (
-            f"{len(aligned.errors):,} of {count(len(self.ids), 'case')} errored or went missing "
+            f"{len(aligned.errors):,} of {counted(len(self.ids), 'case')} errored or went missing "
             f"({printable(case, 80)}: {printable(message, 200)})"
         )
         share, allowed = len(aligned.errors) / len(self.ids), self.terms.max_errors

@@ -8,6 +8,8 @@ from gatebot.model.plan import Bands, Plan
 from gatebot.model.suite import Suite
 from gatebot.model.verdict import Grading
 
+BASE_ADVICE = "This is not the pull request's fault: fix the base or its suite."
+
 
 @dataclass(frozen=True)
 class Terms:
@@ -18,6 +20,7 @@ class Terms:
     alpha: float
     max_errors: float
     grading: Grading
+    base_advice: str = ""  # said first when the base fails
     whole: bool = False  # every round is used, with no stopping early
     gapless: frozenset[str] = frozenset()  # watched metrics that still need a score for every case
     max_regressed: int | None = None
@@ -43,7 +46,7 @@ def terms_of(plan: Plan) -> list[Terms]:
     for name, suite in plan.suites().items():
         metrics = {key: asked(f"{name}/{key}", metric) for key, metric in suite.metrics.items()}
         terms = suite_terms(name, suite, metrics, list(plan.populations[name]) if suite.has_cases() else None)
-        terms = replace(terms, max_regressed=suite.max_regressed)
+        terms = replace(terms, max_regressed=suite.max_regressed, base_advice=BASE_ADVICE)
         if suite.rule == "band":
             terms = replace(terms, looks={suite.rounds: 1.0}, whole=True, bands=plan.bands[name])
         found.append(terms)

@@ -12,7 +12,7 @@ from gatebot.model.plan import Plan, Population
 from gatebot.model.suite import Suite
 from gatebot.model.values import WEB
 from gatebot.model.verdict import Coverage, Digests, Verdict
-from gatebot.text import some
+from gatebot.text import first_few
 
 MEASURED_BLOCKS = ("no-improvement", "regression", "inconclusive", "out-of-bounds", "too-many-regressed")
 WAIVABLE = (*MEASURED_BLOCKS, "not-confirmed", "budget-spent")
@@ -92,7 +92,7 @@ def _gaps(replay: Replay) -> list[Reason]:
 
 
 def _unfinished(lacking: list[Slot], sharded: bool) -> Reason:
-    where = f" from shard {some([str(slot.shard) for slot in lacking])}" if sharded else ""
+    where = f" from shard {first_few([str(slot.shard) for slot in lacking])}" if sharded else ""
     return Reason(
         code="missing-results",
         message=f"Round {lacking[0].round} of {lacking[0].suite} has no result{where}, so the run is not finished.",

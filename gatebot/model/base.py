@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, GetPydanticSchema
 
+from gatebot.codes import Code
 from gatebot.errors import Blocked, GateError
 from gatebot.text import storable
 
@@ -16,6 +17,8 @@ ARMS: tuple[Arm, Arm] = ("base", "candidate")
 EXIT_CODES: dict[Status, int] = {"pass": 0, "blocked": 1, "error": 2}
 
 Digest = Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}$")]
+# Any text when it is read: a later version may have written a code that this one lacks.
+StoredCode = Annotated[Code, GetPydanticSchema(lambda _, handler: handler(str))]
 ObjectId = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
 
 
@@ -39,7 +42,7 @@ class Model(BaseModel):
 class Reason(Model):
     """Why something did not pass."""
 
-    code: str = Field(description="Stable; docs/reasons.md has an entry for each.")
+    code: StoredCode = Field(description="Stable; docs/reasons.md has an entry for each.")
     message: str
     advice: str = Field(default="", description="What to do next.")
     status: Literal["blocked", "error"] = "blocked"

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import ValidationError
 
-from gatebot.errors import GateError
+from gatebot.errors import ContentError, FileError
 from gatebot.model.base import Model
 from gatebot.model.config import CONFIG_FILE, Config
-from gatebot.text import printable, some, suggestion
+from gatebot.text import first_few, printable, suggestion
 
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
@@ -25,12 +25,12 @@ def parse_config(text: str) -> Config:
     try:
         return Config.model_validate(tomllib.loads(text))
     except ValidationError as error:
-        message = f"{CONFIG_FILE}: {explain(error, Config)}"
+        raise ContentError("invalid-config", CONFIG_FILE, explain(error, Config), CONFIG_ADVICE) from None
     except RecursionError:
-        message = f"{CONFIG_FILE} is nested too deeply."
+        raise FileError("invalid-config", CONFIG_FILE, "is nested too deeply", CONFIG_ADVICE) from None
     except ValueError as error:
-        message = f"{CONFIG_FILE} is not TOML: {printable(str(error))}."
-    raise GateError("invalid-config", message, CONFIG_ADVICE)
+        problem = f"is not TOML: {printable(str(error))}"
+        raise FileError("invalid-config", CONFIG_FILE, problem, CONFIG_ADVICE) from None
 
 
 def parse_document(model: type[M], data: bytes, name: str) -> M:
@@ -40,15 +40,16 @@ def parse_document(model: type[M], data: bytes, name: str) -> M:
     except ValidationError as error:
         other = next((e["input"] for e in error.errors() if e["loc"] == ("schema",)), None)
         if other is None:
-            raise GateError("invalid-document", f"{name}: {explain(error, model)}") from error
+            raise ContentError("invalid-document", name, explain(error, model)) from error
     else:
         if "schema_" in document.model_fields_set:
             return document
         other = "no format"
     expected = model.model_fields["schema_"].default
-    raise GateError(
+    raise FileError(
         "invalid-document",
-        f"{name} declares {printable(str(other), 80)}, and this gatebot reads {expected}.",
+        name,
+        f"declares {printable(str(other), 80)}, and this gatebot reads {expected}",
         "If a newer gatebot wrote it, upgrade.",
     )
 
@@ -64,7 +65,7 @@ def explain(error: ValidationError, model: type[Model]) -> str:
         return f"{where} is missing."
     cause = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "model_type":  # pydantic would name the Python class
-        cause = f"it should have keys, such as {some(_known(model, keys))}"
+        cause = f"it should have keys, such as {first_few(_known(model, keys))}"
     if problem["type"] not in ("value_error", "json_invalid"):
         cause = f"{cause[0].lower()}{cause[1:]}, not {printable(repr(problem['input']), 60)}"
     return printable((f"{where}: {cause}" if where else cause) + ("" if cause.endswith("?") else "."))

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from gatebot.github.rules import Rules
-from gatebot.github.statuses import GATE
+from gatebot.github.api.rulesets import Rules
+from gatebot.github.api.statuses import GATE
 from gatebot.model.base import Reason
 from gatebot.onboarding.findings import Finding, Unchecked
 from gatebot.onboarding.tree import Tree
 from gatebot.onboarding.workflows import WORKFLOWS
 from gatebot.protect.patterns import glob_matches
-from gatebot.text import printable, some
+from gatebot.text import first_few, printable
 
 OWNER_FILES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")  # GitHub reads the first that exists
 NOT_ADMIN = Unchecked("only an administrator's token can read the branch's protection rule")
@@ -34,7 +34,7 @@ def check_owners(tree: Tree, branch: str, rules: Rules) -> Iterator[Finding]:
         lines = ["/.github/", *([] if file == OWNER_FILES[0] else [f"/{file}"])]
         yield Reason(
             code="no-code-owner",
-            message=f"No code owner reviews {some(unowned)}. A pull request runs its own copy of the workflows.",
+            message=f"No code owner reviews {first_few(unowned)}. A pull request runs its own copy of the workflows.",
             advice=f"End {file} with {' and '.join(f'`{line} @LOGIN`' for line in lines)}, naming a maintainer.",
         )
     if rules.owner_review is None:

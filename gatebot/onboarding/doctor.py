@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
+from gatebot.arm.exposure import sandbox_problem
 from gatebot.errors import GateError
 from gatebot.model.base import Reason
 from gatebot.model.config import CONFIG_FILE, Config
@@ -13,7 +14,6 @@ from gatebot.onboarding.forge import Forge, locate
 from gatebot.onboarding.tree import Tree
 from gatebot.onboarding.workflows import check_workflows
 from gatebot.protect.policy import load_policy
-from gatebot.run.exposure import sandbox_problem
 
 Checkup = dict[str, list[Finding]]  # by the check's name; no findings is a pass
 

@@ -19,7 +19,7 @@ from gatebot.protect.links import follow_links
 from gatebot.protect.matcher import Matcher
 from gatebot.protect.patterns import Pattern, parse, parse_list
 from gatebot.protect.policy import Policy
-from gatebot.text import printable, some
+from gatebot.text import first_few, printable
 
 
 def check_cases(tree: Tree, policy: Policy) -> Iterator[Finding]:
@@ -88,7 +88,7 @@ def check_scoring(tree: Tree, policy: Policy) -> Iterator[Finding]:
             if files := exposed(paths):
                 yield Reason(
                     code="unprotected-exam",
-                    message=f"A pull request can change the {role} of suites.{name}: {some(files)}.",
+                    message=f"A pull request can change the {role} of suites.{name}: {first_few(files)}.",
                     advice=f"Add {_patterns(files)} to protect.paths.",
                 )
         if isinstance(suite.grader, Command) and not suite.grader.isolated:
@@ -137,4 +137,4 @@ def _patterns(files: Sequence[str]) -> str:
     patterns = (
         f"{folder}/**" if folder in crowded else file for folder, file in zip(folders, files, strict=True)
     )
-    return some([json.dumps(pattern, ensure_ascii=False) for pattern in dict.fromkeys(patterns)], 10)
+    return first_few([json.dumps(pattern, ensure_ascii=False) for pattern in dict.fromkeys(patterns)], 10)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from gatebot.errors import GateError
-from gatebot.github.rules import Rules, read_rules
+from gatebot.github.api.rulesets import Rules, read_rules
 from gatebot.onboarding.findings import Unchecked
 from gatebot.text import printable
 
@@ -56,7 +56,7 @@ class Forge:
     def _get(self, path: str, *absent: int) -> Any:
         import github
 
-        from gatebot.github.client import get_json
+        from gatebot.github.api.client import get_json
 
         try:
             return get_json(self._requester, self._name, path, *absent)

@@ -8,15 +8,15 @@ from typing import NamedTuple
 from gatebot.errors import GateError
 from gatebot.files import decode, read_bytes, write_atomically
 from gatebot.git import Repository
-from gatebot.github.statuses import GATE
-from gatebot.github.templates import Settings, render
+from gatebot.github.api.statuses import GATE
+from gatebot.github.workflows.templates import Settings, render
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.model.parse import MAX_CONFIG_BYTES, parse_config
 from gatebot.onboarding.action import PLACEHOLDER
 from gatebot.onboarding.configuration import first_configuration
 from gatebot.onboarding.tree import Tree
 from gatebot.onboarding.workflows import USUAL, fitted, path_of
-from gatebot.text import printable, some
+from gatebot.text import first_few, printable
 
 
 class Wishes(NamedTuple):
@@ -87,7 +87,7 @@ def _next_steps(config: Config, wishes: Wishes, written: list[str]) -> Iterator[
             "commit that you take gatebot from. (--action does that for you.)"
         )
     if unlisted := [login for login in wishes.agents if login not in config.scope.authors]:
-        yield f"Add {some(unlisted)} to scope.authors in {CONFIG_FILE}."
+        yield f"Add {first_few(unlisted)} to scope.authors in {CONFIG_FILE}."
     elif not config.scope.authors and config.scope.others == "skip":
         yield f"Put your agent's login in scope.authors in {CONFIG_FILE}."
     if CONFIG_FILE in written:
@@ -95,9 +95,9 @@ def _next_steps(config: Config, wishes: Wishes, written: list[str]) -> Iterator[
     if path_of("gate") in written:
         yield f"Put your toolchain's steps at the marked place in {path_of('gate')}."
     if settings.secrets:
-        yield f"Create the secrets, and name them in a suite's `env`: {some(settings.secrets)}."
+        yield f"Create the secrets, and name them in a suite's `env`: {first_few(settings.secrets)}."
     if tokens := settings.snapshot_tokens + settings.holdout_tokens:
-        yield f"Create the secrets that `token_env` names: {some(tokens)}."
+        yield f"Create the secrets that `token_env` names: {first_few(tokens)}."
     if config.confirm:
         yield (
             "Create the secret GATEBOT_LEDGER_KEY (`openssl rand -hex 32`), and add a ruleset that blocks "

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from gatebot.github.templates import SECRET, Settings, file_name, render
+from gatebot.github.workflows.templates import SECRET, Settings, file_name, render
 from gatebot.model.base import Reason
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.onboarding.action import PLACEHOLDER
 from gatebot.onboarding.findings import Finding, Remark
 from gatebot.onboarding.tree import Tree
-from gatebot.text import printable, some
+from gatebot.text import first_few, printable
 
 WORKFLOWS = ".github/workflows"
 # Each workflow that init always writes: the action's step that marks it, its trigger, and what its absence means.
@@ -68,7 +68,7 @@ def check_workflows(tree: Tree, config: Config) -> Iterator[Finding]:
     if unfilled := [path for path, text in texts.items() if any(mark in text for mark in UNFILLED)]:
         yield Reason(
             code="placeholder-action",
-            message=f"A placeholder stands for gatebot's action in {some(unfilled)}.",
+            message=f"A placeholder stands for gatebot's action in {first_few(unfilled)}.",
             advice="In each `uses`, put the repository and the full commit id that you take gatebot from.",
         )
 
@@ -79,7 +79,7 @@ def _check_gate(name: str, text: str, config: Config) -> Iterator[Finding]:
     if missing := [job for job in _jobs(render("gate", needed)) if job not in jobs]:
         yield Reason(
             code="invalid-workflow",
-            message=f"{name} lacks jobs that {CONFIG_FILE} needs: {some(missing, 10)}.",
+            message=f"{name} lacks jobs that {CONFIG_FILE} needs: {first_few(missing, 10)}.",
             advice="Move it aside, run `gatebot init`, and copy your own steps into the new one.",
         )
     if not re.search(r"""(?m)^ +if: *["']?(\$\{\{ *)?always\(\)[ }"']*$""", _job(text, "gatebot")):
@@ -92,7 +92,7 @@ def _check_gate(name: str, text: str, config: Config) -> Iterator[Finding]:
     variables = dict.fromkeys([*passed, *needed.snapshot_tokens, *needed.holdout_tokens])
     if unset := [variable for variable in variables if not re.search(rf"\b{variable}\b", text)]:
         yield Remark(
-            f"{name} does not set {some(unset)}. Set each on the `run` step, unless the runner has it."
+            f"{name} does not set {first_few(unset)}. Set each on the `run` step, unless the runner has it."
         )
 
 

@@ -3,13 +3,13 @@
 from datetime import datetime
 from functools import partial
 
-from gatebot.artifacts.deadline import as_deadline
-from gatebot.artifacts.document import MAX_BYTES, TOO_LARGE, Flaw, Unreadable, parse, value_at
 from gatebot.errors import GateError
 from gatebot.git import ABSENT, LINK, SUBMODULE, Entry, Repository
+from gatebot.json_schema.deadline import as_deadline
+from gatebot.json_schema.document import MAX_BYTES, TOO_LARGE, Flaw, Unreadable, parse, value_at
 from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Reason
-from gatebot.protect.inspection import Inspection
+from gatebot.plan.inspection import Inspection
 from gatebot.protect.patterns import glob_matches
 from gatebot.protect.policy import Policy
 from gatebot.text import printable
@@ -24,8 +24,8 @@ def check_artifacts(
     policy = found.approved or found.policy
     if not (policy and policy.config.artifacts and found.tree):
         return None, []
-    from gatebot.artifacts.rules import flaws_under
-    from gatebot.artifacts.tally import Tally
+    from gatebot.json_schema.rules import flaws_under
+    from gatebot.json_schema.tally import Tally
 
     schemas, tally = policy.schemas(), Tally()
     artifacts = {

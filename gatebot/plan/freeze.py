@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from gatebot.errors import Blocked
 from gatebot.exam.cases import population_of
+from gatebot.exam.loader import sides_of
 from gatebot.git import Repository
 from gatebot.model.base import Reason, digest_json
 from gatebot.model.config import Config
@@ -15,12 +16,11 @@ from gatebot.model.protection import Waiver
 from gatebot.model.verdict import Skipped
 from gatebot.plan.artifacts import check_artifacts, earliest_deadline
 from gatebot.plan.bands import bands_of
+from gatebot.plan.inspection import Inspection, inspect_merge
 from gatebot.protect.approval import Comments, trailers
 from gatebot.protect.exam import exam_digest
-from gatebot.protect.inspection import Inspection, inspect
-from gatebot.run.cases import sides_of
-from gatebot.run.snapshots import snapshot_digests
-from gatebot.text import some
+from gatebot.snapshot.configured import snapshot_digests
+from gatebot.text import first_few
 
 TARGET_TRAILER = "Eval-Target"
 
@@ -37,7 +37,7 @@ class Options:
 def make_plan(repository: Repository, base_ref: str, head_ref: str, options: Options) -> Plan:
     base, head = repository.resolve(base_ref), repository.resolve(head_ref)
     # A release is trusted, so it is its own base as far as the exam goes.
-    found = inspect(repository, head if options.demand == "release" else base, head, options.comments)
+    found = inspect_merge(repository, head if options.demand == "release" else base, head, options.comments)
     config = found.policy.config if found.policy else None
     reasons = list(found.reasons)
     now, artifacts, deadline = datetime.now(UTC).replace(microsecond=0), None, None
@@ -104,7 +104,7 @@ def _target(message: str, config: Config) -> str | None:
     if len(named) > 1 or not named <= set(targets):
         raise Blocked(
             "unknown-target",
-            f"The head commit's {TARGET_TRAILER} trailer must name one metric to improve, not {some(sorted(named))}.",
-            f"Name one of {some(targets, 10)}, or drop the trailer." if targets else "Drop the trailer.",
+            f"The head commit's {TARGET_TRAILER} trailer must name one metric to improve, not {first_few(sorted(named))}.",
+            f"Name one of {first_few(targets, 10)}, or drop the trailer." if targets else "Drop the trailer.",
         )
     return named.pop() if named else None

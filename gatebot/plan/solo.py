@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 
 from gatebot.errors import GateError
 from gatebot.exam.cases import population_of
+from gatebot.exam.loader import visible_cases
 from gatebot.git import Repository
 from gatebot.model.config import CONFIG_FILE
 from gatebot.model.plan import MAX_SEED, Plan
 from gatebot.protect.policy import Policy, load_policy
-from gatebot.run.cases import visible_cases
 from gatebot.run.materials import Materials
-from gatebot.run.snapshots import snapshot_digests
+from gatebot.snapshot.configured import snapshot_digests
 
 
 def policy_with_suites(repository: Repository, commit: str) -> Policy:

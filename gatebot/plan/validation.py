@@ -5,15 +5,15 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from gatebot.artifacts.document import MAX_BYTES, TOO_LARGE, Flaw
-from gatebot.artifacts.own import is_envelope, is_own, own_flaws
-from gatebot.artifacts.rules import flaws_under
-from gatebot.artifacts.schema import Schema
-from gatebot.artifacts.sources import on_disk
-from gatebot.artifacts.tally import Tally
 from gatebot.errors import GateError
 from gatebot.files import decode, read_bytes
 from gatebot.git import LINK, Repository
+from gatebot.json_schema.document import MAX_BYTES, TOO_LARGE, Flaw
+from gatebot.json_schema.own import is_envelope, is_own, own_flaws
+from gatebot.json_schema.rules import flaws_under
+from gatebot.json_schema.schema import Schema
+from gatebot.json_schema.sources import on_disk
+from gatebot.json_schema.tally import Tally
 from gatebot.model.config import CONFIG_FILE
 from gatebot.model.parse import parse_config
 from gatebot.plan.artifacts import NOT_FILES

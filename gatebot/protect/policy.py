@@ -17,8 +17,8 @@ from gatebot.protect.patterns import Pattern, literal, parse, parse_list
 from gatebot.text import printable
 
 if TYPE_CHECKING:
-    from gatebot.artifacts.references import Bundle
-    from gatebot.artifacts.schema import Schema
+    from gatebot.json_schema.references import Bundle
+    from gatebot.json_schema.schema import Schema
 
 LEGACY_LIST = "benchmarks/EVAL_IMMUTABLE.txt"
 ALWAYS = (CONFIG_FILE, ".github/**", "CODEOWNERS", "docs/CODEOWNERS", ".gitmodules", "**/.gitattributes")
@@ -72,7 +72,7 @@ class Policy:
     def schemas(self) -> dict[str, "Schema"]:
         """The artifacts' schemas, by path. A broken one is an error only here, so that it can be repaired."""
         if self._bundles and not self._schemas:
-            from gatebot.artifacts.schema import Schema
+            from gatebot.json_schema.schema import Schema
 
             self._schemas = {path: Schema(bundle) for path, bundle in self._bundles.items()}
         return self._schemas
@@ -99,7 +99,7 @@ def load_policy(repository: Repository, tree: str, budget: float = math.inf) -> 
 def _bundles(repository: Repository, tree: str, config: Config) -> dict[str, "Bundle"]:
     if not config.artifacts:
         return {}
-    from gatebot.artifacts.sources import in_tree
+    from gatebot.json_schema.sources import in_tree
 
     return in_tree(repository, tree, config.artifacts)
 

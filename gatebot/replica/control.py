@@ -13,9 +13,9 @@ from gatebot.errors import Failed
 PATIENCE_SECONDS = 30
 
 
-def keeper_argv(*sockets: socket.socket, sandboxed: bool) -> list[str]:
+def supervisor_argv(*sockets: socket.socket, sandboxed: bool) -> list[str]:
     # As text, and with the Python beneath any virtual environment: gatebot's own files are not in the box.
-    source = resources.files("gatebot.replica").joinpath("keeper.py").read_text()
+    source = resources.files("gatebot.replica").joinpath("supervisor.py").read_text()
     python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
     return [
         str(python),

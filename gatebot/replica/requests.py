@@ -9,9 +9,9 @@ import httpx
 from pydantic_core import from_json
 
 from gatebot.errors import Failed
-from gatebot.exam.cases import Question
 from gatebot.files import MAX_FILE_BYTES, MIB
 from gatebot.model.base import seconds
+from gatebot.model.case import Question
 from gatebot.model.suite import Suite
 from gatebot.replica.service import Service
 from gatebot.sandbox.step import TimeLimit

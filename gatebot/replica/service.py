@@ -13,8 +13,8 @@ import httpx
 from gatebot.errors import Failed
 from gatebot.model.replica import Replica
 from gatebot.model.values import Command
-from gatebot.replica.control import Control, keeper_argv, listener
-from gatebot.replica.keeper import GRACE_SECONDS
+from gatebot.replica.control import Control, listener, supervisor_argv
+from gatebot.replica.supervisor import GRACE_SECONDS
 from gatebot.sandbox import process
 from gatebot.sandbox.box import Box
 from gatebot.sandbox.log import Log
@@ -121,7 +121,7 @@ def keeping(box: Box, door: Path, log: Log, other_logs: Sequence[Log]) -> Iterat
     with ours, theirs, listener(door) as entrance:
         handed = [theirs.fileno(), entrance.fileno(), *(each.file.fileno() for each in (log, *other_logs))]
         # Asked to stop, not killed: without a sandbox, only the keeper can end what it started.
-        launch = box.launch(keeper_argv(theirs, entrance, sandboxed=bool(box.prefix)), {})._replace(
+        launch = box.launch(supervisor_argv(theirs, entrance, sandboxed=bool(box.prefix)), {})._replace(
             halt_signal=signal.SIGTERM
         )
         with process.started(launch, log.file, handed) as keeper:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from gatebot.model.verdict import MetricVerdict, SuiteVerdict, Verdict
 from gatebot.report import figures, wording
-from gatebot.text import count, some
+from gatebot.text import counted, first_few
 
 State = Literal["passed", "failed", "warning", "open"]
 
@@ -38,7 +38,7 @@ def _exam(verdict: Verdict) -> Iterator[Check]:
     if not verdict.protected:
         return
     changes, approval = verdict.protected.changes, verdict.protected.approval
-    changed = f"{count(len(changes), 'protected file')} changed"
+    changed = f"{counted(len(changes), 'protected file')} changed"
     if not changes:
         yield Check("passed", "Exam", "untouched")
     elif approval:
@@ -51,11 +51,11 @@ def _artifacts(verdict: Verdict) -> Iterator[Check]:
     report = verdict.artifacts
     if not report:
         return
-    files = count(report.files, "file")
-    checked = f"{files} checked, {count(report.total, 'finding')}" if report.total else f"{files} valid"
+    files = counted(report.files, "file")
+    checked = f"{files} checked, {counted(report.total, 'finding')}" if report.total else f"{files} valid"
     findings = [checked] if report.files else []
     if report.unmatched:
-        findings.append(f"no file matches {some(report.unmatched)}")
+        findings.append(f"no file matches {first_few(report.unmatched)}")
     failed = report.total or any(reason.code == "missing-artifact" for reason in verdict.reasons)
     yield Check(
         "failed" if failed else "warning" if report.unmatched else "passed", "Artifacts", "; ".join(findings)
@@ -68,13 +68,13 @@ def _suite(verdict: Verdict, suite: SuiteVerdict) -> Check:
         return Check("failed", subject, f"the {suite.failed} gave no usable scores")
     if not suite.rounds:
         return Check("open", subject, "no round was judged")
-    rounds = count(suite.rounds, "round")
+    rounds = counted(suite.rounds, "round")
     if suite.rounds < suite.max_rounds:
         rounds += f" of at most {suite.max_rounds:,}"
-    findings = [f"{count(suite.cases, 'case')}, {rounds}"]
+    findings = [f"{counted(suite.cases, 'case')}, {rounds}"]
     findings += [f"{n:,} errored or missing in the {arm}" for arm, n in suite.errored.items() if n]
     if suite.ignored:
-        findings.append(f"{count(suite.ignored, 'id')} that the base lacks ignored")
+        findings.append(f"{counted(suite.ignored, 'id')} that the base lacks ignored")
     state: State = "warning" if len(findings) > 1 else "passed"
     unchanged = suite.cases - suite.improved - suite.regressed
     findings.insert(1, f"{suite.improved:,} improved, {unchanged:,} unchanged, {suite.regressed:,} regressed")

@@ -6,7 +6,7 @@ from pathlib import Path
 from gatebot.model.verdict import Verdict
 from gatebot.report import checklist, page
 from gatebot.report.scores import MetricScores, scores_of
-from gatebot.run.folder import RunFolder
+from gatebot.run_folder import RunFolder
 
 
 def page_path(folder: RunFolder) -> Path:

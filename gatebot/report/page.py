@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from gatebot.files import write_atomically
 from gatebot.report import figures, plots, wording
-from gatebot.text import count, printable
+from gatebot.text import counted, printable
 
 MAX_TEXT = 2000  # characters of one id or message
 
@@ -55,7 +55,7 @@ def _environment() -> Environment:
         "base-uri 'none'; form-action 'none'"
     )
     environment.globals.update(style=Markup(style), script=Markup(script), policy=Markup(policy))
-    environment.globals.update(figures=figures, plots=plots, wording=wording, count=count, map=map, zip=zip)
+    environment.globals.update(figures=figures, plots=plots, wording=wording, count=counted, map=map, zip=zip)
     environment.filters.update(prose=_prose, thousands="{:,}".format, percent="{:.2f}%".format)
     return environment
 

@@ -18,7 +18,7 @@ from gatebot.judge.suite import SuiteTrial
 from gatebot.model.base import ARMS, digest_json
 from gatebot.model.verdict import MetricVerdict, Verdict
 from gatebot.report import figures
-from gatebot.run.folder import RunFolder
+from gatebot.run_folder import RunFolder
 
 MAX_ROWS = 100_000  # in all the tables of a page, which a browser must hold at once
 

@@ -8,7 +8,7 @@ from gatebot.model.base import Arm, Reason
 from gatebot.model.verdict import MetricVerdict, Verdict
 from gatebot.protect.instructions import ADVICE, Way, ways_to_approve
 from gatebot.report import figures
-from gatebot.text import count, printable, some
+from gatebot.text import counted, first_few, printable
 
 SKIPPED = {
     "stopped": "stopped before any run",
@@ -43,10 +43,10 @@ def _measured(verdict: Verdict) -> str:
         base, candidate = figures.pair(gains[0].base, gains[0].candidate)
         return f"{name(verdict, gains[0])} improved from {base} to {candidate}."
     if gains:
-        return f"{some([name(verdict, metric) for metric in gains], 3)} improved."
+        return f"{first_few([name(verdict, metric) for metric in gains], 3)} improved."
     if not gated:
         return "Every metric is only watched, so none had to improve or hold."
-    names = some([name(verdict, metric) for metric in gated], 3)
+    names = first_few([name(verdict, metric) for metric in gated], 3)
     if all(metric.outcome in ("improved", "held") for metric in gated):
         return f"{names} held."
     return f"No harm beyond the margin was shown in {names}."
@@ -90,9 +90,9 @@ def settling(verdict: Verdict) -> Iterator[str]:
         if metric.passed or metric.goal == "watch":
             continue
         if metric.more_rounds:
-            more = count(metric.more_rounds, "more round")
+            more = counted(metric.more_rounds, "more round")
         elif metric.more_cases:
-            more = count(metric.more_cases, "more case")
+            more = counted(metric.more_cases, "more case")
         else:
             continue
         yield f"About {more} would settle {name(verdict, metric)}, if the difference is real."

@@ -4,14 +4,15 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from gatebot.errors import GateError
-from gatebot.exam.cases import Case, population_of
+from gatebot.exam.cases import population_of
+from gatebot.exam.loader import visible_cases
 from gatebot.git import Repository
+from gatebot.model.case import Case
 from gatebot.model.plan import Plan
 from gatebot.model.suite import Suite
 from gatebot.model.values import Command
 from gatebot.protect.exam import exam_digest
 from gatebot.protect.policy import Policy, load_policy
-from gatebot.run.cases import visible_cases
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from gatebot.arm.arm_pass import Sitting
+from gatebot.arm.bench import Bench
+from gatebot.arm.exchange import Exchange, blaming_the_arm
+from gatebot.arm.trees import Arms
+from gatebot.arm.workspace import Installation
 from gatebot.errors import GateError
-from gatebot.exam.cases import Case
-from gatebot.grade.graders import exempt_cases, grader_of, self_reported_metrics
-from gatebot.grade.rows import Row, collect
+from gatebot.formats.rows import Row, collect
+from gatebot.graders.checks import Tasks
+from gatebot.graders.table import exempt_cases, grader_of, self_reported_metrics
 from gatebot.jsonl import write_objects
 from gatebot.model.base import Arm, seconds
+from gatebot.model.case import Case
 from gatebot.model.results import Pass
 from gatebot.model.values import Command
-from gatebot.run.arms import Arms
-from gatebot.run.bench import Bench
-from gatebot.run.protocol import Exchange, blaming_the_arm
-from gatebot.run.sitting import Sitting
-from gatebot.run.tasks import Tasks
-from gatebot.run.workspace import Installation
 from gatebot.sandbox.box import Mount
 from gatebot.sandbox.log import Log, Masks, recorded
 from gatebot.sandbox.step import Step, TimeLimit
@@ -92,7 +92,7 @@ class SuiteRunner:
         self, sitting: Sitting, cases: Sequence[Case], arms: Arms, env: Mapping[str, str], log: Log
     ) -> list[Row]:
         if self.bench.suite.grader == "effects":
-            from gatebot.run.effects import try_client  # httpx is slow to import
+            from gatebot.graders.effects_client import try_client  # httpx is slow to import
 
             return try_client(sitting, arms.grader(isolated=False), env, cases[0])
         if not self.tasks:

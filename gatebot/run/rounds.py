@@ -11,12 +11,12 @@ from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.judge.replay import LOOKS, Replay, Slot
 from gatebot.model.results import Round
-from gatebot.run.claims import Claims
-from gatebot.run.folder import RunFolder
 from gatebot.run.materials import Materials, planned_materials
 from gatebot.run.runner import Runner, open_runner
+from gatebot.run.shard_locks import ShardLocks
+from gatebot.run_folder import RunFolder
 from gatebot.sandbox.process import Halt
-from gatebot.text import count
+from gatebot.text import counted
 
 Progress = Callable[[str, int, int], None]  # what is starting, the rounds done, and the most there could be
 WATCH_SECONDS = 0.25
@@ -39,11 +39,11 @@ def run_rounds(repository: Repository, folder: RunFolder, progress: Progress, sh
         return 0
     if share.shard not in (None, *numbers):
         raise GateError(
-            "usage", f"There is no shard {share.shard}: the plan has {count(len(numbers), 'shard')}."
+            "usage", f"There is no shard {share.shard}: the plan has {counted(len(numbers), 'shard')}."
         )
     folder.slots()  # refuses strays before any work is spent
     ours = [share.shard] if share.shard else numbers
-    claims = Claims(folder)
+    claims = ShardLocks(folder)
     with claims.owning(ours), contextlib.ExitStack() as stack:
         crew = _Crew(repository, folder, claims, progress, stack, min(share.jobs, len(ours)))
         replay, look = crew.replay, share.look or LOOKS
@@ -64,7 +64,7 @@ class _Crew:
         self,
         repository: Repository,
         folder: RunFolder,
-        claims: Claims,
+        claims: ShardLocks,
         progress: Progress,
         stack: contextlib.ExitStack,
         jobs: int,

@@ -7,20 +7,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from gatebot.arm.bench import Bench, Frozen
+from gatebot.arm.shared_installs import refuse_installs_from, search_path
+from gatebot.arm.trees import Arms, trees_of
+from gatebot.arm.workspace import Workspace, open_workspace
 from gatebot.errors import Failed
+from gatebot.graders.checks import Tasks
 from gatebot.model.base import ARMS, Arm, Reason
 from gatebot.model.plan import MAX_SEED
 from gatebot.model.results import Pass
-from gatebot.run.arms import Arms, trees_of
-from gatebot.run.bench import Bench, Frozen
-from gatebot.run.environment import passed_through
-from gatebot.run.installs import refuse_installs_from, search_path
 from gatebot.run.materials import Materials
 from gatebot.run.passes import SuiteRunner
-from gatebot.run.snapshots import snapshot_folder
-from gatebot.run.tasks import Tasks
-from gatebot.run.workspace import Workspace, open_workspace
+from gatebot.sandbox.environment import passed_through
 from gatebot.sandbox.process import Halt
+from gatebot.snapshot.configured import snapshot_folder
 
 Announce = Callable[[str], None]
 

@@ -3,8 +3,8 @@
 from typing import Literal, NamedTuple
 
 from gatebot.judge.replay import Replay
-from gatebot.run.claims import Claims
-from gatebot.run.folder import RunFolder
+from gatebot.run.shard_locks import ShardLocks
+from gatebot.run_folder import RunFolder
 
 State = Literal["queued", "running", "partial", "completed", "failed", "cancelled"]
 
@@ -34,7 +34,7 @@ def next_wave(folder: RunFolder) -> Wave | None:
 
 
 def shard_statuses(folder: RunFolder) -> list[ShardStatus]:
-    plan, claims, slots = folder.read_plan(), Claims(folder), folder.slots()
+    plan, claims, slots = folder.read_plan(), ShardLocks(folder), folder.slots()
     replay = Replay(plan, folder.read_round)
     replay.advance()
     statuses = []

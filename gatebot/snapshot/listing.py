@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gatebot.errors import GateError
-from gatebot.text import printable, some
+from gatebot.text import first_few, printable
 
 MAX_ENTRIES = 2_000_000
 MAX_DEPTH = 200
@@ -40,7 +40,7 @@ class Moved(Exception):
     """A writer got in the way of a copy. Another attempt may do better."""
 
     def __init__(self, paths: Collection[str]) -> None:
-        super().__init__(some(sorted(paths)))
+        super().__init__(first_few(sorted(paths)))
 
 
 @contextlib.contextmanager
@@ -93,7 +93,7 @@ def check(root: Path, listing: Listing) -> None:
     if special := [path for path, entry in listing.items() if stat.S_IFMT(entry.mode) not in kinds]:
         raise GateError(
             "invalid-snapshot",
-            f"A snapshot cannot hold a socket, pipe or device: {some(sorted(special))}.",
+            f"A snapshot cannot hold a socket, pipe or device: {first_few(sorted(special))}.",
             "Remove it. `gatebot replica snapshot` leaves out the sockets of a live store.",
         )
     check_links({path: link_target(root / path) for path in listing if stat.S_ISLNK(listing[path].mode)})
@@ -108,7 +108,7 @@ def check_links(links: Mapping[str, str]) -> None:
     if outside := [f"{path} -> {links[path]}" for path in sorted(links) if _leads_out(path, links)]:
         raise GateError(
             "invalid-snapshot",
-            f"A link leads out of the snapshot: {some(outside)}.",
+            f"A link leads out of the snapshot: {first_few(outside)}.",
             "Replace it with what it points to, or with a relative link that stays inside.",
         )
 

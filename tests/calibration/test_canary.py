@@ -3,8 +3,8 @@ import tempfile
 
 import pytest
 
-from gatebot.calibration.canary import against
-from gatebot.calibration.canary_views import markdown
+from gatebot.canary.measure import against
+from gatebot.canary.views import markdown
 from gatebot.model.calibration import Noise
 from gatebot.model.canary import CanaryReport
 from gatebot.model.metrics import Metric

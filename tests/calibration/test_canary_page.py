@@ -1,12 +1,12 @@
 import pytest
 
-from gatebot.calibration import canary_page
+from gatebot.canary import history_page
 from tests.support.pages import rows, section, words, write_history
 from tests.support.project import system
 
 
 def page_of(folder):
-    assert canary_page.write(folder, pytest.fail)
+    assert history_page.write(folder, pytest.fail)
     return (folder / "canary.html").read_text()
 
 
@@ -38,9 +38,9 @@ def test_a_night_without_figures_does_not_show_older_ones_as_its_own(tmp_path):
 
 
 def test_it_names_what_it_cannot_read_and_counts_what_it_leaves_out(tmp_path):
-    write_history(tmp_path, [(0.5, 0.5)] * (canary_page.MAX_RUNS + 1))
+    write_history(tmp_path, [(0.5, 0.5)] * (history_page.MAX_RUNS + 1))
     (tmp_path / "canary-2030-01-05T024100Z.json").write_text("{")
     runs = section(page_of(tmp_path), "runs")
     assert "1 older report." in runs and "can read: canary-2030-01-05T024100Z.json." in runs
     assert len(rows(runs.partition("<details")[0])) == 10 and "109 earlier runs" in runs
-    assert (len(rows(runs)), rows(runs)[-1][0]) == (canary_page.MAX_RUNS - 1, "2030-01-02 02:41 UTC")
+    assert (len(rows(runs)), rows(runs)[-1][0]) == (history_page.MAX_RUNS - 1, "2030-01-02 02:41 UTC")

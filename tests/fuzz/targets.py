@@ -5,20 +5,20 @@ import json
 import tempfile
 from pathlib import Path
 
-from gatebot.artifacts.document import Unreadable, parse
-from gatebot.artifacts.own import is_own, own_flaws
-from gatebot.artifacts.references import Bundle
-from gatebot.artifacts.schema import Schema
-from gatebot.artifacts.tally import Tally
 from gatebot.compare import compare
 from gatebot.errors import GateError
-from gatebot.evidence.verification import claimed_statement
 from gatebot.files import decode
-from gatebot.grade.formats import READERS
+from gatebot.formats import READERS
+from gatebot.json_schema.document import Unreadable, parse
+from gatebot.json_schema.own import is_own, own_flaws
+from gatebot.json_schema.references import Bundle
+from gatebot.json_schema.schema import Schema
+from gatebot.json_schema.tally import Tally
 from gatebot.model.base import Reason
 from gatebot.model.verdict import Verdict
 from gatebot.protect.matcher import Matcher
 from gatebot.protect.patterns import glob_matches, parse_list
+from gatebot.release.verification import claimed_statement
 from gatebot.report import markdown, terminal
 
 

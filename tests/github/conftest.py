@@ -9,7 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from gatebot.cli.main import main
-from gatebot.github import checkout, client, retries, runs
+from gatebot.github.actions import checkout
+from gatebot.github.api import client, retries, workflow_runs
 from tests.conftest import Ran
 from tests.support import gated, openapi
 from tests.support.fake_github import REPOSITORY, TOKEN, FakeGitHub
@@ -32,7 +33,7 @@ def github(repo, monkeypatch):
 def waits(monkeypatch):
     """The pauses that the client asked for, none of which is taken."""
     asked = []
-    for module in (checkout, client, retries, runs):
+    for module in (checkout, client, retries, workflow_runs):
         monkeypatch.setattr(module, "time", SimpleNamespace(sleep=asked.append, time=time.time))
     return asked
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gatebot.github import checkout
+from gatebot.github.actions import checkout
 from tests.support.fake_github import APP, APP_TOKEN, TOKEN, Fault
 from tests.support.gated import BETTER, CHEAT, CONFIG, SAME, WORSE
 

@@ -3,10 +3,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gatebot.evidence.freshness import fingerprint
+from gatebot.freshness.check import fingerprint
 from gatebot.github import sweep as module
+from gatebot.github.api.statuses import Record
 from gatebot.github.freshness_comment import MARKER
-from gatebot.github.statuses import Record
 from gatebot.model.verdict import Verdict
 from tests.support.fake_github import BOT, GRAPHQL, Fault
 from tests.support.gated import BETTER, CONFIG, FILES, SAME

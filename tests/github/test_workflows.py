@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from gatebot.errors import GateError
-from gatebot.github.templates import Settings, render
+from gatebot.github.workflows.templates import Settings, render
 from tests.support.act import ACTION, workflow
 from tests.support.needs import ROOT, program
 

@@ -1,7 +1,7 @@
 import pytest
 
 from gatebot.git import Repository
-from gatebot.protect.inspection import inspect
+from gatebot.plan.inspection import inspect_merge
 
 CONFIG = '[protect]\npaths = ["evals/**"]\napprovals = ["trailer"]\n'
 SUITE = '[suites.s]\nrun = "true"\ncases = "evals/cases.jsonl"\nmetrics.m.goal = "watch"\n'
@@ -67,7 +67,7 @@ def test_the_heads_patterns_only_widen_what_needs_approval(repo, protect):
     head = repo.commit(
         "topic", {"gatebot.toml": '[protect]\nhidden = ["src"]', "src/a": "", "evals/gold": ""}
     )
-    found = inspect(Repository.open(repo.path), repo.git("rev-parse", "main"), head)
+    found = inspect_merge(Repository.open(repo.path), repo.git("rev-parse", "main"), head)
     assert [change.path for change in found.protection.changes] == ["evals/gold", "gatebot.toml", "src/a"]
     assert [change.path for change in found.exam_changes] == ["evals/gold", "gatebot.toml"]
     assert not found.policy.hides("src/a")

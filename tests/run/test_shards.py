@@ -12,9 +12,9 @@ import pytest
 from gatebot.errors import GateError
 from gatebot.judge.replay import Slot
 from gatebot.model.results import Pass, Round
-from gatebot.run.claims import Claims
-from gatebot.run.folder import RunFolder
+from gatebot.run.shard_locks import ShardLocks
 from gatebot.run.status import next_wave
+from gatebot.run_folder import RunFolder
 from tests.support.processes import running, wait_until
 from tests.support.project import commit_base, system
 
@@ -155,7 +155,7 @@ def test_an_owner_on_another_machine_is_replaced_after_its_lease_and_can_then_co
     folder = RunFolder(run.path)
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr("socket.gethostname", lambda: "elsewhere")
-        old = Claims(folder)
+        old = ShardLocks(folder)
     with old.owning([1]):
         # Its lock does not reach this machine.
         claim = run.path / "workers/shard-1.json"
@@ -165,7 +165,7 @@ def test_an_owner_on_another_machine_is_replaced_after_its_lease_and_can_then_co
         late = Round(
             plan=folder.plan_digest(), suite="main", round=1, sandboxed=True, base=Pass(), candidate=Pass()
         )
-        with Claims(folder).owning([1]), pytest.raises(GateError, match="taken over"):
+        with ShardLocks(folder).owning([1]), pytest.raises(GateError, match="taken over"):
             old.commit(late)
     assert not run.stored()
 

@@ -19,7 +19,7 @@ from types import SimpleNamespace
 
 from filelock import FileLock
 
-from gatebot.github.templates import Settings, render
+from gatebot.github.workflows.templates import Settings, render
 from tests.support.fake_github import TOKEN, FakeGitHub
 from tests.support.needs import ROOT, program, unavailable
 from tests.support.repository import Repo

@@ -5,7 +5,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from html import unescape
 
-from gatebot.calibration.canary import against, report_name
+from gatebot.canary.measure import against, report_name
 from gatebot.model.base import Reason, status_of
 from gatebot.model.calibration import Noise
 from gatebot.model.canary import CanaryReport, CanarySuite

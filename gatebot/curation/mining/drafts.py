@@ -11,8 +11,8 @@ from gatebot.curation.mining.sparse import MAX_FILES, needed, texts_of
 from gatebot.curation.tokens import as_word, is_telling, mentions
 from gatebot.exam.tasks import FIXTURES, HIDDEN, SOLUTION, TASK_FILE
 from gatebot.git import ABSENT, LINK, SUBMODULE, Entry, Repository
+from gatebot.git.export import expanded, write_files
 from gatebot.model.curation import Task
-from gatebot.run.export import expanded, write_files
 from gatebot.snapshot.draft import drafting
 from gatebot.text import storable
 

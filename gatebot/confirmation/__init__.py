@@ -1,0 +1,1 @@
+"""Repeating a gain on the holdout, and the ledger that records every attempt."""

@@ -1,1 +1,0 @@
-"""What a passing run proves later on: release artifacts, their signatures, and freshness."""

@@ -1,0 +1,1 @@
+"""Deciding whether a past pass is still valid."""

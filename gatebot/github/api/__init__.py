@@ -1,0 +1,1 @@
+"""GitHub's API. No other package imports PyGithub."""

@@ -1,0 +1,1 @@
+"""Creating, signing and verifying release artifacts."""
