@@ -60,8 +60,8 @@ def add(
     if not (listed := {judge.casefold() for judge in judges or checkout.config.protect.approvers}):
         raise GateError("usage", "No judge is listed.", "Name each with --judge, or in `protect.approvers`.")
     records = [record for file in files for record in read_records(file, checkout.suite, local)]
-    counted = [record for record in records if record.provenance.judge.casefold() in listed]
-    done = add_records(checkout, counted, side)
+    judged_records = [record for record in records if record.provenance.judge.casefold() in listed]
+    done = add_records(checkout, judged_records, side)
     lines = [
         f"Read {counted(len(records), 'record')}: {done.new_records:,} new.",
         f"Cases: {done.added:,} added, {done.updated:,} updated, {done.withdrawn:,} withdrawn.",
@@ -72,8 +72,8 @@ def add(
             2,
             f"No case matches {counted(done.unmatched, 'rejection')}. To withdraw one, give the same --alias.",
         )
-    if ignored := len(records) - len(counted):
-        others = sorted({r.provenance.judge for r in records} - {r.provenance.judge for r in counted})
+    if ignored := len(records) - len(judged_records):
+        others = sorted({r.provenance.judge for r in records} - {r.provenance.judge for r in judged_records})
         lines.insert(
             1, f"Ignored {counted(ignored, 'record')} from judges who are not listed: {first_few(others)}."
         )
@@ -163,7 +163,7 @@ def show(suite: str | None) -> None:
     origins, total = origins_of(checkout, [*visible, *holdout]), len(visible) + len(holdout)
     sources, known, panel = source_counts(origins.values()), len(origins), read_panel(checkout)
     sealed = bool(checkout.suite.holdout)
-    held = "and a sealed holdout that is not counted" if sealed else f"{len(holdout):,} in the holdout"
+    held = "and a sealed holdout that is not judged_records" if sealed else f"{len(holdout):,} in the holdout"
     lines = [
         f"Suite {checkout.name}: {counted(total, 'case')}, {len(visible):,} visible, {held}",
         *(f"  From {printable(source, 80)}: {number:,}" for source, number in sources.items()),

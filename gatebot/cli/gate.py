@@ -43,7 +43,8 @@ def staged() -> None:
 
     rules = staged_changes(Repository.open(Path.cwd()))
     warning = [
-        f"{click.style('Warning:', fg='yellow', bold=True)} This commit changes {counted(len(rules), 'protected file')}.",
+        f"{click.style('Warning:', fg='yellow', bold=True)} "
+        f"This commit changes {counted(len(rules), 'protected file')}.",
         *(f"  {printable(path)}  ({printable(rule)})" for path, rule in rules.items()),
         "If its pull request is in gatebot's scope, it will need an approval.",
     ]

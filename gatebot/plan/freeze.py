@@ -104,7 +104,8 @@ def _target(message: str, config: Config) -> str | None:
     if len(named) > 1 or not named <= set(targets):
         raise Blocked(
             "unknown-target",
-            f"The head commit's {TARGET_TRAILER} trailer must name one metric to improve, not {first_few(sorted(named))}.",
+            f"The head commit's {TARGET_TRAILER} trailer must name one metric to improve, "
+            f"not {first_few(sorted(named))}.",
             f"Name one of {first_few(targets, 10)}, or drop the trailer." if targets else "Drop the trailer.",
         )
     return named.pop() if named else None
