@@ -1,4 +1,4 @@
-"""gatebot's side of the conversation with a keeper."""
+"""gatebot's side of a supervisor: the command that starts one, and the client that sends it requests."""
 
 import contextlib
 import marshal
@@ -10,38 +10,42 @@ from typing import Any
 
 from gatebot.errors import Failed
 
-PATIENCE_SECONDS = 30
+ANSWER_TIMEOUT_SECONDS = 30
 
 
-def supervisor_argv(*sockets: socket.socket, sandboxed: bool) -> list[str]:
-    # As text, and with the Python beneath any virtual environment: gatebot's own files are not in the box.
+def supervisor_argv(*sockets: socket.socket, private_pids: bool) -> list[str]:
+    """Return the command that starts a supervisor on the sockets that `supervisor.main` takes.
+
+    `private_pids` declares that it will run in a pid namespace of its own, and may end every process there.
+    """
+    # As text, and with the Python beneath any virtual environment: gatebot's own files are not in the sandbox.
     source = resources.files("gatebot.replica").joinpath("supervisor.py").read_text()
     python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-    return [
-        str(python),
-        "-I",
-        "-S",
-        "-c",
-        source,
-        *(str(each.fileno()) for each in sockets),
-        "sandboxed" if sandboxed else "bare",
-    ]
+    descriptors = [str(each.fileno()) for each in sockets]
+    declaration = "private-pids" if private_pids else "shared-pids"
+    return [str(python), "-I", "-S", "-c", source, *descriptors, declaration]
 
 
 def listener(path: Path) -> socket.socket:
-    listening = socket.socket(socket.AF_UNIX)
-    listening.bind(str(path))
-    listening.listen()
-    return listening
+    """Return a Unix socket that listens at `path`."""
+    server = socket.socket(socket.AF_UNIX)
+    server.bind(str(path))
+    server.listen()
+    return server
 
 
 class Control:
+    """A connection to a supervisor, over which gatebot sends requests."""
+
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
-        self._connection.settimeout(PATIENCE_SECONDS)
+        self._connection.settimeout(ANSWER_TIMEOUT_SECONDS)
 
     def order(self, name: str, *arguments: Any) -> int | None:
-        """Call one of the keeper's functions. It shares a box with an arm, so its answer is only ever a number."""
+        """Send one of the requests in `supervisor.HANDLERS`, and return the answer.
+
+        The supervisor shares a sandbox with an arm, so its answer is never read as more than a number.
+        """
         try:
             self._connection.sendall(marshal.dumps((name, arguments)))
             answer = self._connection.recv(64)
@@ -52,10 +56,10 @@ class Control:
             ) from error
 
     def status(self, name: str) -> int | None:
-        """The exit status of a command that was started under this name, or None while it runs."""
+        """Return the exit status of the command that was started under `name`, or None while it runs."""
         return self.order("poll", name)
 
     def hang_up(self) -> None:
-        """The keeper then ends everything that it started. Any thread may call this."""
+        """Disconnect, which makes the supervisor end everything that it started. Any thread may call this."""
         with contextlib.suppress(OSError):
             self._connection.shutdown(socket.SHUT_RDWR)

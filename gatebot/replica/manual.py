@@ -116,7 +116,7 @@ class ManualReplica:
         with ours, log_path.open("w+b") as log:
             with theirs, listener(runtime / "door") as door, listener(runtime / "desk") as desk:
                 subprocess.Popen(
-                    supervisor_argv(theirs, door, desk, sandboxed=False),
+                    supervisor_argv(theirs, door, desk, private_pids=False),
                     cwd=self._repository.root,
                     env=env,
                     stdin=subprocess.DEVNULL,

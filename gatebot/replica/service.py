@@ -121,7 +121,7 @@ def keeping(box: Box, door: Path, log: Log, other_logs: Sequence[Log]) -> Iterat
     with ours, theirs, listener(door) as entrance:
         handed = [theirs.fileno(), entrance.fileno(), *(each.file.fileno() for each in (log, *other_logs))]
         # Asked to stop, not killed: without a sandbox, only the keeper can end what it started.
-        launch = box.launch(supervisor_argv(theirs, entrance, sandboxed=bool(box.prefix)), {})._replace(
+        launch = box.launch(supervisor_argv(theirs, entrance, private_pids=bool(box.prefix)), {})._replace(
             halt_signal=signal.SIGTERM
         )
         with process.started(launch, log.file, handed) as keeper:
