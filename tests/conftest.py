@@ -1,4 +1,5 @@
 import contextlib
+import inspect
 import itertools
 import json
 import os
@@ -7,12 +8,33 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from tests.support.needs import shared
 from tests.support.repository import Repo
 
 pytest_plugins = ["tests.support.releases"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+# Tests that reach `shared` through other code, where `calls_shared` cannot see it.
+SHARED_DATA_TESTS = ("tests/benchmarks/test_error_rates.py::test_the_simulation_is_reproducible",)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "shared_data: reads other projects' files from ../shared/data")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects by marker
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if calls_shared(item.function) or item.nodeid.startswith(SHARED_DATA_TESTS):
+            item.add_marker("shared_data")
+
+
+def calls_shared(test):
+    """Return whether the test's own body names `needs.shared`."""
+    function = inspect.unwrap(test)
+    return "shared" in function.__code__.co_names and function.__globals__.get("shared") is shared
 
 
 @pytest.fixture(autouse=True)

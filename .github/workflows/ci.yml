@@ -22,7 +22,9 @@ jobs:
           sudo ln -s "$RUNNER_TEMP/mamba/bin/micromamba" /usr/local/bin/micromamba
       - name: Allow the user namespaces in which the tests run act
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      # Under CI=true a test fails when something that it needs is absent. The reference data lives outside
-      # this repository, so here those tests skip, and pytest lists each skip with its reason.
+      # Under CI=true, which GitHub sets, a test fails when something that it needs is absent.
+      # Other projects' data files are not in this repository, so the tests that read them are left out.
       - name: Lint and test
-        run: env -u CI .ci/run
+        run: .ci/run
+        env:
+          PYTEST_ADDOPTS: -m "not shared_data"

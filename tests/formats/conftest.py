@@ -5,13 +5,13 @@ import pytest
 from gatebot.errors import GateError
 from gatebot.formats import read_pass
 from gatebot.formats.rows import check_ids
-from tests.support.needs import shared
+from tests.support.needs import DATA
 
 
 @pytest.fixture(scope="session")
 def sample():
-    """The real file of a format that fits a pattern."""
-    return lambda format, pattern="*": min(shared(f"formats/{format}").glob(pattern))
+    """Return the file of tests/data/formats that has a format and fits a pattern."""
+    return lambda format, pattern="*": min((DATA / "formats" / format).glob(pattern))
 
 
 @pytest.fixture(scope="session")

@@ -15,8 +15,25 @@ from gatebot.formats import READERS, zips
 from gatebot.formats.rows import collect
 
 DOCUMENTS = ["promptfoo", "inspect", "deepeval", "pytest-benchmark", "hyperfine", "swe-bench", "tau-bench"]
-OTHERS = [("lm-eval", "*"), ("junit", "*"), ("trec", "res*"), ("inspect", "gen*.eval"), ("inspect", "log*")]
+OTHERS = [("lm-eval", "*"), ("junit", "*"), ("trec", "*.run"), ("inspect", "*.eval")]
 ODD = [None, True, -1, 0.5, 10**400, float("nan"), float("inf"), "", "x", "\ud800", [], [[]], {}, {"a": None}]
+DAMAGE = st.tuples(st.integers(0, 2**20), st.sampled_from([0, 1, 2, 50, 2**20]), st.binary(max_size=2))
+
+
+@pytest.fixture(scope="module")
+def deflated_log(sample):
+    """The sample .eval, packed as earlier versions of Inspect pack theirs."""
+    original = sample("inspect", "*.eval").read_bytes()
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, content in zips.members(original, "sample", ["*"]):
+            archive.writestr(zipfile.ZipInfo(path), content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def damage_bytes(data, back, removed, added):
+    at = -back % len(data)  # small numbers, which are drawn most, hit a zip's directory
+    return data[:at] + added + data[at + removed :]
 
 
 def survives(read, format, content):
@@ -53,11 +70,16 @@ def test_wrong_types_at_any_depth(sample, read, format, chance):
 
 @pytest.mark.parametrize(("format", "pattern"), [*((format, "*.json") for format in DOCUMENTS), *OTHERS])
 @settings(max_examples=40)
-@given(st.integers(0, 2**20), st.sampled_from([0, 1, 2, 50, 2**20]), st.binary(max_size=2))
-def test_damaged_bytes(sample, read, format, pattern, back, removed, added):
-    data = sample(format, pattern).read_bytes()
-    at = -back % len(data)  # small numbers, which are drawn most, hit a zip's directory
-    assert survives(read, format, data[:at] + added + data[at + removed :])
+@given(DAMAGE)
+def test_damaged_bytes(sample, read, format, pattern, damage):
+    assert survives(read, format, damage_bytes(sample(format, pattern).read_bytes(), *damage))
+
+
+@settings(max_examples=40)
+@given(DAMAGE)
+def test_a_damaged_inspect_log_that_is_packed_with_deflate(deflated_log, read, damage):
+    assert list(read("inspect", deflated_log)) == ["a", "b", "c", "d"]
+    assert survives(read, "inspect", damage_bytes(deflated_log, *damage))
 
 
 @pytest.mark.parametrize("format", READERS)

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.needs import ROOT, shared
+from tests.support.needs import DATA, ROOT
 
 ODD = [
     *(None, True, 0, -1, 0.5, 1e308, -1e-320, 10**30, 10**400, float("nan"), float("inf")),
@@ -39,7 +39,7 @@ def seeds(name):
         yield b'jsonl\n{"id": "a", "round": 1, "scores": {"m": 1}}\n{"id": 2, "round": 1, "error": "no"}\n'
         yield b'csv\nid,round,m\na,1,0.5\n"b",1,1e3\n'
         yield b"trec\n1 0 d1 2\n1 0 d2 0\n\n1 Q0 d1 1 0.5 run\n1 Q0 d2 2 0.5 run\n"
-        for path in sorted(shared("formats").glob("*/*")):
+        for path in sorted((DATA / "formats").glob("*/*")):
             if path.parent.name != "trec":
                 data = path.read_bytes()
                 data = json.dumps(shortened(json.loads(data))).encode() if path.suffix == ".json" else data

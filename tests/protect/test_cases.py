@@ -1,22 +1,18 @@
-"""The public cases of ../shared/data/protect-cases.json, through the command line."""
+"""The cases of tests/data/protect-cases.json, through the command line."""
 
 import json
 
 import pytest
 
-from tests.support.needs import shared
+from tests.support.needs import DATA
 
-CASES = 78
+PROTECTION = json.loads((DATA / "protect-cases.json").read_text())
 
 
-@pytest.mark.parametrize("number", range(CASES))
-def test_public_case(number, repo, gatebot):
-    data = json.loads(shared("protect-cases.json").read_text())
-    assert len(data["cases"]) == CASES
-    case = data["cases"][number]
-    repo.commit(
-        "main", {path: text for path, text in (data["base_files"] | case["base"]).items() if text is not None}
-    )
+@pytest.mark.parametrize("case", PROTECTION["cases"], ids=lambda case: case["name"])
+def test_protect_gives_the_expected_exit_code(case, repo, gatebot):
+    base_files = PROTECTION["base_files"] | case["base"]
+    repo.commit("main", {path: text for path, text in base_files.items() if text is not None})
     for branch, commits in (("branch", case["branch"]), ("main", case["main_after_fork"])):
         for message, files in commits:
             repo.commit(branch, files, message)
