@@ -1,4 +1,4 @@
-"""`gatebot validate`."""
+"""The `gatebot validate` command."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from gatebot.cli import options
 from gatebot.cli.output import Command, finish
 from gatebot.text import counted
 
-UNVERIFIED = "Validating does not verify a signature: `gatebot release verify` does."
+SIGNATURE_NOTE = "Validating does not verify a signature: `gatebot release verify` does."
 
 
 @click.command(cls=Command)
@@ -25,17 +25,20 @@ def validate(files: tuple[Path, ...], schema: Path | None) -> None:
       gatebot validate releases/*.json
       gatebot validate model.json --schema schemas/model.json
     """
-    from gatebot.plan.validation import Validation
+    from gatebot.plan.validation import FileValidator
     from gatebot.report import terminal
 
-    validation = Validation(schema)
+    validator = FileValidator(schema)
+    checker = validator.checker
     for file in files:
-        if not validation.tally.overdue:
-            validation.check(file)
-    report = validation.tally.report()
-    lines = list(terminal.findings(report, len(report.findings))) or [
-        f"{counted(report.files, 'file')} valid."
-    ]
-    notes = [UNVERIFIED] if validation.envelopes else []
-    reasons = [reason.replace(advice="") for reason in validation.tally.reasons()]  # it names this command
+        if checker.timed_out:
+            break
+        validator.check(file)
+
+    report = checker.report()
+    lines = list(terminal.findings(report, len(report.findings)))
+    if not lines:
+        lines.append(f"{counted(report.files, 'file')} valid.")
+    notes = [SIGNATURE_NOTE] if validator.saw_envelope else []
+    reasons = [reason.replace(advice="") for reason in checker.reasons()]  # the advice is to run this command
     finish("\n".join(lines + notes), {"artifacts": report.model_dump(), "notes": notes}, reasons)

@@ -1,4 +1,4 @@
-"""Writing a tree to disk, byte for byte. `git archive` would obey the tree's own attributes."""
+"""Writes a tree to disk, byte for byte. `git archive` would obey the tree's own attributes."""
 
 import hashlib
 import os
@@ -8,61 +8,74 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gatebot.errors import GateError
-from gatebot.git import ABSENT, EXECUTABLE, LINK, SUBMODULE, Change, Entry, Repository
+from gatebot.git.entries import ABSENT, EXECUTABLE, LINK, SUBMODULE, Change, Entry
+from gatebot.git.repository import Repository
 from gatebot.text import printable
 
 LFS_POINTER = re.compile(
     rb"version https://git-lfs\S*\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize \d+\s*"
 )
 
-Sourced = tuple[Repository, Entry]  # a submodule's files come from a repository of their own
+# An entry and the repository that has its content. A submodule's files come from a repository of their own.
+Sourced = tuple[Repository, Entry]
 
 
 def with_changes_undone(entries: Iterable[Entry], changes: list[Change]) -> list[Entry]:
-    """The entries, with the old version of each changed path."""
+    """Return the entries, with the old version of each changed path."""
     if not changes:
         return list(entries)
-    restored = {c.path: Entry(c.path, c.old_mode, c.old_oid) for c in changes if c.old_mode != ABSENT}
-    folders = {folder for path in restored for folder in _folders(path)}
-    gone = folders.union(change.path for change in changes)
-    # Whatever stands where a restored file or one of its folders belongs has to give way.
-    kept = [e for e in entries if e.path not in gone and restored.keys().isdisjoint(_folders(e.path))]
+    restored = {
+        change.path: Entry(change.path, change.old_mode, change.old_oid)
+        for change in changes
+        if change.old_mode != ABSENT
+    }
+    # Whatever stands where a restored file or one of its folders belongs is removed too.
+    removed = {change.path for change in changes}
+    for path in restored:
+        removed.update(_list_folders_above(path))
+    kept = []
+    for entry in entries:
+        if entry.path not in removed and restored.keys().isdisjoint(_list_folders_above(entry.path)):
+            kept.append(entry)
     return [*kept, *restored.values()]
 
 
-def _folders(path: str) -> Iterator[str]:
+def _list_folders_above(path: str) -> Iterator[str]:
     while path := path.rpartition("/")[0]:
         yield path
 
 
 def expanded(repository: Repository, entries: Iterable[Entry], prefix: str = "") -> Iterator[Sourced]:
-    """The entries, with each submodule replaced by its files."""
+    """Yield the entries, with each submodule replaced by its files. Raise at a path that is unsafe to write."""
     for entry in entries:
         path = prefix + entry.path
-        if any(part.lower() in ("", ".", "..", ".git") for part in path.split("/")):
+        if any(name.lower() in ("", ".", "..", ".git") for name in path.split("/")):
             raise GateError(
                 "invalid-tree", f"The tree has a path that git refuses to check out: {printable(path)}."
             )
         if entry.mode == SUBMODULE:
-            inner = _submodule(repository, entry, path)
-            yield from expanded(inner, inner.entries(entry.oid), f"{path}/")
+            submodule = _open_submodule(repository, entry, path)
+            yield from expanded(submodule, submodule.entries(entry.oid), f"{path}/")
         else:
             yield repository, entry._replace(path=path)
 
 
 def files_beneath(repository: Repository, commit: str, folder: str) -> list[Sourced]:
-    """The files in a folder of a commit, with their paths from that folder."""
-    return [
-        (source, entry._replace(path=entry.path.removeprefix(f"{folder}/")))
-        for source, entry in expanded(repository, repository.entries(commit, folder))
-        if entry.path.startswith(f"{folder}/")
-    ]
+    """Return the files in a folder of a commit, with their paths from that folder."""
+    prefix = f"{folder}/"
+    files = []
+    for source, entry in expanded(repository, repository.entries(commit, folder)):
+        if entry.path.startswith(prefix):
+            files.append((source, entry._replace(path=entry.path.removeprefix(prefix))))
+    return files
 
 
-def _submodule(repository: Repository, entry: Entry, path: str) -> Repository:
+def _open_submodule(repository: Repository, entry: Entry, path: str) -> Repository:
     folder = repository.root / entry.path
-    if (folder / ".git").exists() and (inner := Repository.open(folder)).has_commit(entry.oid):
-        return inner
+    if (folder / ".git").exists():
+        submodule = Repository.open(folder)
+        if submodule.has_commit(entry.oid):
+            return submodule
     raise GateError(
         "missing-submodule",
         f"The submodule {printable(path)} is not checked out, or lacks the commit {entry.oid[:12]}.",
@@ -71,35 +84,43 @@ def _submodule(repository: Repository, entry: Entry, path: str) -> Repository:
 
 
 def write_files(files: list[Sourced], root: Path) -> None:
-    """Write files that are not there yet."""
+    """Write files beneath `root`. None of them may exist yet."""
     # All folders come first and nothing is overwritten, so no link can lead a write out of the root.
-    for folder in sorted({folder for _, entry in files for folder in _folders(entry.path)}):
-        (root / folder).mkdir(exist_ok=not (root / folder).is_symlink())
+    folders = {folder for _, entry in files for folder in _list_folders_above(entry.path)}
+    for folder in sorted(folders):
+        target = root / folder
+        target.mkdir(exist_ok=not target.is_symlink())
     for repository, entry, content in contents(files):
-        _write(repository, entry, content, root / entry.path)
+        _write_file(repository, entry, content, root / entry.path)
 
 
 def contents(files: list[Sourced]) -> Iterator[tuple[Repository, Entry, bytes]]:
-    for repository in dict.fromkeys(repository for repository, _ in files):
-        entries = [entry for source, entry in files if source is repository]
-        for entry, content in zip(entries, repository.blobs([entry.oid for entry in entries]), strict=True):
+    """Yield each file with its content, from one git process for each repository."""
+    by_repository: dict[Repository, list[Entry]] = {}
+    for repository, entry in files:
+        by_repository.setdefault(repository, []).append(entry)
+    for repository, entries in by_repository.items():
+        blobs = repository.blobs([entry.oid for entry in entries])
+        for entry, content in zip(entries, blobs, strict=True):
             yield repository, entry, content
 
 
-def _write(repository: Repository, entry: Entry, content: bytes, target: Path) -> None:
+def _write_file(repository: Repository, entry: Entry, content: bytes, target: Path) -> None:
     if entry.mode == LINK:
         target.symlink_to(os.fsdecode(content))
         return
+    lfs_pointer = LFS_POINTER.fullmatch(content)
     with target.open("xb") as file:
         os.fchmod(file.fileno(), 0o755 if entry.mode == EXECUTABLE else 0o644)
-        if pointer := LFS_POINTER.fullmatch(content):
-            with _lfs_object(repository, entry, pointer[1].decode()).open("rb") as stored:
+        if lfs_pointer:
+            with _find_lfs_object(repository, entry, lfs_pointer[1].decode()).open("rb") as stored:
                 shutil.copyfileobj(stored, file)
         else:
             file.write(content)
 
 
-def _lfs_object(repository: Repository, entry: Entry, oid: str) -> Path:
+def _find_lfs_object(repository: Repository, entry: Entry, oid: str) -> Path:
+    """Return where this clone stores a Git LFS object. Raise unless it is there and has the right digest."""
     path = repository.common_dir / "lfs/objects" / oid[:2] / oid[2:4] / oid
     if path.is_file():
         with path.open("rb") as file:

@@ -1,1 +1,1 @@
-"""Holding JSON files to JSON Schemas."""
+"""Checks JSON files against JSON Schemas."""

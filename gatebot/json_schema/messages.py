@@ -1,7 +1,6 @@
-"""jsonschema's errors in a few words. Its own messages quote the whole value, which a candidate wrote."""
+"""Describes jsonschema's errors in a few words. Its own messages quote the whole value, which a candidate wrote."""
 
 import ast
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -9,11 +8,11 @@ from typing import Any
 from jsonschema import ValidationError
 from jsonschema.exceptions import best_match
 
-from gatebot.json_schema.document import Flaw, pointer_to
+from gatebot.json_schema.document import JsonProblem, format_pointer, format_value
 from gatebot.text import printable
 
 # By keyword. {} is the keyword's value in the schema.
-DEMANDS = {
+REQUIREMENTS = {
     "const": "must be {}",
     "enum": "must be one of {}",
     "format": "must have the format {}",
@@ -34,53 +33,83 @@ DEMANDS = {
     "unevaluatedProperties": "has a key that unevaluatedProperties does not allow",
     "None": "is not allowed, or holds something that is not",  # the schema `false`
 }
-TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
-# Only jsonschema's message says which keys they are.
-_UNEVALUATED = re.compile(r"\((.*) (?:was|were) (?:unexpected|unevaluated and invalid)\)$")
+TYPE_NAMES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", float: "number"}
+# jsonschema's error has no field that says which keys they are.
+_UNEVALUATED_KEYS = re.compile(r"\((.*) (?:was|were) (?:unexpected|unevaluated and invalid)\)$")
 
 
-def describe(failure: ValidationError) -> Iterator[Flaw]:
-    error: Any = best_match([failure])  # within anyOf, the choice that came nearest
-    keyword, asked, value = str(error.validator), error.validator_value, error.instance
-    path = list(error.absolute_path)
-    if keyword == "required":
-        yield from (
-            Flaw(pointer_to(path), f"lacks the key {brief(key)}") for key in asked if key not in value
-        )
-    elif keyword == "additionalProperties":
-        named, patterns = error.schema.get("properties", {}), error.schema.get("patternProperties", {})
-        extra = [k for k in value if k not in named and not any(re.search(each, k) for each in patterns)]
-        yield from (Flaw(pointer_to([*path, key]), "is not an allowed key") for key in extra)
-        if not extra:  # an error is never dropped, should jsonschema read the patterns otherwise
-            yield Flaw(pointer_to(path), "has a key that is not allowed")
-    elif keyword in ("dependentRequired", "dependencies"):
-        yield from (
-            Flaw(pointer_to(path), f"lacks the key {brief(key)}, which {brief(present)} needs")
-            for present, keys in asked.items()
-            if present in value and isinstance(keys, list)
-            for key in keys
-            if key not in value
-        )
-    elif keyword == "unevaluatedProperties" and (listed := _UNEVALUATED.search(error.message)):
-        cause = "is not an allowed key" if asked is False else "does not fit unevaluatedProperties"
-        yield from (Flaw(pointer_to([*path, key]), cause) for key in ast.literal_eval(f"[{listed[1]}]"))
-    else:
-        subject = f"has the key {brief(value)}, which " if "propertyNames" in error.schema_path else ""
-        yield Flaw(pointer_to(path), subject + _demand(keyword, asked, value))
+def describe_error(validation_error: ValidationError) -> Iterator[JsonProblem]:
+    """Yield the problems that one error stands for: one for each key, where it is about keys."""
+    error: Any = best_match([validation_error])  # within anyOf, the choice that came nearest
+    if error.validator == "required":
+        return _describe_missing_keys(error)
+    if error.validator == "additionalProperties":
+        return _describe_additional_keys(error)
+    if error.validator in ("dependentRequired", "dependencies"):
+        return _describe_dependent_keys(error)
+    if error.validator == "unevaluatedProperties":
+        return _describe_unevaluated_keys(error)
+    return _describe_value(error)
 
 
-def _demand(keyword: str, asked: Any, value: Any) -> str:
+def _point_at(error: Any, *keys: str) -> str:
+    """Return the pointer to the error's value, or to a key within it."""
+    return format_pointer([*error.absolute_path, *keys])
+
+
+def _describe_missing_keys(error: Any) -> Iterator[JsonProblem]:
+    for key in error.validator_value:
+        if key not in error.instance:
+            yield JsonProblem(_point_at(error), f"lacks the key {format_value(key)}")
+
+
+def _describe_additional_keys(error: Any) -> Iterator[JsonProblem]:
+    names = error.schema.get("properties", {})
+    patterns = error.schema.get("patternProperties", {})
+    unnamed = [key for key in error.instance if key not in names]
+    additional = [key for key in unnamed if not any(re.search(pattern, key) for pattern in patterns)]
+    for key in additional:
+        yield JsonProblem(_point_at(error, key), "is not an allowed key")
+    if not additional:  # an error is never dropped, should jsonschema read the patterns otherwise
+        yield JsonProblem(_point_at(error), "has a key that is not allowed")
+
+
+def _describe_dependent_keys(error: Any) -> Iterator[JsonProblem]:
+    for present, needed in error.validator_value.items():
+        if present not in error.instance or not isinstance(needed, list):
+            continue
+        for key in needed:
+            if key not in error.instance:
+                message = f"lacks the key {format_value(key)}, which {format_value(present)} needs"
+                yield JsonProblem(_point_at(error), message)
+
+
+def _describe_unevaluated_keys(error: Any) -> Iterator[JsonProblem]:
+    listed = _UNEVALUATED_KEYS.search(error.message)
+    if not listed:
+        yield from _describe_value(error)
+        return
+    forbidden = error.validator_value is False
+    message = "is not an allowed key" if forbidden else "does not fit unevaluatedProperties"
+    for key in ast.literal_eval(f"[{listed[1]}]"):
+        yield JsonProblem(_point_at(error, key), message)
+
+
+def _describe_value(error: Any) -> Iterator[JsonProblem]:
+    message = _describe_requirement(str(error.validator), error.validator_value, error.instance)
+    if "propertyNames" in error.schema_path:
+        message = f"has the key {format_value(error.instance)}, which {message}"
+    yield JsonProblem(_point_at(error), message)
+
+
+def _describe_requirement(keyword: str, expected: Any, value: Any) -> str:
     if keyword == "type":
-        names = " or ".join(asked) if isinstance(asked, list) else asked
-        return f"must be of type {names}, not {TYPES.get(type(value), 'null')}"
-    if keyword == "not" and asked == {}:
+        names = " or ".join(expected) if isinstance(expected, list) else expected
+        return f"must be of type {names}, not {TYPE_NAMES.get(type(value), 'null')}"
+    if keyword == "not" and expected == {}:
         return "is not allowed"
     if keyword == "pattern":
-        return f"must match {printable(repr(asked), 100)}"
-    if keyword in DEMANDS:
-        return DEMANDS[keyword].format(brief(asked))
+        return f"must match {printable(repr(expected), 100)}"
+    if keyword in REQUIREMENTS:
+        return REQUIREMENTS[keyword].format(format_value(expected))
     return f"does not meet the schema's {keyword}"
-
-
-def brief(value: Any) -> str:
-    return printable(json.dumps(value, ensure_ascii=False), 100)

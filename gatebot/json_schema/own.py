@@ -1,4 +1,4 @@
-"""The documents that gatebot writes, which say themselves what they are."""
+"""Checks the documents that gatebot writes. Each names its own format, so none needs a schema from the user."""
 
 import base64
 import json
@@ -8,8 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from gatebot.json_schema.document import Flaw, Unreadable, parse
-from gatebot.json_schema.messages import brief
+from gatebot.json_schema.document import JsonProblem, Unreadable, format_value, parse
 from gatebot.json_schema.references import Bundle
 from gatebot.json_schema.schema import Schema
 from gatebot.model.base import Model
@@ -19,49 +18,64 @@ from gatebot.model.schemas import DOCUMENTS, schema_of
 
 
 def is_own(value: Any) -> bool:
-    return isinstance(value, dict) and (
-        "payloadType" in value or "_type" in value or str(value.get("schema")).startswith("gatebot/")
-    )
+    """Return whether a value claims to be an envelope, a statement or another of gatebot's documents."""
+    if not isinstance(value, dict):
+        return False
+    return is_envelope(value) or _is_statement(value) or str(value.get("schema")).startswith("gatebot/")
 
 
-def is_envelope(value: dict[str, Any]) -> bool:
-    return "payloadType" in value
+def is_envelope(document: dict[str, Any]) -> bool:
+    """Return whether a document claims to be a DSSE envelope, which carries a signed statement."""
+    return "payloadType" in document
 
 
-def own_flaws(value: dict[str, Any]) -> list[Flaw]:
-    if is_envelope(value):
-        return _misfits(Envelope, value) or list(_payload_flaws(value))
-    if "_type" in value:
-        return _misfits(Statement, value)
+def _is_statement(document: dict[str, Any]) -> bool:
+    return "_type" in document
+
+
+def own_flaws(document: dict[str, Any]) -> list[JsonProblem]:
+    """Check one of gatebot's documents against the format that it claims."""
+    if is_envelope(document):
+        return _check_model(Envelope, document) or list(_check_payload(document))
+    if _is_statement(document):
+        return _check_model(Statement, document)
     for model in DOCUMENTS.values():
-        if (field := model.model_fields.get("schema_")) and field.default == value["schema"]:
-            return _misfits(model, value)
-    return [Flaw("/schema", f"is {brief(value['schema'])}, a format that this gatebot does not know")]
+        field = model.model_fields.get("schema_")
+        if field and field.default == document["schema"]:
+            return _check_model(model, document)
+    claimed = format_value(document["schema"])
+    return [JsonProblem("/schema", f"is {claimed}, a format that this gatebot does not know")]
 
 
-def _misfits(model: type[Model], value: Any) -> list[Flaw]:
-    if flaws := list(_schema(model).flaws(value)):
-        return flaws
+def _check_model(model: type[Model], value: Any) -> list[JsonProblem]:
+    problems = list(_build_schema(model).flaws(value))
+    if problems:
+        return problems
     try:
         model.model_validate_json(json.dumps(value))  # it has rules that a schema cannot state
     except ValidationError as error:
-        return [Flaw("", f"breaks a rule: {explain(error, model).rstrip('.')}")]
+        return [JsonProblem.from_sentence("breaks a rule", explain(error, model))]
     return []
 
 
 @cache
-def _schema(model: type[Model]) -> Schema:
-    return Schema(Bundle(model.__name__, {model.__name__: json.dumps(schema_of(model)).encode()}.get))
+def _build_schema(model: type[Model]) -> Schema:
+    files = {model.__name__: json.dumps(schema_of(model)).encode()}
+    return Schema(Bundle(model.__name__, files.get))
 
 
-def _payload_flaws(envelope: dict[str, Any]) -> Iterator[Flaw]:
+def _check_payload(envelope: dict[str, Any]) -> Iterator[JsonProblem]:
     if envelope["payloadType"] != PAYLOAD_TYPE:
-        yield Flaw("/payloadType", f"must be {brief(PAYLOAD_TYPE)}")
-    try:  # DSSE allows both alphabets
-        flaws = _misfits(Statement, parse(base64.b64decode(envelope["payload"], b"-_", validate=True)))
+        yield JsonProblem("/payloadType", f"must be {format_value(PAYLOAD_TYPE)}")
+    try:
+        payload = base64.b64decode(envelope["payload"], b"-_", validate=True)  # DSSE allows both alphabets
+        problems = _check_model(Statement, parse(payload))
     except ValueError:
-        flaws = [Flaw("", "is not base64")]
+        problems = [JsonProblem("", "is not base64")]
     except Unreadable as error:
-        flaws = [error.flaw]
-    for pointer, message, _ in flaws:
-        yield Flaw("/payload", f"holds a statement whose {pointer} {message}" if pointer else message)
+        problems = [error.flaw]
+    for problem in problems:
+        if problem.pointer:
+            yield JsonProblem("/payload", f"holds a statement whose {problem.pointer} {problem.message}")
+        else:
+            yield JsonProblem("/payload", problem.message)

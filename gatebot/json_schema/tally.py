@@ -1,4 +1,4 @@
-"""Checking files one after another, each within a time limit, and adding up what is found."""
+"""Checks files one after another, each within a time limit, and collects their problems in a report."""
 
 import signal
 from collections.abc import Callable, Iterable, Iterator
@@ -6,105 +6,136 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from gatebot.files import MIB
-from gatebot.json_schema.document import Flaw, Unreadable, lines_of, parse
+from gatebot.json_schema.document import JsonProblem, Unreadable, find_lines, parse
 from gatebot.model.artifacts import ArtifactFinding, ArtifactReport
 from gatebot.model.base import Reason
 from gatebot.text import counted, printable, storable
 
-MAX_FINDINGS = 100
-SECONDS = 5.0  # of processor time for a file, and as much again for each MiB
+MAX_FINDINGS = 100  # further problems are only counted
+SECONDS_PER_FILE = 5.0  # of processor time, and as much again for each MiB
 
-Check = Callable[[Any], Iterable[Flaw]]
+ContentCheck = Callable[[Any], Iterable[JsonProblem]]
 
 
-class _Overdue(BaseException):
-    """Not an Exception, which a library might take for an answer."""
+class _TimeLimitExceeded(BaseException):
+    """Stops a check. It is not an Exception, which a library might catch and take for an answer."""
 
 
 class Tally:
+    """Checks artifacts, and keeps count of the files and their problems."""
+
     def __init__(self) -> None:
-        self.overdue = False  # the block is certain, and every further file could take as long
-        self._files = 0
-        self._total = 0
+        # Once this is set, callers stop: the block is certain, and every further file could take as long.
+        self.timed_out = False
+        self._file_count = 0
+        self._problem_count = 0
         self._findings: list[ArtifactFinding] = []
-        self._unmatched: list[str] = []
-        self._missing: list[Reason] = []
+        self._unmatched_patterns: list[str] = []
+        self._missing_reasons: list[Reason] = []
 
-    def check(self, file: str, data: bytes, check: Check) -> None:
+    def check(self, file: str, data: bytes, check_content: ContentCheck) -> None:
+        """Parse a file, check its content, and record the result."""
         try:
-            value = parse(data)
+            document = parse(data)
         except Unreadable as error:
-            self.add(file, [error.flaw])
+            self.record_file(file, [error.flaw])
             return
-        flaws = self._within_limits(check, value, SECONDS * (1 + len(data) / MIB))
-        shown = flaws[: MAX_FINDINGS - len(self._findings)]
-        lines = lines_of(data, [flaw.pointer for flaw in shown]) if shown else {}
-        self.add(file, [flaw._replace(line=lines.get(flaw.pointer)) for flaw in flaws])
+        seconds = SECONDS_PER_FILE * (1 + len(data) / MIB)
+        problems = self._run_within_limits(check_content, document, seconds)
+        pointers = [problem.pointer for problem in self._limit_to_report(problems)]
+        lines = find_lines(data, pointers) if pointers else {}
+        self.record_file(file, [problem._replace(line=lines.get(problem.pointer)) for problem in problems])
 
-    def add(self, file: str, flaws: list[Flaw]) -> None:
+    def record_file(self, file: str, problems: list[JsonProblem]) -> None:
         """Count one file, and what is wrong with it."""
-        self._files += 1
-        self._total += len(flaws)
-        self._findings += [
-            ArtifactFinding(
-                file=storable(file), pointer=storable(pointer[:1000]), message=printable(message), line=line
+        self._file_count += 1
+        self._problem_count += len(problems)
+        for problem in self._limit_to_report(problems):
+            finding = ArtifactFinding(
+                file=storable(file),
+                pointer=storable(problem.pointer[:1000]),
+                message=printable(problem.message),
+                line=problem.line,
             )
-            for pointer, message, line in flaws[: MAX_FINDINGS - len(self._findings)]
-        ]
+            self._findings.append(finding)
 
-    def miss(self, pattern: str, required: bool) -> None:
-        self._unmatched.append(pattern)
-        if not required:
-            return
-        self._missing.append(
-            Reason(
+    def record_unmatched(self, pattern: str, required: bool) -> None:
+        """Record a pattern that matches no file, which blocks if a file is required."""
+        self._unmatched_patterns.append(pattern)
+        if required:
+            reason = Reason(
                 code="missing-artifact",
                 message=f"An artifact is required, and no file matches {printable(pattern, 200)}.",
                 advice="Commit the artifact in the pull request.",
             )
-        )
+            self._missing_reasons.append(reason)
 
     def report(self) -> ArtifactReport:
+        """Return the report on all files so far."""
         return ArtifactReport(
-            files=self._files, total=self._total, findings=self._findings, unmatched=self._unmatched
+            files=self._file_count,
+            total=self._problem_count,
+            findings=self._findings,
+            unmatched=self._unmatched_patterns,
         )
 
     def reasons(self) -> list[Reason]:
+        """Return the reasons to block: one for all invalid files, and one for each missing artifact."""
         if not self._findings:
-            return self._missing
-        first = self._findings[0]
-        place = printable(first.file, 200) + (f" at {printable(first.pointer, 120)}" if first.pointer else "")
-        more = f" ({counted(self._total - 1, 'more finding')})" if self._total > 1 else ""
+            return self._missing_reasons
         invalid = Reason(
             code="invalid-artifact",
-            message=f"The artifact {place} {first.message}{more}.".replace("?.", "?"),
+            message=self._describe_first_finding(),
             advice="Fix each finding. `gatebot validate FILE` checks a file by hand.",
         )
-        return [invalid, *self._missing]
+        return [invalid, *self._missing_reasons]
 
-    def _within_limits(self, check: Check, value: Any, seconds: float) -> list[Flaw]:
+    def _describe_first_finding(self) -> str:
+        first = self._findings[0]
+        place = printable(first.file, 200)
+        if first.pointer:
+            place += f" at {printable(first.pointer, 120)}"
+        if self._problem_count > 1:
+            ending = f" ({counted(self._problem_count - 1, 'more finding')})."
+        elif first.message.endswith("?"):
+            ending = ""
+        else:
+            ending = "."
+        return f"The artifact {place} {first.message}{ending}"
+
+    def _limit_to_report(self, problems: list[JsonProblem]) -> list[JsonProblem]:
+        """Return as many of the problems as the report still has room for."""
+        return problems[: MAX_FINDINGS - len(self._findings)]
+
+    def _run_within_limits(
+        self, check_content: ContentCheck, document: Any, seconds: float
+    ) -> list[JsonProblem]:
+        """Return the document's distinct problems. That it cannot be checked is a problem too."""
         try:
-            with _time_limit(seconds):
-                return list(dict.fromkeys(check(value)))
-        except _Overdue:
-            self.overdue = True
-            cause = f"took over {seconds:.0f} s to check, perhaps in a pattern, so checking stopped here"
+            with _limit_processor_time(seconds):
+                return list(dict.fromkeys(check_content(document)))
+        except _TimeLimitExceeded:
+            self.timed_out = True
+            message = f"took over {seconds:.0f} s to check, perhaps in a pattern, so checking stopped here"
         except (ArithmeticError, RecursionError, ValueError):  # some formats' parsers give up in these ways
-            cause = "holds a value that is too large, deep or odd to check"
-        return [Flaw("", cause)]
+            message = "holds a value that is too large, deep or odd to check"
+        return [JsonProblem("", message)]
 
 
 @contextmanager
-def _time_limit(seconds: float) -> Iterator[None]:
-    """A signal stops patterns, formats and nested choices alike. Processor time ignores a busy machine."""
+def _limit_processor_time(seconds: float) -> Iterator[None]:
+    """Interrupt the block once it has used this much processor time, which a busy machine does not add to.
 
-    def ring(*_: object) -> NoReturn:
-        raise _Overdue
+    A signal stops patterns, formats and nested choices alike.
+    """
 
-    previous = signal.signal(signal.SIGVTALRM, ring)
+    def interrupt(*_: object) -> NoReturn:
+        raise _TimeLimitExceeded
+
+    previous_handler = signal.signal(signal.SIGVTALRM, interrupt)
     signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
     try:
         yield
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
+        signal.signal(signal.SIGVTALRM, previous_handler)

@@ -1,1 +1,1 @@
-"""What the exam is, what a merge does to it, and who allowed that."""
+"""Which paths are protected, and who approved a change to them."""

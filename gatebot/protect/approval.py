@@ -1,4 +1,4 @@
-"""The ways to approve a change to the exam."""
+"""Finds out whether a change to the exam is approved, and by whom."""
 
 import hashlib
 import re
@@ -9,88 +9,107 @@ from gatebot.files import MIB, decode
 from gatebot.git import Change, Repository
 from gatebot.model.config import ApprovalMethod, Protect
 from gatebot.model.protection import Approval
-from gatebot.protect.globs import encode
+from gatebot.protect.globs import encode_path
 from gatebot.protect.instructions import DIGEST_TRAILER, NAME_TRAILER
+from gatebot.protect.signature import find_signer, is_ssh_signature, split_signature
 from gatebot.text import printable
 
 
 class Request(NamedTuple):
-    """What needs approval, and the base's terms for it."""
+    """Protected changes that need approval."""
 
     repository: Repository
     base: str
     head: str
-    digest: str
-    terms: Protect
+    digest: str  # from `digest_changes`
+    terms: Protect  # the base's [protect] table
 
 
-# Given the digest and the base's terms: the login that approved by comment, and why other comments do not count.
+# Takes the digest and the base's [protect] table.
+# Returns the login that approved by comment, and a sentence for each comment that does not count.
 Comments = Callable[[str, Protect], tuple[str | None, list[str]]]
 
 
-class Refused(Exception):
-    """An attempt to approve does not count. The text says why."""
+class _InvalidApprovalError(Exception):
+    """An attempt to approve does not count."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(problem)
+        self.problem = problem
 
 
 def digest_changes(changes: Iterable[Change]) -> str:
-    """It names no commit, so it survives a rebase."""
-    records = (encode(" ".join((*change[1:], change.path))) + b"\0" for change in changes)
+    """Return the digest that an approval names. It depends on no commit, so it survives a rebase."""
+    records = [
+        encode_path(f"{change.old_mode} {change.new_mode} {change.old_oid} {change.new_oid} {change.path}\0")
+        for change in changes
+    ]
     return hashlib.sha256(b"".join(sorted(records))).hexdigest()
 
 
 def trailers(message: str, key: str) -> list[str]:
-    """The value of each unindented `key: value` line, in any letter case and spacing."""
+    """Return the value of each unindented `key: value` line, in any letter case and spacing."""
     line = re.compile(rf"^{re.escape(key)}[ \t]*:(.*)", re.ASCII | re.IGNORECASE | re.MULTILINE)
     return [value.strip() for value in line.findall(message)]
 
 
-def _by_signature(request: Request, digests: list[str]) -> str:
-    from gatebot.protect.signature import is_ssh, signer, split_signature
-
+def _check_signed_digest(request: Request, digests: list[str]) -> str:
+    """Return the principal who signed the head commit, which must name the digest of these changes."""
     if request.digest not in (digest.lower() for digest in digests):
-        raise Refused(f'it names "{printable(digests[-1], 80)}", which is not the digest of these changes')
+        named = printable(digests[-1], 80)
+        raise _InvalidApprovalError(f'it names "{named}", which is not the digest of these changes')
+
     payload, signature = split_signature(request.repository.raw_commit(request.head))
     if signature is None:
-        raise Refused("the head commit is not signed")
-    if not is_ssh(signature):
-        raise Refused("the head commit's signature is not an SSH signature")
+        raise _InvalidApprovalError("the head commit is not signed")
+    if not is_ssh_signature(signature):
+        raise _InvalidApprovalError("the head commit's signature is not an SSH signature")
+
     file = printable(request.terms.signers)
     signers = request.repository.read(request.base, request.terms.signers, MIB)
     if signers is None:
-        raise Refused(f"the base has no {file}, so nobody can sign")
-    principal = signer(payload, signature, decode(signers, file))
+        raise _InvalidApprovalError(f"the base has no {file}, so nobody can sign")
+    principal = find_signer(payload, signature, decode(signers, file))
     if principal is None:
-        raise Refused(f"no key that the base's {file} allows has signed this commit")
+        raise _InvalidApprovalError(f"no key that the base's {file} allows has signed this commit")
     return principal
 
 
-def _by_trailer(request: Request, names: list[str]) -> str:
+def _check_name(request: Request, names: list[str]) -> str:
+    """Return the first name that is more than punctuation or a <placeholder>."""
     for name in names:
-        if any(letter.isalnum() for letter in re.sub(r"<[^<>]*>", "", name)):
+        outside_brackets = re.sub(r"<[^<>]*>", "", name)
+        if any(letter.isalnum() for letter in outside_brackets):
             return name
-    raise Refused(f'"{printable(names[-1], 80)}" is not a name')
+    raise _InvalidApprovalError(f'"{printable(names[-1], 80)}" is not a name')
 
 
-# The strongest first. Each gives who approved, or raises Refused.
-METHODS: dict[ApprovalMethod, tuple[str, Callable[[Request, list[str]], str]]] = {
-    "signature": (DIGEST_TRAILER, _by_signature),
-    "trailer": (NAME_TRAILER, _by_trailer),
+# The methods that use the head commit's message, the strongest first: the trailer, and the check of its values.
+_COMMIT_METHODS: dict[ApprovalMethod, tuple[str, Callable[[Request, list[str]], str]]] = {
+    "signature": (DIGEST_TRAILER, _check_signed_digest),
+    "trailer": (NAME_TRAILER, _check_name),
 }
 
 
 def find_approval(request: Request, comments: Comments | None = None) -> tuple[Approval | None, list[str]]:
-    """The strongest approval, or a sentence for each attempt that does not count."""
+    """Return the strongest approval, or else a sentence for each attempt that does not count."""
     message = request.repository.message(request.head)
-    login, refusals = comments(request.digest, request.terms) if comments else (None, [])
-    if login and "comment" in request.terms.approvals:
-        return Approval(method="comment", by=login), []
-    for method, (key, check) in METHODS.items():
-        if not (values := trailers(message, key)):
+    problems: list[str] = []
+    if comments:
+        login, problems = comments(request.digest, request.terms)
+        if login and "comment" in request.terms.approvals:
+            return Approval(method="comment", by=login), []
+
+    for method, (key, check) in _COMMIT_METHODS.items():
+        values = trailers(message, key)
+        if not values:
             continue
         try:
             if method not in request.terms.approvals:
-                raise Refused(f'the base\'s protect.approvals does not have "{method}"')
-            return Approval(method=method, by=printable(check(request, values), 200)), []
-        except Refused as refusal:
-            refusals.append(f"The {key} line does not count: {refusal}.")
-    return None, refusals
+                raise _InvalidApprovalError(f'the base\'s protect.approvals does not have "{method}"')
+            approver = check(request, values)
+        except _InvalidApprovalError as error:
+            problems.append(f"The {key} line does not count: {error.problem}.")
+        else:
+            return Approval(method=method, by=printable(approver, 200)), []
+    return None, problems

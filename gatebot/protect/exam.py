@@ -1,4 +1,4 @@
-"""The exam's digest, which says whether two commits would set the same test."""
+"""The exam's digest, which says whether two commits would run the same test."""
 
 import os
 
@@ -6,16 +6,18 @@ from gatebot.git import Repository
 from gatebot.model.base import digest_bytes
 from gatebot.protect.policy import Policy
 
-CODE_OWNERS = ("CODEOWNERS", "docs/CODEOWNERS", ".github/CODEOWNERS")
+CODE_OWNERS_FILES = ("CODEOWNERS", "docs/CODEOWNERS", ".github/CODEOWNERS")
 
 
 def exam_digest(repository: Repository, commit: str, policy: Policy) -> str:
-    """Of the protected files, but for workflows and code owners: they guard the exam and set no question."""
-    listing = "".join(
-        f"{entry.mode} {entry.oid} {entry.path}\0"
-        for entry in repository.entries(commit)
-        if policy.rule(entry.path, entry.mode)
-        and entry.path not in CODE_OWNERS
-        and not entry.path.startswith(".github/workflows/")
-    )
-    return digest_bytes(os.fsencode(listing))
+    """Return a digest of the protected files.
+
+    Workflows and code owners are left out: they guard the exam, and do not change what it measures.
+    """
+    records = []
+    for entry in repository.entries(commit):
+        if entry.path in CODE_OWNERS_FILES or entry.path.startswith(".github/workflows/"):
+            continue
+        if policy.rule(entry.path, entry.mode):
+            records.append(f"{entry.mode} {entry.oid} {entry.path}\0")
+    return digest_bytes(os.fsencode("".join(records)))

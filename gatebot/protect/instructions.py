@@ -7,21 +7,24 @@ NAME_TRAILER = "Eval-Change-Approved"
 DIGEST_TRAILER = "Eval-Change-Digest"
 APPROVE_COMMAND = "/gatebot approve"
 ADVICE = "Revert the protected changes, or have a maintainer approve them."
-_COMMIT = 'commit --allow-empty -m "Approve the exam change"'
+_EMPTY_COMMIT = 'commit --allow-empty -m "Approve the exam change"'
 
 
 class Way(NamedTuple):
+    """One way to approve: a sentence, and the command that it introduces."""
+
     how: str
-    parts: tuple[str, ...]  # one command, cut where a narrow view may break the line
+    parts: tuple[str, ...]  # the command, cut where a narrow view may break the line
     language: str = "sh"
 
     def block(self) -> str:
+        """Return the command on several lines, as a shell would take it."""
         return " \\\n  ".join(self.parts)
 
 
 def ways_to_approve(methods: Collection[str], digest: str) -> list[Way]:
-    """One for each of `methods`, the easiest first."""
-    ways = {
+    """Return an instruction for each of `methods`, the easiest first."""
+    by_method = {
         "comment": Way(
             "a maintainer who is not the author posts this comment",
             (f"{APPROVE_COMMAND} {digest}",),
@@ -30,24 +33,30 @@ def ways_to_approve(methods: Collection[str], digest: str) -> list[Way]:
         "signature": Way(
             "add this commit to the branch, with an SSH key that the base's signers file lists",
             (
-                f"git -c gpg.format=ssh {_COMMIT}",
+                f"git -c gpg.format=ssh {_EMPTY_COMMIT}",
                 f'-m "{DIGEST_TRAILER}: {digest}"',
                 '--gpg-sign="$HOME/.ssh/id_ed25519"',
             ),
         ),
         "trailer": Way(
             "add this commit to the branch, which records an approval without authenticating it",
-            (f"git {_COMMIT}", f'-m "{NAME_TRAILER}: $(git config user.name)"'),
+            (f"git {_EMPTY_COMMIT}", f'-m "{NAME_TRAILER}: $(git config user.name)"'),
         ),
     }
-    allowed = [way for method, way in ways.items() if method in methods]
-    return [way._replace(how=f"{'Or' if n else 'To approve,'} {way.how}") for n, way in enumerate(allowed)]
+    instructions: list[Way] = []
+    for method, instruction in by_method.items():
+        if method in methods:
+            opening = "Or" if instructions else "To approve,"
+            instructions.append(instruction._replace(how=f"{opening} {instruction.how}"))
+    return instructions
 
 
 def how_to_approve(methods: Collection[str], digest: str) -> str:
-    """The same on one line, for a reader who has nothing but the reason."""
+    """Return the instructions on one line, for a reader who has nothing but the reason."""
     if not methods:
         return "Revert those changes: the base's protect.approvals allows no way to approve them."
-    return ADVICE + "".join(
-        f" {way.how}: `{' '.join(way.parts)}`." for way in ways_to_approve(methods, digest)
-    )
+    sentences = [ADVICE]
+    for instruction in ways_to_approve(methods, digest):
+        command = " ".join(instruction.parts)
+        sentences.append(f"{instruction.how}: `{command}`.")
+    return " ".join(sentences)

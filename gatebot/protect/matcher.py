@@ -1,111 +1,130 @@
-"""Many patterns at once: a tree of their segments, walked one name of a path at a time."""
+"""Matches a path against many patterns at once.
+
+The patterns' segments form a tree. A path is walked one name at a time, and after each name a list of nodes
+says how far every pattern that still fits has come.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from gatebot.errors import GateError
 from gatebot.git import LINK, SUBMODULE
-from gatebot.protect.globs import Glob, Segment, encode
+from gatebot.protect.globs import Glob, Segment, encode_path
 from gatebot.protect.patterns import Pattern
 
-STEP = 500  # the work of visiting a node, where comparing two bytes is 1
+NODE_COST = 500  # the work of visiting a node, where comparing two bytes is 1
 
 
-class Node:
-    __slots__ = ("also", "deep", "globs", "loops", "names", "rule", "way")
+class _Node:
+    """The place that patterns reach after the same first segments."""
 
-    def __init__(self, loops: bool = False) -> None:
-        self.rule: str | None = None  # the pattern that ends here, and covers all beneath
-        self.way: str | None = None  # a pattern that passes here before its first `**`
-        self.loops = loops  # this is a `**`
-        self.deep: Node | None = None  # the `**` that comes next
-        self.names: dict[str, Node] = {}
+    __slots__ = ("double_star", "ending_rule", "globs", "is_double_star", "linked", "names", "passing_rule")
+
+    def __init__(self, is_double_star: bool = False) -> None:
+        self.is_double_star = is_double_star
+        self.ending_rule: str | None = None  # the pattern that ends here, and covers all beneath
+        self.passing_rule: str | None = None  # a pattern that passes here before its first `**`
+        self.linked: list[_Node] = []  # the nodes whose patterns a link brings here
+        # The children, by the kind of their segment.
+        self.double_star: _Node | None = None
+        self.names: dict[str, _Node] = {}
         # By the lengths of their plain ends, then by those ends.
-        self.globs: dict[tuple[int, int], dict[tuple[bytes, bytes], dict[Glob, Node]]] = {}
-        self.also: list[Node] = []  # where patterns stand that a link brings here
+        self.globs: dict[tuple[int, int], dict[tuple[bytes, bytes], dict[Glob, _Node]]] = {}
 
-    def child(self, segment: Segment) -> "Node":
+    def add_child(self, segment: Segment) -> "_Node":
+        """Return the child for a segment, which is made if there is none yet."""
         if segment is None:
-            self.deep = self.deep or Node(loops=True)
-            return self.deep
+            self.double_star = self.double_star or _Node(is_double_star=True)
+            return self.double_star
         if isinstance(segment, str):
-            return self.names.setdefault(segment.casefold(), Node())
-        shape = self.globs.setdefault((len(segment.prefix), len(segment.suffix)), {})
-        return shape.setdefault((segment.prefix, segment.suffix), {}).setdefault(segment, Node())
+            return self.names.setdefault(segment.casefold(), _Node())
+        same_lengths = self.globs.setdefault((len(segment.prefix), len(segment.suffix)), {})
+        same_ends = same_lengths.setdefault((segment.prefix, segment.suffix), {})
+        return same_ends.setdefault(segment, _Node())
 
 
 class Matcher:
-    """Its time grows in step with a path's length. `budget` caps the work for patterns that nobody vetted."""
+    """Finds the pattern that covers a path, in time that grows in step with the path's length.
+
+    `budget` caps the work, for patterns that nobody has reviewed.
+    """
 
     def __init__(self, patterns: Iterable[Pattern], budget: float = math.inf) -> None:
-        self._root = Node()
+        self._root = _Node()
         self._budget = budget
-        self._folders: dict[str, list[Node]] = {}
+        self._nodes_by_folder: dict[str, list[_Node]] = {}
         for pattern in patterns:
-            for reading in pattern.readings:
-                self._add(reading, pattern.rule)
-
-    def _add(self, segments: Sequence[Segment], rule: str) -> None:
-        node, rooted = self._root, True
-        for segment in segments:
-            rooted = rooted and segment is not None
-            node = node.child(segment)
-            if rooted:
-                node.way = node.way or rule
-        node.rule = node.rule or rule
+            for segments in pattern.readings:
+                self._add_reading(segments, pattern.rule)
 
     def rule(self, path: str, *modes: str) -> str | None:
-        """The pattern that covers `path`. A link or submodule is covered at a pattern's folders too."""
+        """Return the pattern that covers `path`. A link or submodule is covered at a pattern's folders too."""
         nodes = self._walk(path)
-        if nodes and nodes[0].rule:
-            return nodes[0].rule
+        if nodes and nodes[0].ending_rule:
+            return nodes[0].ending_rule
         if LINK in modes or SUBMODULE in modes:
-            return next((node.way for node in nodes if node.way), None)
+            for node in nodes:
+                if node.passing_rule:
+                    return node.passing_rule
         return None
 
     def reaches(self, path: str) -> bool:
-        """Whether any pattern means more at or beneath `path` than it does everywhere."""
-        return any(node is not self._root.deep for node in self._walk(path))
+        """Return whether any pattern means more at or beneath `path` than it does everywhere."""
+        return any(node is not self._root.double_star for node in self._walk(path))
 
-    def alias(self, link: str, target: str) -> bool:
-        """Cover at `target` whatever is covered at `link`. Says whether that was news."""
-        known = self._walk(target)
-        if known and known[0].rule:
+    def cover_target(self, link: str, target: str) -> bool:
+        """Cover at `target` whatever is covered at `link`. Return whether that covers more than before."""
+        at_target = self._walk(target)
+        if at_target and at_target[0].ending_rule:
             return False
-        self._spend(STEP * len(known))
-        seen = set(known)
-        new = [node for node in self._walk(link) if node not in seen]
+        self._spend(NODE_COST * len(at_target))
+        known = set(at_target)
+        new = [node for node in self._walk(link) if node not in known]
         if new:
-            self._place(target).also += new
+            self._add_path(target).linked += new
         return bool(new)
 
-    def guard(self, path: str, rule: str) -> bool:
-        """Cover a link or submodule at `path`. Says whether that was news."""
+    def cover_link_at(self, path: str, rule: str) -> bool:
+        """Cover a link or submodule at `path`. Return whether that covers more than before."""
         if self.rule(path, LINK):
             return False
-        self._place(path).way = rule
+        self._add_path(path).passing_rule = rule
         return True
 
-    def _place(self, path: str) -> Node:
-        self._folders.clear()
+    def _add_reading(self, segments: Sequence[Segment], rule: str) -> None:
         node = self._root
-        for name in _names(path):
-            node = node.child(name)
+        before_double_star = True
+        for segment in segments:
+            node = node.add_child(segment)
+            if segment is None:
+                before_double_star = False
+            if before_double_star:
+                node.passing_rule = node.passing_rule or rule
+        node.ending_rule = node.ending_rule or rule
+
+    def _add_path(self, path: str) -> _Node:
+        """Return the node for a plain path, for the caller to change."""
+        self._nodes_by_folder.clear()
+        node = self._root
+        for name in _split_path(path):
+            node = node.add_child(name)
         return node
 
-    def _walk(self, path: str) -> list[Node]:
-        """Where the patterns stand after `path`: one node alone, if a pattern has ended."""
-        folder, _, last = path.rpartition("/")
-        if folder not in self._folders:
-            nodes = self._spread([self._root])
-            for name in _names(folder):
-                nodes = self._step(nodes, name)
-            self._folders[folder] = nodes
-        return self._step(self._folders[folder], last) if last else self._folders[folder]
+    def _walk(self, path: str) -> list[_Node]:
+        """Return the nodes that `path` reaches. If a pattern has ended, that is its node alone."""
+        folder, _, last_name = path.rpartition("/")
+        nodes = self._nodes_by_folder.get(folder)
+        if nodes is None:
+            nodes = self._expand([self._root])
+            for name in _split_path(folder):
+                nodes = self._advance(nodes, name)
+            self._nodes_by_folder[folder] = nodes
+        return self._advance(nodes, last_name) if last_name else nodes
 
-    def _step(self, nodes: list[Node], name: str) -> list[Node]:
-        self._spend(STEP * len(nodes))
-        if not nodes or nodes[0].rule:
+    def _advance(self, nodes: list[_Node], name: str) -> list[_Node]:
+        """Return the nodes that one more name leads to."""
+        self._spend(NODE_COST * len(nodes))
+        if not nodes or nodes[0].ending_rule:
             return nodes
         folded = name.casefold()
         reached = []
@@ -113,33 +132,38 @@ class Matcher:
             if folded in node.names:
                 reached.append(node.names[folded])
             if node.globs:
-                reached += self._through_globs(node, encode(folded))
+                reached += self._match_globs(node, encode_path(folded))
                 if not name.isascii():  # folding can change the bytes that `?` and classes see
-                    reached += self._through_globs(node, encode(name).lower())
-            if node.loops:
+                    reached += self._match_globs(node, encode_path(name).lower())
+            if node.is_double_star:
                 reached.append(node)
-        return self._spread(reached)
+        return self._expand(reached)
 
-    def _through_globs(self, node: Node, name: bytes) -> Iterator[Node]:
-        self._spend(STEP * len(node.globs))
-        for (start, end), shape in node.globs.items():
-            for glob, child in shape.get((name[:start], name[len(name) - end :]), {}).items():
-                self._spend(STEP + len(name) * len(glob.source))
+    def _match_globs(self, node: _Node, name: bytes) -> Iterator[_Node]:
+        """Yield each child of `node` whose glob matches `name`."""
+        self._spend(NODE_COST * len(node.globs))
+        for (prefix_length, suffix_length), by_ends in node.globs.items():
+            ends = (name[:prefix_length], name[len(name) - suffix_length :])
+            for glob, child in by_ends.get(ends, {}).items():
+                self._spend(NODE_COST + len(name) * len(glob.source))
                 if glob.expression.fullmatch(name):
                     yield child
 
-    def _spread(self, nodes: list[Node]) -> list[Node]:
-        """Add the nodes that can be reached without taking a name."""
-        found: dict[Node, None] = {}
-        for node in nodes:  # which grows meanwhile
-            if node.rule:
-                self._spend(STEP * len(nodes))
+    def _expand(self, nodes: list[_Node]) -> list[_Node]:
+        """Return `nodes` and all that they lead to without taking a name, or the first node that ends a pattern."""
+        unique: dict[_Node, None] = {}
+        for node in nodes:  # the list grows meanwhile
+            if node.ending_rule:
+                self._spend(NODE_COST * len(nodes))
                 return [node]
-            if node not in found:
-                found[node] = None
-                nodes += [node.deep, *node.also] if node.deep else node.also
-        self._spend(STEP * len(nodes))
-        return list(found)
+            if node in unique:
+                continue
+            unique[node] = None
+            if node.double_star:
+                nodes.append(node.double_star)
+            nodes += node.linked
+        self._spend(NODE_COST * len(nodes))
+        return list(unique)
 
     def _spend(self, work: int) -> None:
         self._budget -= work
@@ -151,5 +175,5 @@ class Matcher:
             )
 
 
-def _names(path: str) -> list[str]:
+def _split_path(path: str) -> list[str]:
     return path.split("/") if path else []

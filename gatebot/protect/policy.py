@@ -1,7 +1,7 @@
-"""What one tree says is protected."""
+"""Loads what one tree says is protected, hidden or an artifact."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,17 +16,31 @@ from gatebot.protect.matcher import Matcher
 from gatebot.protect.patterns import Pattern, literal, parse, parse_list
 from gatebot.text import printable
 
+# The schema libraries are slow to import, so only a policy that has artifacts loads them.
 if TYPE_CHECKING:
     from gatebot.json_schema.references import Bundle
     from gatebot.json_schema.schema import Schema
 
 LEGACY_LIST = "benchmarks/EVAL_IMMUTABLE.txt"
-ALWAYS = (CONFIG_FILE, ".github/**", "CODEOWNERS", "docs/CODEOWNERS", ".gitmodules", "**/.gitattributes")
+ALWAYS_PROTECTED = (
+    CONFIG_FILE,
+    ".github/**",
+    "CODEOWNERS",
+    "docs/CODEOWNERS",
+    ".gitmodules",
+    "**/.gitattributes",
+)
 MAX_PATTERN_TEXT = MIB // 4
 MAX_LISTS = 100
 
 
 class Policy:
+    """A tree's configuration, and the paths that it protects, hides or checks as artifacts.
+
+    `listed` are the patterns from the files of protect.lists, `links` the target of each link in the tree,
+    and `bundles` the artifacts' schemas by path. `budget` caps the work of matching.
+    """
+
     def __init__(
         self,
         config: Config,
@@ -39,38 +53,35 @@ class Policy:
         self._links = links
         self._bundles = bundles
         self._schemas: dict[str, Schema] = {}
-        self._artifacts = [
-            (rule, Matcher([parse(rule.files, f"{CONFIG_FILE}, artifacts.files")], budget))
-            for rule in config.artifacts
+        self._artifact_matchers = [
+            (rule, Matcher(_parse_key("artifacts.files", [rule.files]), budget)) for rule in config.artifacts
         ]
-        self._hidden_patterns = [*_from_key("hidden", config.protect.hidden)]
-        self._protected = Matcher(
-            [
-                *_from_key("paths", config.protect.paths),
-                *listed,
-                *self._hidden_patterns,
-                *(parse(rule, "gatebot") for rule in ALWAYS),
-                *map(literal, config.exam_files()),
-                *(literal(file) for bundle in bundles.values() for file in bundle.files),
-            ],
-            budget,
-        )
+        self._hidden_patterns = _parse_key("protect.hidden", config.protect.hidden)
+
+        patterns = [*_parse_key("protect.paths", config.protect.paths), *listed, *self._hidden_patterns]
+        patterns += [parse(text, "gatebot") for text in ALWAYS_PROTECTED]
+        patterns += map(literal, config.exam_files())
+        for bundle in bundles.values():
+            patterns += map(literal, bundle.files)
+        self._protected = Matcher(patterns, budget)
         follow_links(self._protected, links)
 
     def rule(self, path: str, *modes: str) -> str | None:
-        """The pattern that protects `path`, which has or had these modes."""
+        """Return the pattern that protects `path`, which has or had these modes."""
         return self._protected.rule(path, *modes)
 
     def hides(self, path: str, *modes: str) -> bool:
-        """Whether `path` is left out of the arms' trees."""
+        """Return whether `path` is left out of the arms' trees."""
         # A link that only leads towards something hidden stays: what is hidden is gone from its target.
-        return self._hidden.rule(path, *(mode for mode in modes if mode != LINK)) is not None
+        other_modes = [mode for mode in modes if mode != LINK]
+        return self._hidden.rule(path, *other_modes) is not None
 
-    def artifact_rules(self, path: str, *modes: str) -> list[ArtifactRule]:
-        return [rule for rule, matcher in self._artifacts if matcher.rule(path, *modes)]
+    def find_artifact_rules(self, path: str, *modes: str) -> list[ArtifactRule]:
+        """Return the [[artifacts]] tables whose `files` cover `path`."""
+        return [rule for rule, matcher in self._artifact_matchers if matcher.rule(path, *modes)]
 
     def schemas(self) -> dict[str, "Schema"]:
-        """The artifacts' schemas, by path. A broken one is an error only here, so that it can be repaired."""
+        """Return the artifacts' schemas, by path. A broken one raises only here, so that it can be repaired."""
         if self._bundles and not self._schemas:
             from gatebot.json_schema.schema import Schema
 
@@ -85,35 +96,42 @@ class Policy:
 
 
 def load_policy(repository: Repository, tree: str, budget: float = math.inf) -> Policy | None:
-    """The policy of a tree or commit, if it has one. `budget` caps the work of matching."""
-    if (text := _read(repository, tree, CONFIG_FILE)) is not None:
-        config = parse_config(text)
-    elif _read(repository, tree, LEGACY_LIST) is not None:
-        config = Config(protect=Protect(lists=[LEGACY_LIST], approvals=["trailer"]))
-    else:
+    """Return the policy of a tree or commit, if it has one. `budget` caps the work of matching."""
+    config = _load_config(repository, tree)
+    if config is None:
         return None
-    listed = _listed(repository, tree, config.protect)
-    return Policy(config, listed, repository.links(tree), _bundles(repository, tree, config), budget)
+    listed = _load_lists(repository, tree, config.protect)
+    links = repository.links(tree)
+    bundles: dict[str, Bundle] = {}
+    if config.artifacts:
+        from gatebot.json_schema.references import load_bundles
+
+        bundles = load_bundles(repository, tree, config.artifacts)
+    return Policy(config, listed, links, bundles, budget)
 
 
-def _bundles(repository: Repository, tree: str, config: Config) -> dict[str, "Bundle"]:
-    if not config.artifacts:
-        return {}
-    from gatebot.json_schema.sources import in_tree
-
-    return in_tree(repository, tree, config.artifacts)
-
-
-def _from_key(key: str, texts: Sequence[str]) -> Iterator[Pattern]:
-    return (parse(text, f"{CONFIG_FILE}, protect.{key}") for text in texts)
+def _load_config(repository: Repository, tree: str) -> Config | None:
+    """Return the tree's configuration, or the one that the legacy list alone stands for."""
+    text = _read_policy_file(repository, tree, CONFIG_FILE)
+    if text is not None:
+        return parse_config(text)
+    if _read_policy_file(repository, tree, LEGACY_LIST) is not None:
+        return Config(protect=Protect(lists=[LEGACY_LIST], approvals=["trailer"]))
+    return None
 
 
-def _listed(repository: Repository, tree: str, protect: Protect) -> list[Pattern]:
+def _parse_key(key: str, texts: Sequence[str]) -> list[Pattern]:
+    return [parse(text, CONFIG_FILE, key) for text in texts]
+
+
+def _load_lists(repository: Repository, tree: str, protect: Protect) -> list[Pattern]:
+    """Return the patterns in the files of protect.lists."""
     if len(protect.lists) > MAX_LISTS:
         raise GateError("too-large", f"{CONFIG_FILE}: protect.lists names more than {MAX_LISTS} files.")
     texts = {}
     for file in protect.lists:
-        if (text := _read(repository, tree, file)) is None:
+        text = _read_policy_file(repository, tree, file)
+        if text is None:
             raise GateError(
                 "invalid-config",
                 f"{CONFIG_FILE}: protect.lists names {printable(file)}, which is not committed.",
@@ -125,7 +143,8 @@ def _listed(repository: Repository, tree: str, protect: Protect) -> list[Pattern
     return [pattern for file, text in texts.items() for pattern in parse_list(text, file)]
 
 
-def _read(repository: Repository, tree: str, path: str) -> str | None:
+def _read_policy_file(repository: Repository, tree: str, path: str) -> str | None:
+    """Return a file's text, or None if there is nothing at all at its path."""
     data = repository.read(tree, path, MAX_CONFIG_BYTES)
     if data is not None:
         return decode(data, printable(path))

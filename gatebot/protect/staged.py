@@ -1,36 +1,38 @@
-"""What the next commit would do to the exam."""
-
-import os
-from contextlib import suppress
+"""Finds what the next commit would do to the exam."""
 
 from gatebot.errors import GateError
 from gatebot.git import Repository
+from gatebot.git.index import write_staged_tree
 from gatebot.protect.policy import Policy, load_policy
 
 
 def staged_changes(repository: Repository) -> dict[str, str]:
-    """Each protected path that is staged, with the pattern that protects it in HEAD or in the index."""
+    """Return each protected path that is staged, with the pattern that protects it in HEAD or in the index."""
     if not repository.has_commit("HEAD"):
         return {}
-    # `git commit --all` and `git commit PATH` hand their hooks an index of their own.
-    index = {name: os.environ[name] for name in ("GIT_INDEX_FILE",) if name in os.environ}
-    tree = repository.git("write-tree", env=index).stdout.decode().strip()
+    tree = write_staged_tree(repository)
     changes = repository.changes("HEAD", tree)
     if repository.has_commit("MERGE_HEAD"):  # what a merge brings in is not this commit's doing
-        own = {change.path for change in repository.changes("MERGE_HEAD", tree)}
-        changes = [change for change in changes if change.path in own]
-    policies = _policies(repository, tree, "HEAD")
-    return {
-        change.path: rule
-        for change in changes
-        for policy in policies
-        if (rule := policy.rule(change.path, change.old_mode, change.new_mode))
-    }
+        own_paths = {change.path for change in repository.changes("MERGE_HEAD", tree)}
+        changes = [change for change in changes if change.path in own_paths]
+
+    policies = _load_valid_policies(repository, tree, "HEAD")
+    rules = {}
+    for change in changes:
+        for policy in policies:
+            rule = policy.rule(change.path, change.old_mode, change.new_mode)
+            if rule:
+                rules[change.path] = rule
+    return rules
 
 
-def _policies(repository: Repository, *trees: str) -> list[Policy]:
+def _load_valid_policies(repository: Repository, *trees: str) -> list[Policy]:
     policies = []
     for tree in trees:
-        with suppress(GateError):  # the commit that repairs a broken policy must get through
-            policies.append(load_policy(repository, tree))
-    return [policy for policy in policies if policy]
+        try:
+            policy = load_policy(repository, tree)
+        except GateError:
+            continue  # the commit that repairs a broken policy must get through
+        if policy:
+            policies.append(policy)
+    return policies

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from gatebot.errors import GateError
 from gatebot.json_schema import tally
-from gatebot.json_schema.document import lines_of, parse, pointer_to, value_at
-from gatebot.json_schema.expression import Expression
+from gatebot.json_schema.document import MISSING, find_lines, find_value, format_pointer, parse
 from gatebot.json_schema.references import DRAFT_7, DRAFT_2019, DRAFT_2020, DRAFTS, Bundle
 from gatebot.json_schema.schema import Schema
+from gatebot.json_schema.validators import SchemaRegex
 
 NUMBER = {"type": "number"}
 
@@ -165,7 +165,7 @@ def test_json_that_readers_disagree_on(data, pointer, words, line):
 
 def test_a_character_is_a_space_or_not_in_any_spelling():
     every = "".join(map(chr, range(0x10100)))
-    spaces = [re.findall(Expression(each), every) for each in (r"\s", r"[\s]", r"[^\S]")]
+    spaces = [re.findall(SchemaRegex(each), every) for each in (r"\s", r"[\s]", r"[^\S]")]
     assert spaces[0] == spaces[1] == spaces[2] and len(spaces[0]) == 25
 
 
@@ -202,7 +202,7 @@ def test_the_value_is_not_echoed(schema):
 
 
 def test_a_pattern_that_would_hang_is_a_finding(monkeypatch):
-    monkeypatch.setattr(tally, "SECONDS", 0.2)
+    monkeypatch.setattr(tally, "SECONDS_PER_FILE", 0.2)
     ((_, message, _),) = findings({"not": {"pattern": "^(a+)+$"}}, "a" * 60 + "!")
     assert "perhaps in a pattern" in message
 
@@ -214,6 +214,21 @@ values = st.recursive(st.none() | texts, lambda inner: st.lists(inner) | st.dict
 @given(values, values, texts)
 def test_a_pointer_finds_its_value_and_line(before, after, key):
     data = json.dumps([before, {key: 12345}, after], indent=1).encode()
-    pointer = pointer_to([1, key])
-    assert value_at(parse(data), pointer) == 12345
-    assert b"12345" in data.split(b"\n")[lines_of(data, [pointer])[pointer] - 1]
+    pointer = format_pointer([1, key])
+    assert find_value(parse(data), pointer) == 12345
+    assert b"12345" in data.split(b"\n")[find_lines(data, [pointer])[pointer] - 1]
+
+
+@pytest.mark.parametrize(
+    "pointer",
+    ["/b", "/a/-", "/a/-/0", "/a/2", "/a/01", "/a/-1", "/a/0/0", "/a/1/x", "/a/" + "9" * 5000],
+    ids=lambda pointer: pointer[:10],
+)
+def test_a_pointer_that_names_no_value(pointer):
+    assert find_value({"a": ["text", None]}, pointer) is MISSING
+
+
+def test_a_reason_keeps_a_question_mark_before_a_full_stop_in_what_it_quotes():
+    checker = tally.Tally()
+    checker.check("a.json", b'"x"', Schema(bundle({"pattern": "^ab?.c"})).flaws)
+    assert checker.reasons()[0].message == "The artifact a.json must match ^ab?.c."
