@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatebot.errors import GateError
-from gatebot.json_schema import tally
 from gatebot.json_schema.document import MISSING, find_lines, find_value, format_pointer, parse
 from gatebot.json_schema.references import DRAFT_7, DRAFT_2019, DRAFT_2020, DRAFTS, Bundle
 from gatebot.json_schema.schema import Schema
+from gatebot.json_schema.tally import Tally
 from gatebot.json_schema.validators import SchemaRegex
 
 NUMBER = {"type": "number"}
@@ -22,7 +22,7 @@ def bundle(root, others=None):
 
 
 def findings(root, data, others=None):
-    found = tally.Tally()
+    found = Tally()
     data = data if isinstance(data, bytes) else json.dumps(data).encode()
     found.check("a.json", data, Schema(bundle(root, others)).flaws)
     return [(each.pointer, each.message, each.line) for each in found.report().findings]
@@ -202,7 +202,7 @@ def test_the_value_is_not_echoed(schema):
 
 
 def test_a_pattern_that_would_hang_is_a_finding(monkeypatch):
-    monkeypatch.setattr(tally, "SECONDS_PER_FILE", 0.2)
+    monkeypatch.setattr("gatebot.json_schema.tally.SECONDS_PER_FILE", 0.2)
     ((_, message, _),) = findings({"not": {"pattern": "^(a+)+$"}}, "a" * 60 + "!")
     assert "perhaps in a pattern" in message
 
@@ -229,6 +229,6 @@ def test_a_pointer_that_names_no_value(pointer):
 
 
 def test_a_reason_keeps_a_question_mark_before_a_full_stop_in_what_it_quotes():
-    checker = tally.Tally()
+    checker = Tally()
     checker.check("a.json", b'"x"', Schema(bundle({"pattern": "^ab?.c"})).flaws)
     assert checker.reasons()[0].message == "The artifact a.json must match ^ab?.c."
