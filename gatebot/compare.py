@@ -1,4 +1,4 @@
-"""The paired rule on results that already exist."""
+"""Read two files of results that already exist, and have the judge compare them."""
 
 import contextlib
 import gc
@@ -7,16 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gatebot.errors import GateError
+from gatebot.errors import FileError, GateError
 from gatebot.files import read_bytes
 from gatebot.formats import READERS
 from gatebot.formats.rows import Row, check_ids, collect
 from gatebot.jsonl import as_id
-from gatebot.judge.findings import findings
+from gatebot.judge.comparison import judge_comparison
 from gatebot.judge.terms import Terms
-from gatebot.judge.trial import Trial
-from gatebot.judge.verdict import coverage_of
-from gatebot.model.base import Reason, status_of
+from gatebot.model.base import Reason
 from gatebot.model.metrics import Metric, with_built_ins
 from gatebot.model.results import Pass
 from gatebot.model.suite import Format
@@ -27,27 +25,16 @@ from gatebot.text import counted, first_few, printable
 SUITE = "compare"
 NO_FIELDS: Mapping[str, Any] = {}
 ROW_ADVICE = 'Write rows such as {"id": "q1", "scores": {"f1": 1}}.'
-FLAG_ADVICE = {
-    "too-few-cases": "Add cases, or pass `--claim panel` to speak of this case alone.",
-    "too-many-errors": "Fix those cases, or raise `--max-errors`.",
-    "case-errors": "Fix those cases, or give them a score with `--worst`.",
-}
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Rows hold no cycles, and the collector would walk them again and again as they pile up."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 class ResultsFile:
+    """One arm's file, read into rows and grouped by round."""
+
     def __init__(self, path: Path, format: Format | None) -> None:
+        if format is None:
+            format = "csv" if path.suffix.lower() in (".csv", ".tsv") else "jsonl"
         self.name = printable(str(path))
-        self.reader = READERS[format or ("csv" if path.suffix.lower() in (".csv", ".tsv") else "jsonl")]
+        self.reader = READERS[format]
         self.rounds: dict[str, list[Row]] = defaultdict(list)
         for row in self.reader.read(read_bytes(path), self.name):
             number = "1" if row.round is None else as_id(row.round)
@@ -59,27 +46,35 @@ class ResultsFile:
                 row.fields = NO_FIELDS  # only graders read these, and they are most of the memory
             self.rounds[number].append(row)
         if not self.rounds:
-            raise GateError("no-cases", f"{self.name} has no rows.")
+            raise FileError("no-cases", self.name, "has no rows")
         if len(self.rounds) > MAX_ROUNDS:
-            raise GateError("too-large", f"{self.name} has more than the limit of {MAX_ROUNDS:,} rounds.")
+            raise FileError("too-large", self.name, f"has more than the limit of {MAX_ROUNDS:,} rounds")
 
-    def rows(self) -> list[Row]:
+    def list_rows(self) -> list[Row]:
         return [row for rows in self.rounds.values() for row in rows]
 
-    def ids(self) -> dict[str, None]:
-        return dict.fromkeys(row.id for row in self.rows())
+    def list_ids(self) -> list[str]:
+        """Return each case's id once, in order of appearance."""
+        return list(dict.fromkeys(row.id for row in self.list_rows()))
 
-    def metrics(self) -> list[str]:
-        """Those judged by default."""
-        found = self.reader.metrics or dict.fromkeys(name for row in self.rows() for name in row.scores)
-        if found:
-            return list(found)
-        if errored := next((row for row in self.rows() if row.error is not None), None):
-            said = printable(errored.error or "", 200)
-            raise GateError("too-many-errors", f"{self.name} has no scores, only errors such as: {said}")
-        raise GateError("missing-metric", f"{self.name} has no scores.", ROW_ADVICE)
+    def list_default_metrics(self) -> list[str]:
+        """Return the format's main metrics, or else all that the file has. Raise if it has none."""
+        if self.reader.metrics:
+            return list(self.reader.metrics)
+        rows = self.list_rows()
+        names = dict.fromkeys(name for row in rows for name in row.scores)
+        if names:
+            return list(names)
+        for row in rows:
+            if row.error is not None:
+                example = printable(row.error, 200)
+                raise GateError(
+                    "too-many-errors", f"{self.name} has no scores, only errors such as: {example}"
+                )
+        raise FileError("missing-metric", self.name, "has no scores", ROW_ADVICE)
 
-    def as_pass(self, number: str, metrics: Sequence[str]) -> Pass:
+    def build_pass(self, number: str, metrics: Sequence[str]) -> Pass:
+        """Return one round's rows as a pass. Unusable rows make a failed pass, for the judge to blame on an arm."""
         try:
             check_ids(self.rounds[number], self.name)
             return collect(self.rounds[number], metrics, self.name)
@@ -87,7 +82,17 @@ class ResultsFile:
             return Pass(failure=Reason.of(error))
 
 
-@_collector_paused()
+@contextlib.contextmanager
+def _pause_garbage_collection() -> Iterator[None]:
+    """Turn the cycle collector off. Rows have no cycles, and it would walk them again and again as they pile up."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_pause_garbage_collection()
 def compare(
     base_file: Path,
     candidate_file: Path,
@@ -98,8 +103,30 @@ def compare(
     max_errors: float,
     qrels: Path | None = None,
 ) -> Verdict:
-    """Judge each named metric, or the base's default ones, with the same settings."""
-    base, candidate = ResultsFile(base_file, format), ResultsFile(candidate_file, format)
+    """Return the verdict on the named metrics, or on the base's default ones. All get the same `settings`."""
+    base = ResultsFile(base_file, format)
+    candidate = ResultsFile(candidate_file, format)
+    _require_same_rounds(base, candidate)
+    names = list(dict.fromkeys(names)) or base.list_default_metrics()
+    rows = base.list_rows() + candidate.list_rows()
+    ids = _grade_rankings(qrels, rows, names) if qrels else _find_population(base, candidate)
+    suite_keys = {"format": base.reader.format, "grader": "ranking" if qrels else None}
+    terms = Terms(
+        suite=SUITE,
+        metrics=_build_metrics(names, settings, suite_keys, rows),
+        ids=ids,
+        looks={len(base.rounds): 1.0},  # all the rounds exist already, so one look gets the whole of alpha
+        alpha=alpha,
+        max_errors=max_errors,
+        grading="base" if qrels else "self-reported",
+        whole=True,
+    )
+    numbers = sorted(base.rounds, key=lambda number: (len(number), number))  # "9" comes before "10"
+    rounds = ((base.build_pass(number, names), candidate.build_pass(number, names)) for number in numbers)
+    return judge_comparison(terms, rounds)
+
+
+def _require_same_rounds(base: ResultsFile, candidate: ResultsFile) -> None:
     if base.rounds.keys() != candidate.rounds.keys():
         raise GateError(
             "round-mismatch",
@@ -107,65 +134,48 @@ def compare(
             f"and {candidate.name} has {first_few(candidate.rounds, 12)}.",
             "Rounds are paired by number, so both files need the same ones.",
         )
-    names = list(dict.fromkeys(names)) or base.metrics()
-    ids = _grade(qrels, base.rows() + candidate.rows(), names) if qrels else _population(base, candidate)
-    suite_keys = {"format": base.reader.format, "grader": "ranking" if qrels else None}
-    shown = {
-        name: {"better": "lower"} for row in base.rows() + candidate.rows() for name in row.lower_is_better
-    }
-    stated = {name: {**shown.get(name, {}), **settings} for name in names}
-    terms = Terms(
-        suite=SUITE,
-        metrics={name: Metric(**with_built_ins(name, suite_keys, stated[name])) for name in names},
-        ids=ids,
-        looks={len(base.rounds): 1.0},
-        alpha=alpha,
-        max_errors=max_errors,
-        grading="base" if qrels else "self-reported",
-        whole=True,
-    )
-    trial = Trial([terms])
-    for number in sorted(base.rounds, key=lambda number: (len(number), number)):
-        if suite := trial.next_suite():
-            suite.add(base.as_pass(number, names), candidate.as_pass(number, names))
-    found = findings(trial)
-    return Verdict(
-        status=status_of(found.reasons),
-        reasons=[_advised(reason) for reason in found.reasons],
-        metrics=found.metrics,
-        suites=found.suites,
-        coverage=coverage_of(found),
-    )
 
 
-def _advised(reason: Reason) -> Reason:
-    """The judge's advice speaks of suites and pull requests, and here there are only flags."""
-    return reason.replace(advice=FLAG_ADVICE.get(reason.code) or reason.advice)
+def _build_metrics(
+    names: Sequence[str], settings: Mapping[str, Any], suite_keys: Mapping[str, Any], rows: list[Row]
+) -> dict[str, Metric]:
+    """Return each metric's settings: the user's flags, over what the files say, over what gatebot knows."""
+    lower_is_better = {name for row in rows for name in row.lower_is_better}
+    metrics = {}
+    for name in names:
+        stated = dict(settings)
+        if name in lower_is_better:
+            stated.setdefault("better", "lower")
+        metrics[name] = Metric(**with_built_ins(name, suite_keys, stated))
+    return metrics
 
 
-def _population(base: ResultsFile, candidate: ResultsFile) -> list[str]:
-    ids, theirs = base.ids(), candidate.ids()
-    strangers = [case for case in theirs if case not in ids]
-    # A few new cases are ignored, but this is no comparison.
-    if len(strangers) > len(ids) or len(strangers) == len(theirs):
+def _find_population(base: ResultsFile, candidate: ResultsFile) -> list[str]:
+    """Return the base's cases. A few others in the candidate's file are ignored; raise if there are too many."""
+    base_ids = base.list_ids()
+    candidate_ids = candidate.list_ids()
+    known = set(base_ids)
+    unknown = [case for case in candidate_ids if case not in known]
+    if len(unknown) > len(base_ids) or len(unknown) == len(candidate_ids):
         raise GateError(
             "case-mismatch",
-            f"{base.name} has {counted(len(ids), 'case')} ({first_few(ids, 2)}), "
-            f"and lacks {len(strangers):,} that {candidate.name} has ({first_few(strangers, 2)}).",
+            f"{base.name} has {counted(len(base_ids), 'case')} ({first_few(base_ids, 2)}), "
+            f"and lacks {len(unknown):,} that {candidate.name} has ({first_few(unknown, 2)}).",
             "Check that the base's file is whole, and that both name their cases alike.",
         )
-    return list(ids)
+    return base_ids
 
 
-def _grade(qrels: Path, rows: list[Row], metrics: Sequence[str]) -> list[str]:
-    """Score each ranking. The population is the judged queries, whatever the runs answer."""
+def _grade_rankings(qrels: Path, rows: list[Row], metrics: Sequence[str]) -> list[str]:
+    """Score each row's ranking, and return the population: the judged queries, whatever the runs answer."""
+    # Only the trec format needs the graders, and start-up is most of a small comparison's time.
     from gatebot.formats.qrels import parse_qrels
     from gatebot.graders import ranking
     from gatebot.model.case import Case
 
     name = printable(str(qrels))
-    judged = parse_qrels(read_bytes(qrels), name)
-    cases = {query: Case(query, {"expected": grades}, "") for query, grades in judged.items()}
+    judgements = parse_qrels(read_bytes(qrels), name)
+    cases = {query: Case(query, {"expected": grades}, "") for query, grades in judgements.items()}
     for metric in metrics:
         if not any(ranking.applies(case, metric) for case in cases.values()):
             raise GateError("missing-metric", f"{printable(metric)} needs labels that {name} does not have.")

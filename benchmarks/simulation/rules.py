@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from benchmarks.simulation.scenarios import Experiment, Round
 from gatebot.judge.metric import MetricTrial
-from gatebot.judge.pairing import pair
+from gatebot.judge.pairing import pair_scores
 from gatebot.judge.rule import looks
 from gatebot.judge.terms import Terms
 from gatebot.model.metrics import Metric
@@ -28,7 +28,7 @@ def judged(next_round: Round, rounds: int = 10, attempts: int = 1) -> Decision:
     terms = Terms("main", {"score": SCORE}, None, looks(rounds), ALPHA, 0, "base", attempts=attempts)
     trial = MetricTrial(terms, "score", targets=1)
     while (passed := trial.passed("improve")) is None:
-        trial.add(pair(*next_round(), SCORE))
+        trial.add(pair_scores(*next_round(), SCORE))
     return Decision(passed, len(trial.rounds))
 
 

@@ -1,4 +1,4 @@
-"""`gatebot compare`."""
+"""The `gatebot compare` command."""
 
 from pathlib import Path
 from typing import Any, get_args
@@ -13,14 +13,15 @@ from gatebot.model.parse import explain
 from gatebot.model.suite import Format, Suite
 
 
-def _one_of(literal: Any) -> click.Choice[str]:
+def _build_choice(literal: Any) -> click.Choice[str]:
+    """Return the option type that accepts the values of a `Literal`."""
     return click.Choice(get_args(literal))
 
 
 @click.command(cls=Command, context_settings={"show_default": True})
 @click.argument("base_file", type=options.FILE)
 @click.argument("candidate_file", type=options.FILE)
-@click.option("--format", type=_one_of(Format), help="By default csv for a .csv file, otherwise jsonl.")
+@click.option("--format", type=_build_choice(Format), help="By default csv for a .csv file, otherwise jsonl.")
 @click.option("--qrels", type=options.FILE, help="The judgements that grade runs in the trec format.")
 @click.option(
     "--metric",
@@ -30,14 +31,21 @@ def _one_of(literal: Any) -> click.Choice[str]:
     help="Repeatable. By default all, or the format's main ones.",
 )
 @click.option(
-    "--goal", type=_one_of(Goal), default="improve", help="Of several, one must improve and the rest hold."
+    "--goal",
+    type=_build_choice(Goal),
+    default="improve",
+    help="Of several, one must improve and the rest hold.",
 )
 @click.option(
-    "--better", type=_one_of(Better), help="The good direction: higher, unless gatebot knows the metric."
+    "--better",
+    type=_build_choice(Better),
+    help="The good direction: higher, unless gatebot knows the metric.",
 )
 @click.option("--margin", type=float, default=0.0, help="The loss tolerated when holding.")
-@click.option("--claim", type=_one_of(Claim), help="By default general to improve, and panel to hold.")
-@click.option("--scale", type=_one_of(Scale), default="linear", help="With log, the margin is a fraction.")
+@click.option("--claim", type=_build_choice(Claim), help="By default general to improve, and panel to hold.")
+@click.option(
+    "--scale", type=_build_choice(Scale), default="linear", help="With log, the margin is a fraction."
+)
 @click.option("--worst", type=float, help="The score of a case that errored or is missing.")
 @click.option(
     "--max-errors",
@@ -69,19 +77,26 @@ def compare(
       gatebot compare old.csv new.csv --metric seconds --better lower --goal hold --margin 0.1
       gatebot compare old.run new.run --format trec --qrels judged.qrels
     """
-    from gatebot import compare as comparing
+    # numpy and scipy are slow to import, and `--help` needs neither.
+    from gatebot.compare import compare as compare_files
 
     if (format == "trec") != (qrels is not None):
         raise click.UsageError("--format trec and --qrels need each other.")
     settings = {key: value for key, value in settings.items() if value is not None}
+    ranking_metrics = names if qrels else ()
+    _validate_flags(settings, alpha, max_errors, ranking_metrics)
+    verdict = compare_files(base_file, candidate_file, format, names, settings, alpha, max_errors, qrels)
+    finish_verdict(verdict)
+
+
+def _validate_flags(
+    settings: dict[str, Any], alpha: float, max_errors: float, ranking_metrics: tuple[str, ...]
+) -> None:
+    """Raise a usage error unless gatebot.toml would accept the same values."""
     try:
         metric = Metric(**settings)
-        # Held to the same limits as in gatebot.toml.
         Suite(run="-", metrics={"-": metric}, alpha=alpha, max_errors=max_errors)
-        if qrels and names:
-            Suite(run="-", cases="-", grader="ranking", metrics=dict.fromkeys(names, metric))
+        if ranking_metrics:
+            Suite(run="-", cases="-", grader="ranking", metrics=dict.fromkeys(ranking_metrics, metric))
     except ValidationError as error:
         raise click.UsageError(explain(error, Suite)) from error
-    finish_verdict(
-        comparing.compare(base_file, candidate_file, format, names, settings, alpha, max_errors, qrels)
-    )

@@ -1,1 +1,14 @@
-"""The decision rule: a plan and its results in, a verdict out. No I/O."""
+"""Decide what a run shows: a plan and its results go in, and a verdict comes out. No I/O.
+
+Read it in this order, from one number to the whole gate. docs/statistics.md has the formulas.
+
+    terms         what each suite must show
+    pairing       both arms' scores, lined up by case
+    interval      the interval around the mean difference
+    rule          when to look, and what a look decides
+    metric_trial  one metric, round by round
+    suite_trial   one suite: which rounds can be used
+    trial         all suites: which round is needed next, and when to stop
+    summary       the rows and reasons of a finished trial
+    verdict       the document
+"""

@@ -1,20 +1,33 @@
-"""One metric's evidence, round by round."""
+"""Collect one metric's evidence, round by round, and apply the rule to it."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from gatebot.judge.interval import Scores
-from gatebot.judge.pairing import Paired
+from gatebot.judge.pairing import PairedRound
 from gatebot.judge.rule import Question, Reading, read
 from gatebot.judge.terms import Terms
 from gatebot.model.metrics import Claim, Goal, Metric
 
-RELATIVE_TOLERANCE = 1e-9
+RELATIVE_TOLERANCE = 1e-9  # a smaller difference, relative to the scores, is rounding error
+
+
+class CaseMeans(NamedTuple):
+    """Each case's mean over some rounds."""
+
+    base: Scores
+    candidate: Scores
+    difference: Scores  # oriented so that higher is better
 
 
 class MetricTrial:
-    """A target may be asked two questions, whether it improved and whether it held, and each is settled apart."""
+    """The sequential test of one metric.
+
+    Each of several targets is asked two questions: whether it improved, and whether it held. Each question is settled
+    by itself, and later rounds never change a settled answer. `targets` counts the gate's metrics that may improve.
+    """
 
     def __init__(self, terms: Terms, name: str, targets: int) -> None:
         self.terms = terms
@@ -23,73 +36,84 @@ class MetricTrial:
         self.settings = terms.metrics[name]
         self.ids: list[str] = []  # the cases that it applies to
         self.self_reported = terms.grading == "self-reported"
-        self.rounds: list[Paired] = []
+        self.rounds: list[PairedRound] = []
+        self._alphas = _allocate_alpha(terms, self.settings.goal, targets)
         self._settled: dict[Goal, Reading] = {}
-        alphas: dict[Goal, float] = {"improve": terms.alpha / terms.attempts / max(1, targets)}
-        goals: list[Goal] = (
-            ["improve", "hold"] if self.settings.goal == "improve" and targets > 1 else [self.settings.goal]
-        )
-        self._alphas = {goal: alphas.get(goal, terms.alpha) for goal in goals}
 
-    def add(self, paired: Paired) -> None:
+    def add(self, paired: PairedRound) -> None:
+        """Take the next round, and settle each question that it answers."""
         self.rounds.append(paired)
         if len(self.rounds) < min(self.terms.looks):
             return
-        for goal in self._alphas.keys() - self._settled.keys() - {"watch"}:
-            reading = self.reading(goal)
+        for goal in self._alphas:
+            if goal == "watch" or goal in self._settled:
+                continue
+            reading = self.read(goal)
             if reading.passed is not None:
                 self._settled[goal] = reading
 
     def passed(self, goal: Goal) -> bool | None:
+        """Return whether the metric met `goal`, or None while that is not settled."""
         return self._settled[goal].passed if goal in self._settled else None
 
-    def reading(self, goal: Goal) -> Reading:
+    def read(self, goal: Goal) -> Reading:
+        """Return the reading that settled `goal`, or else that of the rounds so far."""
         if goal in self._settled:
             return self._settled[goal]
-        differences = np.array([paired.difference for paired in self.rounds])
-        return read(self._question(goal), differences, self.tolerance())
+        return read(self._build_question(goal), self._stack_differences(), self.compute_tolerance())
 
-    def tolerance(self) -> float:
-        # Differences of logarithms are relative already.
-        size = 1 if self.settings.scale == "log" else np.mean([paired.size for paired in self.rounds])
-        return RELATIVE_TOLERANCE * float(size)
+    def compute_tolerance(self) -> float:
+        """Return the largest difference that counts as zero."""
+        if self.settings.scale == "log":
+            return RELATIVE_TOLERANCE  # differences of logarithms are relative already
+        return RELATIVE_TOLERANCE * float(np.mean([paired.size for paired in self.rounds]))
 
-    def case_means(self, rounds: int) -> Scores:
-        """Over the first rounds: the base's scores, the candidate's, and the differences."""
-        means: Scores = np.mean(
-            [(each.base, each.candidate, each.difference) for each in self.rounds[:rounds]], axis=0
-        )
-        return means
+    def average_by_case(self, rounds: int) -> CaseMeans:
+        """Return each case's means over the first `rounds` rounds."""
+        scores = [(paired.base, paired.candidate, paired.difference) for paired in self.rounds[:rounds]]
+        return CaseMeans(*np.mean(scores, axis=0))
 
-    def candidate_mean(self) -> float:
+    def average_candidate(self) -> float:
+        """Return the candidate's mean over all cases and rounds."""
         return float(np.mean([paired.candidate for paired in self.rounds]))
 
     def is_binary(self) -> bool:
-        """Whether every case was a plain win, loss or tie, and the same one in every round."""
-        differences = np.array([paired.difference for paired in self.rounds])
-        return bool(np.isin(differences, (-1, 0, 1)).all() and (differences == differences[0]).all())
+        """Return whether every case was a plain win, loss or tie, and the same one in every round."""
+        differences = self._stack_differences()
+        is_plain = np.isin(differences, (-1, 0, 1)).all()
+        is_repeated = (differences == differences[0]).all()
+        return bool(is_plain and is_repeated)
 
-    def within_bounds(self) -> bool:
-        low, high = self.settings.min, self.settings.max
+    def is_within_bounds(self) -> bool:
+        """Return whether the candidate's mean respects `min` and `max`."""
+        low = self.settings.min
+        high = self.settings.max
         if low is None and high is None:
             return True
-        mean = self.candidate_mean()
+        mean = self.average_candidate()
         slack = RELATIVE_TOLERANCE * abs(mean)
-        return (low is None or mean >= low - slack) and (high is None or mean <= high + slack)
+        meets_minimum = low is None or mean >= low - slack
+        meets_maximum = high is None or mean <= high + slack
+        return meets_minimum and meets_maximum
 
-    def claim(self, goal: Goal, cases: int) -> Claim:
-        alone = goal == "watch" and cases == 1  # what is only shown must not stop a run
-        return (
-            "panel"
-            if alone or self.terms.bands
-            else self.settings.claim or ("panel" if goal == "hold" else "general")
-        )
+    def choose_claim(self, goal: Goal, cases: int) -> Claim:
+        """Return what the interval speaks of: these cases ("panel"), or cases like them ("general")."""
+        if self.terms.bands:
+            return "panel"  # a band was calibrated on these cases alone
+        if goal == "watch" and cases == 1:
+            return "panel"  # a general claim would be refused, and what is only shown must not stop a run
+        if self.settings.claim:
+            return self.settings.claim
+        return "panel" if goal == "hold" else "general"
 
-    def _question(self, goal: Goal) -> Question:
+    def _stack_differences(self) -> Scores:
+        return np.array([paired.difference for paired in self.rounds])
+
+    def _build_question(self, goal: Goal) -> Question:
         return Question(
             goal=goal,
-            claim=self.claim(goal, len(self.rounds[0].base)),
-            margin=_oriented_margin(self.settings),
+            claim=self.choose_claim(goal, cases=len(self.rounds[0].base)),
+            margin=_convert_margin(self.settings),
             alpha=self._alphas[goal],
             looks=self.terms.looks,
             lenient=self.settings.inconclusive == "pass",
@@ -97,8 +121,25 @@ class MetricTrial:
         )
 
 
-def _oriented_margin(metric: Metric) -> float:
+def _allocate_alpha(terms: Terms, goal: Goal, targets: int) -> dict[Goal, float]:
+    """Return the questions that a metric with this goal is asked, each with its alpha.
+
+    A gain in any target, on any attempt, is enough to merge, so they divide alpha among them (Bonferroni).
+    Every metric that must hold has to pass, so each gets the whole of alpha (an intersection-union test).
+    """
+    if goal != "improve":
+        return {goal: terms.alpha}
+    alphas: dict[Goal, float] = {"improve": terms.alpha / terms.attempts / max(1, targets)}
+    if targets > 1:
+        alphas["hold"] = terms.alpha
+    return alphas
+
+
+def _convert_margin(metric: Metric) -> float:
+    """Return the margin in the unit of the differences. On the log scale, the user gives it as a fraction."""
     margin = metric.margin or 0.0
     if metric.scale == "linear":
         return margin
-    return -math.log1p(-margin) if metric.better == "higher" else math.log1p(margin)
+    if metric.better == "higher":
+        return -math.log1p(-margin)  # the score may fall to 1 - margin times the base's
+    return math.log1p(margin)  # it may rise to 1 + margin times the base's

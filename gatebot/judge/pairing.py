@@ -1,4 +1,7 @@
-"""Lining up both arms' scores by case. An errored or missing case stays in the denominator."""
+"""Line up both arms' scores by case.
+
+A case that errored or is missing stays in the denominator, so that an arm gains nothing by dropping it.
+"""
 
 from typing import NamedTuple
 
@@ -11,51 +14,78 @@ from gatebot.model.results import Pass
 MISSING = "missing"
 
 
-class Aligned(NamedTuple):
-    """A pass in the population's order, with NaN where a case has no score."""
+class AlignedPass(NamedTuple):
+    """A pass in the population's order."""
 
-    scores: dict[str, Scores]
-    errors: dict[str, str]
-    strangers: set[str]
+    scores: dict[str, Scores]  # by metric, with NaN where a case has no score
+    errors: dict[str, str]  # by case: why it has none
+    unknown_ids: set[str]  # reported by the arm, and not in the population
 
 
-class Paired(NamedTuple):
+class PairedRound(NamedTuple):
+    """One metric in one round, with a score for every case."""
+
     base: Scores
     candidate: Scores
     difference: Scores  # oriented so that higher is better
-    size: float  # the mean absolute score, without stand-ins: `worst` may be huge
+    size: float  # the mean absolute score. It leaves out the filled gaps, because `worst` may be huge
 
 
-def align(result: Pass, ids: list[str], metrics: list[str]) -> Aligned:
-    position = {case: index for index, case in enumerate(result.ids)}
-    # A case without a usable row points one past the end, at a NaN.
-    rows = np.array([-1 if case in result.errors else position.get(case, -1) for case in ids])
+def align_pass(result: Pass, ids: list[str], metrics: list[str]) -> AlignedPass:
+    """Put a pass's scores in the order of `ids`, and say why any case has no score."""
+    row_of_case = {case: row for row, case in enumerate(result.ids)}
+    # Each column gets a NaN at its end, and a case without a usable row points there.
+    no_row = -1
+    rows = np.array([no_row if case in result.errors else row_of_case.get(case, no_row) for case in ids])
     scores = {}
     errors: dict[str, str] = {}
     for metric in metrics:
         column = result.scores.get(metric) or [None] * len(result.ids)
         scores[metric] = np.array([*column, None], dtype=np.float64)[rows]
-        for case in (ids[index] for index in np.flatnonzero(np.isnan(scores[metric]))):
-            cause = f"no score for {metric}" if case in position else MISSING
+        for index in np.flatnonzero(np.isnan(scores[metric])):
+            case = ids[index]
+            cause = f"no score for {metric}" if case in row_of_case else MISSING
             errors.setdefault(case, result.errors.get(case, cause))
-    return Aligned(scores, errors, position.keys() - ids)
+    return AlignedPass(scores, errors, unknown_ids=row_of_case.keys() - ids)
 
 
-def pair(base: Scores, candidate: Scores, metric: Metric) -> Paired:
-    sign = 1 if metric.better == "higher" else -1
-    if metric.scale == "log":  # a metric that counts has been refused for these already
-        base, candidate = (np.where(scores > 0, scores, np.nan) for scores in (base, candidate))
+def pair_scores(base: Scores, candidate: Scores, metric: Metric) -> PairedRound:
+    """Fill the gaps in both arms' scores, and take each case's difference."""
+    if metric.scale == "log":
+        # Only a watched metric gets here with a score that has no logarithm. It counts as a gap.
+        base = np.where(base > 0, base, np.nan)
+        candidate = np.where(candidate > 0, candidate, np.nan)
     base_errored = np.isnan(base)
-    real = np.concatenate([base[~base_errored], candidate[~np.isnan(candidate)]])
-    if metric.worst is not None:
-        base = np.where(base_errored, metric.worst, base)
-        # Never better than the base's score, or erroring would pay where `worst` is not the worst.
-        penalty = sign * np.minimum(sign * metric.worst, sign * base)
-        candidate = np.where(np.isnan(candidate), penalty, candidate)
-    else:  # the metric is only shown, so a case without both scores counts as unchanged
-        either = np.nan_to_num(np.fmax(base, candidate), nan=real.mean() if len(real) else 1.0)
-        gaps = np.isnan(base + candidate)
-        base, candidate = np.where(gaps, either, base), np.where(gaps, either, candidate)
-    difference = sign * (np.log(candidate) - np.log(base) if metric.scale == "log" else candidate - base)
-    credited = np.where(base_errored, np.minimum(difference, 0), difference)
-    return Paired(base, candidate, credited, float(np.abs(real).mean()) if len(real) else 0.0)
+    measured = np.concatenate([base[~base_errored], candidate[~np.isnan(candidate)]])
+    size = float(np.abs(measured).mean()) if len(measured) else 0.0
+
+    sign = 1 if metric.better == "higher" else -1
+    if metric.worst is None:
+        base, candidate = _fill_as_unchanged(base, candidate, measured)
+    else:
+        base, candidate = _fill_with_worst(base, candidate, metric.worst, sign)
+
+    change = np.log(candidate) - np.log(base) if metric.scale == "log" else candidate - base
+    gain = sign * change
+    # The base's error may have been bad luck, so it earns the candidate nothing.
+    credited_gain = np.where(base_errored, np.minimum(gain, 0), gain)
+    return PairedRound(base, candidate, credited_gain, size)
+
+
+def _fill_with_worst(base: Scores, candidate: Scores, worst: float, sign: int) -> tuple[Scores, Scores]:
+    """Give each gap the worst score. `sign` is 1 if higher is better, and otherwise -1."""
+    base = np.where(np.isnan(base), worst, base)
+    # Never better than the base's score, or erroring would pay where `worst` is not the worst.
+    penalty = sign * np.minimum(sign * worst, sign * base)
+    return base, np.where(np.isnan(candidate), penalty, candidate)
+
+
+def _fill_as_unchanged(base: Scores, candidate: Scores, measured: Scores) -> tuple[Scores, Scores]:
+    """Give both arms the same score wherever one has a gap: the other arm's, or else the mean of all scores.
+
+    This is for watched metrics. One that decides, and has gaps but no `worst`, has failed its round already.
+    """
+    typical = measured.mean() if len(measured) else 1.0
+    filler = np.nan_to_num(np.fmax(base, candidate), nan=typical)  # fmax skips a NaN
+    gaps = np.isnan(base) | np.isnan(candidate)
+    return np.where(gaps, filler, base), np.where(gaps, filler, candidate)

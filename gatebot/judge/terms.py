@@ -1,4 +1,4 @@
-"""What each suite must show in this run."""
+"""Derive from the plan what each suite must show in this run."""
 
 from dataclasses import dataclass, replace
 
@@ -13,17 +13,19 @@ BASE_ADVICE = "This is not the pull request's fault: fix the base or its suite."
 
 @dataclass(frozen=True)
 class Terms:
+    """Everything that the judge is told about one suite, all of it fixed before the first round."""
+
     suite: str
     metrics: dict[str, Metric]  # with this run's goals
     ids: list[str] | None  # None: the base's first pass names the cases
-    looks: dict[int, float]
+    looks: dict[int, float]  # each look's round, and its share of alpha
     alpha: float
-    max_errors: float
+    max_errors: float  # the share of cases on which the base may error
     grading: Grading
     base_advice: str = ""  # said first when the base fails
     whole: bool = False  # every round is used, with no stopping early
     gapless: frozenset[str] = frozenset()  # watched metrics that still need a score for every case
-    max_regressed: int | None = None
+    max_regressed: int | None = None  # how many cases may get worse
     attempts: int = 1  # how many candidates share alpha for a gain
     bands: Bands | None = None  # calibrated half-widths, in place of measured ones
 
@@ -33,21 +35,37 @@ class Terms:
 
 
 def suite_terms(name: str, suite: Suite, metrics: dict[str, Metric], ids: list[str] | None) -> Terms:
-    grading: Grading = "base" if suite.grader or not suite.scored_metrics() else "self-reported"
-    return Terms(name, metrics, ids, looks(suite.rounds), suite.alpha, suite.max_errors, grading)
+    """Return the terms for judging `metrics` on `ids`, with the suite's own rounds and alpha."""
+    is_self_reported = not suite.grader and bool(suite.scored_metrics())
+    return Terms(
+        suite=name,
+        metrics=metrics,
+        ids=ids,
+        looks=looks(suite.rounds),
+        alpha=suite.alpha,
+        max_errors=suite.max_errors,
+        grading="self-reported" if is_self_reported else "base",
+    )
 
 
 def terms_of(plan: Plan) -> list[Terms]:
-    def asked(label: str, metric: Metric) -> Metric:
-        excused = plan.demand != "improve" or plan.target not in (None, label)
-        return metric.replace(goal="hold") if metric.goal == "improve" and excused else metric
-
-    found = []
+    """Return the terms of each suite that the plan runs on its visible cases."""
+    all_terms = []
     for name, suite in plan.suites().items():
-        metrics = {key: asked(f"{name}/{key}", metric) for key, metric in suite.metrics.items()}
-        terms = suite_terms(name, suite, metrics, list(plan.populations[name]) if suite.has_cases() else None)
+        metrics = {key: _apply_demand(plan, f"{name}/{key}", metric) for key, metric in suite.metrics.items()}
+        ids = list(plan.populations[name]) if suite.has_cases() else None
+        terms = suite_terms(name, suite, metrics, ids)
         terms = replace(terms, max_regressed=suite.max_regressed, base_advice=BASE_ADVICE)
         if suite.rule == "band":
+            # A band is calibrated for a fixed number of rounds, so there is one look, after all of them.
             terms = replace(terms, looks={suite.rounds: 1.0}, whole=True, bands=plan.bands[name])
-        found.append(terms)
-    return found
+        all_terms.append(terms)
+    return all_terms
+
+
+def _apply_demand(plan: Plan, label: str, metric: Metric) -> Metric:
+    """Return the metric with its goal in this run. A target only has to hold if no gain in it is asked for."""
+    may_earn_merge = plan.demand == "improve" and plan.target in (None, label)
+    if metric.goal == "improve" and not may_earn_merge:
+        return metric.replace(goal="hold")
+    return metric

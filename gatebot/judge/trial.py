@@ -1,86 +1,126 @@
-"""The gate's answer over all suites, and the round that it needs next.
+"""Combine all suites into the gate's answer, and choose the round that it needs next.
 
-Running and judging both step through this, so that neither shards nor stray rounds can change a verdict.
+A target is a metric that may earn the merge by improving. A guard is one that must hold. The gate passes when every
+guard holds, one target improves while the other targets hold, and no bound or `max_regressed` is broken.
+
+Running and judging both step through a Trial, so that neither shards nor stray rounds can change a verdict.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from gatebot.judge.classes import classes_of
+from gatebot.judge.case_classes import classify_cases
 from gatebot.judge.metric import MetricTrial
 from gatebot.judge.rule import FIRST_ROUNDS
 from gatebot.judge.suite import SuiteTrial
 from gatebot.judge.terms import Terms
 from gatebot.model.metrics import Goal
 
-Need = tuple[MetricTrial, Goal]
+
+class Requirement(NamedTuple):
+    """A goal that a metric has to meet."""
+
+    metric: MetricTrial
+    goal: Goal
 
 
 class Trial:
+    """The sequential test of the whole gate. Add a round to `next_suite()` until there is none."""
+
     def __init__(self, terms: list[Terms]) -> None:
-        targets = sum(metric.goal == "improve" for suite in terms for metric in suite.metrics.values())
-        self.suites = [SuiteTrial(suite, targets) for suite in terms]
+        goals = [metric.goal for suite in terms for metric in suite.metrics.values()]
+        self.suites = [SuiteTrial(suite, targets=goals.count("improve")) for suite in terms]
         metrics = [metric for suite in self.suites for metric in suite.metrics]
         self.targets = [metric for metric in metrics if metric.settings.goal == "improve"]
-        self.guards: list[Need] = [(metric, "hold") for metric in metrics if metric.settings.goal == "hold"]
-        # The ways to earn a merge: one target improves while the others hold.
-        self.ways: list[list[Need]] = [
-            [(metric, "improve" if metric is chosen else "hold") for metric in self.targets]
-            for chosen in self.targets
-        ] or [[]]
+        self._guards = [Requirement(metric, "hold") for metric in metrics if metric.settings.goal == "hold"]
+        self._ways_to_pass = _list_ways_to_pass(self.targets)
 
     def next_suite(self) -> SuiteTrial | None:
-        """The suite whose next round is needed: look by look, then in the order of the configuration."""
-        if self.lost():
-            return None
-        return min(self.horizons(), key=lambda suite: look_of(suite.terms, suite.rounds + 1), default=None)
+        """Return the suite whose next round is needed, or None once the answer is settled.
 
-    def lost(self) -> bool:
-        """Whether no further round could make this a pass."""
+        Every suite reaches a look before any goes on to the next. Within a look, the configuration gives the order.
+        """
+        if self.cannot_pass():
+            return None
+        unfinished = self.horizons()
+        return min(unfinished, key=lambda suite: look_of(suite.terms, suite.rounds + 1), default=None)
+
+    def cannot_pass(self) -> bool:
+        """Return whether no further round could make this a pass."""
         if any(suite.failure for suite in self.suites):
             return True
-        if met(self.guards) is False or all(met(way) is False for way in self.ways):
+        if _are_met(self._guards) is False or self.have_targets_failed():
             return True
-        return bool(self.out_of_bounds() or self.over_the_cap())
+        return bool(self.find_out_of_bounds() or self.find_over_max_regressed())
 
-    def out_of_bounds(self) -> list[MetricTrial]:
-        return [
-            metric for suite in self._finished() for metric in suite.metrics if not metric.within_bounds()
-        ]
+    def have_targets_failed(self) -> bool:
+        """Return whether it is settled that no target earns the merge."""
+        return all(_are_met(way) is False for way in self._ways_to_pass)
 
-    def over_the_cap(self) -> list[SuiteTrial]:
-        """The suites in which more cases regressed than may."""
-        capped = ((suite, suite.terms.max_regressed) for suite in self._finished())
-        return [suite for suite, cap in capped if cap is not None and len(classes_of(suite).regressed) > cap]
+    def find_out_of_bounds(self) -> list[MetricTrial]:
+        """Return the metrics whose mean breaks `min` or `max`."""
+        metrics = [metric for suite in self._find_finished_suites() for metric in suite.metrics]
+        return [metric for metric in metrics if not metric.is_within_bounds()]
 
-    def _finished(self) -> list[SuiteTrial]:
-        """Bounds and caps apply once a suite has had all the rounds that it will get."""
+    def find_over_max_regressed(self) -> list[SuiteTrial]:
+        """Return the suites in which more cases regressed than may."""
+        over = []
+        for suite in self._find_finished_suites():
+            limit = suite.terms.max_regressed
+            if limit is not None and len(classify_cases(suite).regressed) > limit:
+                over.append(suite)
+        return over
+
+    def horizons(self) -> dict[SuiteTrial, int]:
+        """Return the suites that need more rounds, each with the last round that it could need."""
+        unsettled = {requirement.metric.terms.suite for requirement in self._find_open_requirements()}
+        unfinished = {}
+        for suite in self.suites:
+            last_round = suite.terms.max_rounds
+            if suite.terms.suite not in unsettled and not suite.terms.whole:
+                # Even a suite that is only watched gets enough rounds to show an interval.
+                last_round = min(FIRST_ROUNDS, last_round)
+            if suite.rounds < last_round:
+                unfinished[suite] = last_round
+        return unfinished
+
+    def _find_finished_suites(self) -> list[SuiteTrial]:
+        """Return the suites that have had all their rounds. Only then do bounds and `max_regressed` apply."""
         unfinished = self.horizons()
         return [suite for suite in self.suites if suite not in unfinished]
 
-    def horizons(self) -> dict[SuiteTrial, int]:
-        """The suites that need more rounds, each with the last that it could need."""
-        needs = list(self.guards)
-        if not any(met(way) for way in self.ways):
-            needs += [need for way in self.ways if met(way) is None for need in way]
-        waiting = {metric.terms.suite for metric, goal in needs if metric.passed(goal) is None}
-        last = {
-            s: s.terms.max_rounds if s.terms.suite in waiting else _fewest_rounds(s.terms)
-            for s in self.suites
-        }
-        return {suite: rounds for suite, rounds in last.items() if suite.rounds < rounds}
+    def _find_open_requirements(self) -> list[Requirement]:
+        """Return the requirements that are not settled and could still change the answer."""
+        relevant = list(self._guards)
+        if not any(_are_met(way) for way in self._ways_to_pass):
+            for way in self._ways_to_pass:
+                if _are_met(way) is None:
+                    relevant += way
+        return [each for each in relevant if each.metric.passed(each.goal) is None]
 
 
-def met(needs: Iterable[Need]) -> bool | None:
-    """Whether all of these passed; None while that is open."""
-    answers = {metric.passed(goal) for metric, goal in needs}
-    return False if False in answers else None if None in answers else True
+def _list_ways_to_pass(targets: list[MetricTrial]) -> list[list[Requirement]]:
+    """Return, for each target, the requirements that it improves and that the others hold."""
+    if not targets:
+        return [[]]  # one way, which asks for nothing
+    ways = []
+    for chosen in targets:
+        others = [Requirement(metric, "hold") for metric in targets if metric is not chosen]
+        ways.append([Requirement(chosen, "improve"), *others])
+    return ways
 
 
-def _fewest_rounds(terms: Terms) -> int:
-    """Even a suite that is only watched gets enough rounds to show an interval."""
-    return terms.max_rounds if terms.whole else min(FIRST_ROUNDS, terms.max_rounds)
+def _are_met(requirements: Iterable[Requirement]) -> bool | None:
+    """Return True if all have passed, False if any has failed, and otherwise None."""
+    answers = {metric.passed(goal) for metric, goal in requirements}
+    if False in answers:
+        return False
+    if None in answers:
+        return None
+    return True
 
 
 def look_of(terms: Terms, number: int) -> int:
-    """The look, from 1, that a round leads up to."""
-    return 1 + sum(look < number for look in terms.looks)
+    """Return the look, counted from 1, that the round with this number leads up to."""
+    earlier_looks = [look for look in terms.looks if look < number]
+    return len(earlier_looks) + 1

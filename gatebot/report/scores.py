@@ -61,8 +61,8 @@ def scores_of(folder: RunFolder, verdict: Verdict) -> dict[tuple[str, str], Metr
 
 def _cases(suite: SuiteTrial, metric: MetricTrial, row: MetricVerdict, most: int) -> list[CaseRow]:
     """The cases that moved most come first, and those that got worse before all where harm blocks the merge."""
-    base, candidate, gain = metric.case_means(row.rounds)
-    tolerance = metric.reading(row.goal).tolerance
+    base, candidate, gain = metric.average_by_case(row.rounds)
+    tolerance = metric.read(row.goal).tolerance
     gain = np.where(np.abs(gain) > tolerance, gain, 0)
     change = gain if row.better == "higher" else -gain
     kept = np.argsort(-np.abs(gain), kind="stable")[:most]

@@ -1,0 +1,47 @@
+"""Classify each case as improved, unchanged or regressed, which a mean can hide."""
+
+from typing import NamedTuple
+
+from gatebot.judge.metric import MetricTrial
+from gatebot.judge.suite import SuiteTrial
+from gatebot.model.metrics import TIMINGS
+
+
+class CaseClasses(NamedTuple):
+    """The ids of the cases that moved, in the population's order. The others are unchanged."""
+
+    improved: list[str]
+    regressed: list[str]
+
+
+def classify_cases(suite: SuiteTrial) -> CaseClasses:
+    """Return the cases that moved.
+
+    A case regressed if it is worse on any metric that counts. It improved if it is better on some and worse on none.
+    """
+    if not suite.rounds:
+        return CaseClasses(improved=[], regressed=[])
+    better: set[str] = set()
+    worse: set[str] = set()
+    for metric in _select_metrics(suite):
+        tolerance = metric.compute_tolerance()
+        differences = metric.average_by_case(suite.rounds).difference.tolist()
+        for case, difference in zip(metric.ids, differences, strict=True):
+            if difference > tolerance:
+                better.add(case)
+            elif difference < -tolerance:
+                worse.add(case)
+    better -= worse
+    return CaseClasses(
+        improved=[case for case in suite.ids if case in better],
+        regressed=[case for case in suite.ids if case in worse],
+    )
+
+
+def _select_metrics(suite: SuiteTrial) -> list[MetricTrial]:
+    """Return the metrics that count. Timings and watched metrics count only where there are no others."""
+    # No two timings are equal, so they would leave no case unchanged.
+    untimed = [metric for metric in suite.metrics if metric.name not in TIMINGS]
+    metrics = untimed or suite.metrics
+    deciding = [metric for metric in metrics if metric.settings.decides()]
+    return deciding or metrics
