@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatebot.judge.rule import looks
-from tests.support.needs import shared
+from tests.support.needs import DATA
 from tests.support.trials import codes, one
 
 IMPROVE, HOLD = {"goal": "improve"}, {"goal": "hold"}
@@ -20,10 +20,7 @@ def noisy(seed, effect=0.0, rounds=10, cases=12, sd=0.05):
 
 
 def test_matches_every_published_vector():
-    vectors = json.loads(shared("rule-vectors.json").read_text())
-    vectors = (
-        vectors if isinstance(vectors, list) else next(v for v in vectors.values() if isinstance(v, list))
-    )
+    vectors = json.loads((DATA / "rule-vectors.json").read_text())
     assert len(vectors) > 50
     for vector in vectors:
         settings = dict(vector["settings"])
