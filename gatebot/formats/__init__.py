@@ -1,17 +1,22 @@
-"""One reader for each format of results."""
+"""Read the result files of other tools into rows.
+
+Each format has a module of its name, with `read(data, name)`, and an entry in `READERS`.
+"""
 
 import importlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gatebot.errors import GateError
-from gatebot.formats.likeness import likely_format
-from gatebot.formats.repeats import averaged
+from gatebot.errors import FileError, GateError
+from gatebot.formats.guessing import guess_format
+from gatebot.formats.repeats import average_repeats
 from gatebot.formats.rows import Row
 from gatebot.model.suite import Format
 
 
-class Reader(NamedTuple):
+class FormatReader(NamedTuple):
+    """The reader of one format, and what gatebot must know about the tool that writes it."""
+
     format: Format
     extension: str
     exit_codes: tuple[int, ...] = ()  # besides 0: those that mean only that cases failed
@@ -19,44 +24,46 @@ class Reader(NamedTuple):
     metrics: tuple[str, ...] = ()  # what `compare` judges by default, if not every score
 
     def read(self, data: bytes, name: str) -> Iterator[Row]:
-        """A row for each case and repeat. `name` stands for the file in messages."""
+        """Yield a row for each case and repeat. `name` stands for the file in messages."""
+        # Imported on demand: building every tool's models would slow each start.
         module = importlib.import_module(f"{__name__}.{self.format.replace('-', '_')}")
         try:
             yield from module.read(data, name)
         except GateError as error:
-            likely = likely_format(data)
+            likely = guess_format(data)
             if likely in (None, self.format):
                 raise
-            raise GateError(
+            raise FileError(
                 "wrong-format",
-                f"{name} looks like the {likely} format, and was read as {self.format}.",
+                name,
+                f"looks like the {likely} format, and was read as {self.format}",
                 f'Give `compare` --format {likely}, or the suite format = "{likely}".',
             ) from error
 
 
-READERS: dict[Format, Reader] = {
+READERS: dict[Format, FormatReader] = {
     reader.format: reader
     for reader in (
-        Reader("jsonl", ".jsonl"),
-        Reader("csv", ".csv"),
+        FormatReader("jsonl", ".jsonl"),
+        FormatReader("csv", ".csv"),
         # A named score exists only for the cases that assert it.
-        Reader("promptfoo", ".json", exit_codes=(100,), repeats=True, metrics=("score", "success")),
-        Reader("inspect", ".eval", repeats=True),
-        Reader("lm-eval", ".jsonl"),
-        Reader("deepeval", ".json", exit_codes=(1,)),
-        Reader("junit", ".xml", exit_codes=(1,)),
-        # Not 1: a test that fails after it was timed keeps its time, so a quick wrong answer would gain.
-        Reader("pytest-benchmark", ".json"),
-        Reader("hyperfine", ".json"),
-        Reader("trec", ".run", metrics=("ndcg@10", "mrr", "map")),
-        Reader("swe-bench", ".json"),
-        Reader("tau-bench", ".json", repeats=True),
+        FormatReader("promptfoo", ".json", exit_codes=(100,), repeats=True, metrics=("score", "success")),
+        FormatReader("inspect", ".eval", repeats=True),
+        FormatReader("lm-eval", ".jsonl"),
+        FormatReader("deepeval", ".json", exit_codes=(1,)),
+        FormatReader("junit", ".xml", exit_codes=(1,)),
+        # No exit code 1: a test that fails after it was timed keeps its time, so a quick wrong answer would gain.
+        FormatReader("pytest-benchmark", ".json"),
+        FormatReader("hyperfine", ".json"),
+        FormatReader("trec", ".run", metrics=("ndcg@10", "mrr", "map")),
+        FormatReader("swe-bench", ".json"),
+        FormatReader("tau-bench", ".json", repeats=True),
     )
 }
 
 
 def read_pass(format: Format, data: bytes, name: str) -> list[Row]:
-    """One pass of a suite, with a tool's repeats averaged. The caller checks the ids."""
+    """Return the rows of one pass of a suite, with a tool's repeats averaged. The caller checks the ids."""
     reader = READERS[format]
     rows = list(reader.read(data, name))
-    return averaged(rows, name) if reader.repeats else rows
+    return average_repeats(rows, name) if reader.repeats else rows

@@ -1,4 +1,4 @@
-"""An Inspect log, as JSON or as a zipped `.eval`."""
+"""Read an Inspect log, as JSON or as a zipped `.eval`."""
 
 import contextlib
 import math
@@ -7,108 +7,124 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from gatebot.errors import GateError
-from gatebot.formats.rows import Row
-from gatebot.formats.shapes import NO_MESSAGE, Id, parse
-from gatebot.formats.zips import members
+from gatebot.errors import FileError
+from gatebot.formats.rows import NO_MESSAGE, Row
+from gatebot.formats.tool_json import Id, parse_json
+from gatebot.formats.zips import read_members
 from gatebot.text import counted, printable
 
 HEADER = "header.json"
-LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
-WORDS = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
+LETTER_SCORES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}  # correct, partial, incorrect, no answer
+WORD_SCORES = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
-class Error(BaseModel):
+class InspectFailure(BaseModel):
     message: str = ""
 
 
-class Score(BaseModel):
+class InspectScore(BaseModel):
     value: Any
 
 
-class Sample(BaseModel):
+class InspectSample(BaseModel):
     id: Id
     epoch: int
-    scores: dict[str, Score] | None = None
-    error: Error | None = None
+    scores: dict[str, InspectScore] | None = None
+    error: InspectFailure | None = None
 
 
-class Dataset(BaseModel):
+class InspectDataset(BaseModel):
     sample_ids: list[Id] | None = None
 
 
-class Config(BaseModel):
+class InspectConfig(BaseModel):
     epochs: int | None = None
 
 
-class Task(BaseModel):
-    dataset: Dataset
-    config: Config
+class InspectTask(BaseModel):
+    dataset: InspectDataset
+    config: InspectConfig
 
 
-class Log(BaseModel):
-    eval: Task
+class InspectLog(BaseModel):
+    eval: InspectTask
     status: str
-    error: Error | None = None
-    samples: list[Sample] | None = None
+    error: InspectFailure | None = None
+    samples: list[InspectSample] | None = None
 
 
 def read(data: bytes, name: str) -> Iterator[Row]:
-    log = _unzip(data, name) if data.startswith(b"PK") else parse(Log, data, name)
+    """Yield a row for each sample and epoch, then an errored row for each case that the log leaves out."""
+    log = _parse_zipped_log(data, name) if data.startswith(b"PK") else parse_json(InspectLog, data, name)
     samples = log.samples or []
-    _check(log, samples, name)
+    _check_complete(log, samples, name)
     for sample in samples:
-        error = (sample.error.message or NO_MESSAGE) if sample.error else None
-        yield Row(sample.id, scores=dict(_scores(sample)), error=error, round=sample.epoch)
+        error = None
+        if sample.error:
+            error = sample.error.message or NO_MESSAGE
+        yield Row(sample.id, scores=_flatten_scores(sample), error=error, round=sample.epoch)
+
     logged = {sample.id for sample in samples}
     for case in dict.fromkeys(log.eval.dataset.sample_ids or []):
         if case not in logged:
             yield Row(case, error="it is in the dataset and not in the log", round=samples[0].epoch)
 
 
-def _unzip(data: bytes, name: str) -> Log:
-    log, samples = None, []
-    for path, content in members(data, name, (HEADER, "samples/*.json")):
-        where = f"{printable(path, 120)} in {name}"
+def _parse_zipped_log(data: bytes, name: str) -> InspectLog:
+    log = None
+    samples = []
+    for path, content in read_members(data, name, (HEADER, "samples/*.json")):
+        member_name = f"{printable(path, 120)} in {name}"
         if path == HEADER:
-            log = parse(Log, content, where)
+            log = parse_json(InspectLog, content, member_name)
         else:
-            samples.append(parse(Sample, content, where))
+            samples.append(parse_json(InspectSample, content, member_name))
     if log is None:
-        raise GateError("invalid-results", f"{name} has no {HEADER}, so it is no finished Inspect log.")
+        raise FileError("invalid-results", name, f"has no {HEADER}, so it is no finished Inspect log")
     log.samples = samples
     return log
 
 
-def _check(log: Log, samples: list[Sample], name: str) -> None:
+def _check_complete(log: InspectLog, samples: list[InspectSample], name: str) -> None:
+    """Raise unless the run succeeded, scored its samples and has every epoch that it planned."""
     if log.status != "success":
         cause = f": {printable(log.error.message, 200)}" if log.error else ""
-        raise GateError(
+        raise FileError(
             "invalid-results",
-            f"{name} has the status {printable(log.status, 40)}{cause}.",
+            name,
+            f"has the status {printable(log.status, 40)}{cause}",
             "Let Inspect finish. With --no-fail-on-error it goes on after a sample errors.",
         )
-    # The status is `success` even then.
+    # A run without scores has the status `success` too.
     if not any(sample.scores or sample.error for sample in samples):
-        raise GateError(
-            "missing-metric", f"{name} has no scores.", "Give the task a scorer, and let it log its samples."
-        )
-    epochs, planned = len({sample.epoch for sample in samples}), log.eval.config.epochs or 1
+        advice = "Give the task a scorer, and let it log its samples."
+        raise FileError("missing-metric", name, "has no scores", advice)
+    epochs = len({sample.epoch for sample in samples})
+    planned = log.eval.config.epochs or 1
     if epochs < planned:
-        raise GateError("invalid-results", f"{name} has {counted(epochs, 'epoch')} of {planned:,}.")
+        raise FileError("invalid-results", name, f"has {counted(epochs, 'epoch')} of {planned:,}")
 
 
-def _scores(sample: Sample) -> Iterator[tuple[str, Any]]:
+def _flatten_scores(sample: InspectSample) -> dict[str, Any]:
+    """Return the scores by metric. A scorer with several values gives the metrics `scorer.key`."""
+    scores = {}
     for scorer, score in (sample.scores or {}).items():
         if isinstance(score.value, dict):
-            yield from ((f"{scorer}.{key}", _number(value)) for key, value in score.value.items())
+            for key, value in score.value.items():
+                scores[f"{scorer}.{key}"] = _convert_to_number(value)
         else:
-            yield scorer, _number(score.value)
+            scores[scorer] = _convert_to_number(score.value)
+    return scores
 
 
-def _number(value: Any) -> Any:
-    if isinstance(value, str):
-        with contextlib.suppress(ValueError):
-            return float(value)
-        return LETTERS.get(value, WORDS.get(value.lower(), value))
-    return None if isinstance(value, float) and math.isnan(value) else value  # NaN is Inspect's "unscored"
+def _convert_to_number(value: Any) -> Any:
+    """Return the number that Inspect means by a value, or else the value itself."""
+    if isinstance(value, float) and math.isnan(value):
+        return None  # NaN is Inspect's "unscored"
+    if not isinstance(value, str):
+        return value
+    with contextlib.suppress(ValueError):
+        return float(value)
+    if value in LETTER_SCORES:
+        return LETTER_SCORES[value]
+    return WORD_SCORES.get(value.lower(), value)

@@ -1,41 +1,48 @@
-"""The run protocol's own format: one JSON object for each case."""
+"""Read the run protocol's own format: one JSON object for each case."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from gatebot.errors import GateError
-from gatebot.formats.rows import Row
+from gatebot.errors import FileError
+from gatebot.formats.rows import NO_MESSAGE, Row
 from gatebot.jsonl import id_of, read_objects
 
 
 def read(data: bytes, name: str) -> Iterator[Row]:
-    for line, row in read_objects(data, name, "invalid-results"):
-        where = f"{name}, line {line},"
-        scores, error = row.get("scores"), row.get("error")
+    """Yield a row for each line."""
+    for line, fields in read_objects(data, name, "invalid-results"):
+        scores = fields.get("scores")
         yield Row(
-            id=id_of(row, where, "invalid-results"),
+            id=id_of(fields, f"{name}, line {line},", "invalid-results"),
             line=line,
             scores=scores if isinstance(scores, dict) else {},
-            fields=row,
-            error=_error(error, answered="output" in row or bool(scores)),
-            round=row.get("round"),
-            dry_run=_flag(row, "dry_run", False, where),
-            confirmed=_flag(row, "confirmed", True, where),
+            fields=fields,
+            error=_read_error(fields),
+            round=fields.get("round"),
+            dry_run=_read_flag(fields, "dry_run", name, line, default=False),
+            confirmed=_read_flag(fields, "confirmed", name, line, default=True),
         )
 
 
-def _error(error: Any, answered: bool) -> str | None:
-    """Harnesses write null, false or "" beside a good answer; alone, "" is an exception without a message."""
-    if error is None or (answered and not error):
+def _read_error(fields: dict[str, Any]) -> str | None:
+    """Return the row's error as text, or None if it has none."""
+    error = fields.get("error")
+    if error is None:
         return None
-    return (error or "an error without a message") if isinstance(error, str) else json.dumps(error)
+    # Harnesses write false or "" beside a good answer. Alone, "" is an exception without a message.
+    answered = "output" in fields or fields.get("scores")
+    if answered and not error:
+        return None
+    if isinstance(error, str):
+        return error or NO_MESSAGE
+    return json.dumps(error)
 
 
-def _flag(row: dict[str, Any], key: str, default: bool, where: str) -> bool:
-    value = row.get(key)
+def _read_flag(fields: dict[str, Any], key: str, name: str, line: int, default: bool) -> bool:
+    value = fields.get(key)
     if value is None:
         return default
     if value not in (True, False):
-        raise GateError("invalid-results", f'{where} has a "{key}" that is neither true nor false.')
+        raise FileError("invalid-results", name, f'has a "{key}" that is neither true nor false', line=line)
     return bool(value)

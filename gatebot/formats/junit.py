@@ -1,4 +1,4 @@
-"""JUnit XML, as pytest and most other test runners write it."""
+"""Read JUnit XML, as pytest and most other test runners write it."""
 
 import codecs
 import io
@@ -9,51 +9,68 @@ from xml.etree.ElementTree import Element
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import ParseError, iterparse
 
-from gatebot.errors import GateError
-from gatebot.formats.rows import Row
-from gatebot.formats.shapes import NO_MESSAGE
+from gatebot.errors import FileError
+from gatebot.formats.rows import NO_MESSAGE, Row
 from gatebot.text import printable
 
 MAX_DEPTH = 200
-NOT_RUN = ("notrun", "disabled", "skipped")  # GoogleTest and CTest say so in `status`
+SKIPPED_STATUSES = ("notrun", "disabled", "skipped")  # GoogleTest and CTest use the attribute `status`
 
 
 def read(data: bytes, name: str) -> Iterator[Row]:
-    listings = defaultdict(list)  # pytest lists a test twice if it fails and its teardown errors
-    for test in _tests(data, name):
-        if not test.get("name"):
-            raise GateError("invalid-results", f"{name} has a <testcase> without a name.")
-        listings["::".join(filter(None, (test.get("classname"), test.get("name"))))].append(test)
-    for case, tests in listings.items():
-        errors = [error for test in tests for error in test.findall("error")]
-        skipped = [test.find("skipped") is not None or test.get("status") in NOT_RUN for test in tests]
-        if errors:
-            yield Row(case, error=errors[0].get("message") or errors[0].text or NO_MESSAGE)
-        elif any(test.find("failure") is not None for test in tests):
-            yield Row(case, scores={"passed": 0.0})
-        elif not any(skipped):
-            yield Row(case, scores={"passed": 1.0})
-        elif not all(skipped):
-            yield Row(case, error="it is listed both as passed and as skipped")
+    """Yield a row for each test that was not skipped."""
+    listings_by_case = defaultdict(list)  # pytest lists a test twice if it fails and its teardown errors
+    for listing in _parse_testcases(data, name):
+        listings_by_case[_read_id(listing, name)].append(listing)
+    for case, listings in listings_by_case.items():
+        row = _combine_listings(case, listings)
+        if row:
+            yield row
 
 
-def _tests(data: bytes, name: str) -> Iterator[Element]:
+def _read_id(listing: Element, name: str) -> str:
+    test = listing.get("name")
+    if not test:
+        raise FileError("invalid-results", name, "has a <testcase> without a name")
+    group = listing.get("classname")
+    return f"{group}::{test}" if group else test
+
+
+def _combine_listings(case: str, listings: list[Element]) -> Row | None:
+    """Return the worst outcome among a test's listings, or None if all were skipped."""
+    for listing in listings:
+        error = listing.find("error")
+        if error is not None:
+            return Row(case, error=error.get("message") or error.text or NO_MESSAGE)
+    if any(listing.find("failure") is not None for listing in listings):
+        return Row(case, scores={"passed": 0.0})
+    skipped = [_is_skipped(listing) for listing in listings]
+    if all(skipped):
+        return None
+    if any(skipped):
+        return Row(case, error="it is listed both as passed and as skipped")
+    return Row(case, scores={"passed": 1.0})
+
+
+def _is_skipped(listing: Element) -> bool:
+    return listing.find("skipped") is not None or listing.get("status") in SKIPPED_STATUSES
+
+
+def _parse_testcases(data: bytes, name: str) -> Iterator[Element]:
+    """Yield each <testcase>, at any depth up to the limit."""
     source = io.BytesIO(data.removeprefix(codecs.BOM_UTF8).lstrip())
     depth = 0
     try:
         for event, element in iterparse(source, events=("start", "end")):
             if depth == 0 and element.tag not in ("testsuites", "testsuite"):
-                raise GateError(
-                    "invalid-results", f"{name} starts with <{printable(element.tag, 80)}>, not <testsuites>."
-                )
+                problem = f"starts with <{printable(element.tag, 80)}>, not <testsuites>"
+                raise FileError("invalid-results", name, problem)
             depth += 1 if event == "start" else -1
             if depth > MAX_DEPTH:
-                raise GateError("too-large", f"{name} is nested deeper than the limit of {MAX_DEPTH}.")
+                raise FileError("too-large", name, f"is nested deeper than the limit of {MAX_DEPTH}")
             if event == "end" and element.tag == "testcase":
                 yield element
     except DefusedXmlException as error:
-        raise GateError("invalid-results", f"{name} declares XML entities, which are refused.") from error
+        raise FileError("invalid-results", name, "declares XML entities, which are refused") from error
     except (ParseError, LookupError, ValueError) as error:  # the last two for an unknown encoding
-        raise GateError(
-            "invalid-results", f"{name} is not whole XML: {printable(str(error), 200)}."
-        ) from error
+        raise FileError("invalid-results", name, f"is not whole XML: {printable(str(error), 200)}") from error

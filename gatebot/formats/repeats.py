@@ -1,4 +1,4 @@
-"""A tool's repeats of each case, as one row."""
+"""Average a tool's repeats of each case into one row."""
 
 from collections import defaultdict
 from statistics import fmean
@@ -7,29 +7,36 @@ from typing import Any
 from gatebot.formats.rows import Row, check_ids, is_score
 
 
-def averaged(rows: list[Row], name: str) -> list[Row]:
-    rounds: dict[Any, list[Row]] = defaultdict(list)
-    cases: dict[str, list[Row]] = defaultdict(list)
+def average_repeats(rows: list[Row], name: str) -> list[Row]:
+    """Return one row for each case. Raise if a case is listed twice in one repeat."""
+    rows_by_round: dict[Any, list[Row]] = defaultdict(list)
+    rows_by_case: dict[str, list[Row]] = defaultdict(list)
     for row in rows:
-        rounds[row.round].append(row)
-        cases[row.id].append(row)
-    for one_round in rounds.values():
+        rows_by_round[row.round].append(row)
+        rows_by_case[row.id].append(row)
+    for one_round in rows_by_round.values():
         check_ids(one_round, name)
-    return [_case(repeats, len(rounds)) for repeats in cases.values()]
+    return [_average_case(repeats, len(rows_by_round)) for repeats in rows_by_case.values()]
 
 
-def _case(repeats: list[Row], expected: int) -> Row:
-    """A case is scored only if all its repeats are: a mean of the rest would reward losing the bad ones."""
+def _average_case(repeats: list[Row], expected: int) -> Row:
+    """Return a case's mean scores, or an errored row unless every repeat was scored.
+
+    A mean of the rest would reward losing the bad ones.
+    """
     first = repeats[0]
-    if errored := next((row for row in repeats if row.error is not None), None):
-        return Row(first.id, error=errored.error)
+    for row in repeats:
+        if row.error is not None:
+            return Row(first.id, error=row.error)
     if len(repeats) < expected:
         return Row(first.id, error=f"it has only {len(repeats):,} of {expected:,} repeats")
-    scores = {metric: _mean([row.scores.get(metric) for row in repeats]) for metric in first.scores}
-    return Row(first.id, scores=scores)
+    return Row(first.id, scores={metric: _average_metric(repeats, metric) for metric in first.scores})
 
 
-def _mean(values: list[Any]) -> Any:
-    """Anything but a score is handed on, to be refused if its metric is judged."""
-    unfit = [value for value in values if not is_score(value)]
-    return unfit[0] if unfit else fmean(values)
+def _average_metric(repeats: list[Row], metric: str) -> Any:
+    """Return the mean, or else the first value that is no score, to be refused if the metric is judged."""
+    values: list[Any] = [row.scores.get(metric) for row in repeats]
+    for value in values:
+        if not is_score(value):
+            return value
+    return fmean(values)

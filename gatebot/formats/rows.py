@@ -1,20 +1,23 @@
-"""The rows that every format is read into, and their scores as one pass."""
+"""The row that every format is read into, and the checks that turn rows into a pass."""
 
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from gatebot.errors import GateError
+from gatebot.errors import FileError, GateError
 from gatebot.model.results import Pass
 from gatebot.text import first_few, printable, storable
 
 MAX_SCORE = 1e100  # squares and sums of anything smaller stay finite
 MAX_ERROR_LENGTH = 500
+NO_MESSAGE = "an error without a message"
 
 
 @dataclass(slots=True)
 class Row:
+    """What a results file says about one case in one round."""
+
     id: str
     line: int = 0  # 0 in a format that is one document
     # Checked only when a metric asks for one: a grader ignores whatever an arm writes here.
@@ -25,54 +28,49 @@ class Row:
     round: Any = None
     dry_run: bool = False
     confirmed: bool = True
-    lower_is_better: Collection[str] = ()  # the metrics of which the file itself shows that
+    lower_is_better: Collection[str] = ()  # the metrics for which the file itself shows that
 
     def where(self, name: str) -> str:
-        return f"{name}, line {self.line}," if self.line else f"{name}, case {printable(self.id, 80)},"
+        """Return the start of a sentence about this row of the file `name`: "out, line 3,"."""
+        if self.line:
+            return f"{name}, line {self.line},"
+        return f"{name}, case {printable(self.id, 80)},"
 
 
 def is_score(value: Any) -> bool:
+    """Return whether the value is a number that the judge can compute with. NaN is not."""
     return isinstance(value, (int, float)) and abs(value) <= MAX_SCORE
 
 
 def check_ids(rows: Iterable[Row], name: str, known: Collection[str] | None = None) -> None:
-    lines: dict[str, int] = {}
+    """Raise if an id comes twice, or is not among the `known` ones where those are given."""
+    lines_by_id: dict[str, int] = {}
     for row in rows:
-        if row.id in lines:
-            again = f"repeats the id {printable(row.id, 80)} of line {lines[row.id]}"
-            raise GateError(
-                "repeated-case",
-                f"{row.where(name)} {again if row.line else 'is listed twice'}.",
-                "Write one row for each case and round.",
-            )
+        if row.id in lines_by_id:
+            problem = "is listed twice"
+            if row.line:
+                problem = f"repeats the id {printable(row.id, 80)} of line {lines_by_id[row.id]}"
+            advice = "Write one row for each case and round."
+            raise GateError("repeated-case", f"{row.where(name)} {problem}.", advice)
         if known is not None and row.id not in known:
-            where = row.where(name) if row.line else name
-            raise GateError(
-                "unknown-case",
-                f"{where} has the id {printable(row.id, 80)}, which is not a case.",
-                "Copy each id from GATEBOT_CASES.",
+            problem = f"has the id {printable(row.id, 80)}, which is not a case"
+            raise FileError(
+                "unknown-case", name, problem, "Copy each id from GATEBOT_CASES.", row.line or None
             )
-        lines[row.id] = row.line
+        lines_by_id[row.id] = row.line
 
 
 def collect(rows: list[Row], metrics: Collection[str], name: str) -> Pass:
-    """The wanted scores of rows whose ids were checked."""
-    scored = [row for row in rows if row.error is None]
-    scores = {
-        metric: [None if row.error is not None else _score(row, metric, name) for row in rows]
-        for metric in metrics
-    }
+    """Return the rows' scores for `metrics`, as a pass. The caller has checked the ids."""
+    scores = {}
+    for metric in metrics:
+        scores[metric] = [_read_score(row, metric, name) for row in rows]
+
+    without_error = [row for row in rows if row.error is None]
     for metric, column in scores.items():
-        if scored and column.count(None) == len(rows):
-            reported = dict.fromkeys(key for row in scored for key in row.scores)
-            raise GateError(
-                "missing-metric",
-                f"{name} has no score for {printable(metric)}"
-                + (f", only {first_few(reported)}." if reported else "."),
-                "Correct the name."
-                if reported
-                else f'Write rows such as {{"id": "q1", "scores": {{{json.dumps(metric)}: 1}}}}.',
-            )
+        if without_error and column.count(None) == len(rows):
+            raise _explain_missing_metric(metric, without_error, name)
+
     return Pass(
         ids=[row.id for row in rows],
         scores=scores,
@@ -82,7 +80,10 @@ def collect(rows: list[Row], metrics: Collection[str], name: str) -> Pass:
     )
 
 
-def _score(row: Row, metric: str, name: str) -> float | None:
+def _read_score(row: Row, metric: str, name: str) -> float | None:
+    """Return the row's score, or None if it errored or has none. Raise if the value is no score."""
+    if row.error is not None:
+        return None
     if row.measured and metric in row.measured:
         return row.measured[metric]
     value = row.scores.get(metric)
@@ -92,13 +93,21 @@ def _score(row: Row, metric: str, name: str) -> float | None:
         return None
     if is_score(value):
         return float(value)
+
     found = f"{row.where(name)} has {printable(metric)} = {printable(json.dumps(value), 60)}"
     if isinstance(value, int | float):
-        raise GateError(
-            "non-finite-score",
-            f"{found}.",
-            f'A score is a number within ±{MAX_SCORE:g}. Give a case that cannot be scored an "error".',
+        advice = f'A score is a number within ±{MAX_SCORE:g}. Give a case that cannot be scored an "error".'
+        raise GateError("non-finite-score", f"{found}.", advice)
+    advice = "Write a plain number, or judge other metrics."
+    raise GateError("invalid-score", f"{found}, which is not a number.", advice)
+
+
+def _explain_missing_metric(metric: str, rows: list[Row], name: str) -> FileError:
+    problem = f"has no score for {printable(metric)}"
+    reported = dict.fromkeys(key for row in rows for key in row.scores)
+    if reported:
+        return FileError(
+            "missing-metric", name, f"{problem}, only {first_few(reported)}", "Correct the name."
         )
-    raise GateError(
-        "invalid-score", f"{found}, which is not a number.", "Write a plain number, or judge other metrics."
-    )
+    advice = f'Write rows such as {{"id": "q1", "scores": {{{json.dumps(metric)}: 1}}}}.'
+    return FileError("missing-metric", name, problem, advice)

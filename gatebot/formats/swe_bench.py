@@ -1,14 +1,14 @@
-"""The report of SWE-bench's harness."""
+"""Read the report of SWE-bench's harness."""
 
 from collections.abc import Iterator
 
 from pydantic import BaseModel
 
 from gatebot.formats.rows import Row
-from gatebot.formats.shapes import Id, parse
+from gatebot.formats.tool_json import Id, parse_json
 
 
-class Report(BaseModel):
+class SweBenchReport(BaseModel):
     submitted_ids: list[Id]  # the cases: `total_instances` counts the whole data set
     resolved_ids: set[Id]
     error_ids: list[Id]
@@ -16,7 +16,8 @@ class Report(BaseModel):
 
 
 def read(data: bytes, name: str) -> Iterator[Row]:
-    report = parse(Report, data, name)
+    """Yield a row for each submitted instance."""
+    report = parse_json(SweBenchReport, data, name)
     errors = dict.fromkeys(report.error_ids, "the harness could not evaluate it")
     errors |= dict.fromkeys(report.empty_patch_ids, "the patch is empty")
     for case in report.submitted_ids:

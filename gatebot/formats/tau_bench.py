@@ -1,25 +1,26 @@
-"""The results of tau-bench: one entry for each task and trial."""
+"""Read the results of tau-bench."""
 
 from collections.abc import Iterator
 
 from pydantic import BaseModel, RootModel
 
-from gatebot.formats.rows import Row
-from gatebot.formats.shapes import NO_MESSAGE, Id, parse
+from gatebot.formats.rows import NO_MESSAGE, Row
+from gatebot.formats.tool_json import Id, parse_json
 
 
-class Info(BaseModel):
+class TauBenchInfo(BaseModel):
     error: str | None = None
 
 
-class Result(BaseModel):
+class TauBenchResult(BaseModel):
     task_id: Id
     trial: int
     reward: float
-    info: Info
+    info: TauBenchInfo
 
 
 def read(data: bytes, name: str) -> Iterator[Row]:
-    for result in parse(RootModel[list[Result]], data, name).root:
-        error = None if result.info.error is None else result.info.error or NO_MESSAGE
+    """Yield a row for each task and trial."""
+    for result in parse_json(RootModel[list[TauBenchResult]], data, name).root:
+        error = NO_MESSAGE if result.info.error == "" else result.info.error
         yield Row(result.task_id, scores={"reward": result.reward}, error=error, round=result.trial)

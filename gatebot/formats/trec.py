@@ -1,26 +1,32 @@
-"""A TREC run, ordered as trec_eval orders it."""
+"""Read a TREC run, which ranks documents for each query."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gatebot.errors import GateError
-from gatebot.formats.qrels import records
+from gatebot.errors import FileError
+from gatebot.formats.qrels import parse_trec_lines
 from gatebot.formats.rows import Row
 from gatebot.text import printable
 
+RUN_LAYOUT = "qid Q0 doc rank score tag"
+
 
 def read(data: bytes, name: str) -> Iterator[Row]:
-    scores: dict[str, dict[str, float]] = defaultdict(dict)
-    lines: dict[str, int] = {}
-    for line, query, document, score in records(data, name, "qid Q0 doc rank score tag", "invalid-results"):
-        if document in scores[query]:
-            raise GateError(
-                "invalid-results",
-                f"{name}, line {line}, ranks {printable(document, 80)} again for query {printable(query, 80)}.",
-            )
-        scores[query][document] = score
-        lines.setdefault(query, line)
-    for query, found in scores.items():
-        # The rank column is ignored, and ties go by descending id.
-        ranking = sorted(((score, document) for document, score in found.items()), reverse=True)
-        yield Row(query, lines[query], fields={"output": [document for _, document in ranking]})
+    """Yield a row for each query, whose output is its documents in trec_eval's order."""
+    scores_by_query: dict[str, dict[str, float]] = defaultdict(dict)
+    first_lines: dict[str, int] = {}
+    for line, query, document, score in parse_trec_lines(data, name, RUN_LAYOUT, "score", "invalid-results"):
+        scores = scores_by_query[query]
+        if document in scores:
+            problem = f"ranks {printable(document, 80)} again for query {printable(query, 80)}"
+            raise FileError("invalid-results", name, problem, line=line)
+        scores[document] = score
+        first_lines.setdefault(query, line)
+    for query, scores in scores_by_query.items():
+        yield Row(query, first_lines[query], fields={"output": _rank_documents(scores)})
+
+
+def _rank_documents(scores: dict[str, float]) -> list[str]:
+    """Return the documents by descending score, and ties by descending id. trec_eval ignores the rank column."""
+    pairs = [(score, document) for document, score in scores.items()]
+    return [document for _, document in sorted(pairs, reverse=True)]

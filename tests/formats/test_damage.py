@@ -26,7 +26,7 @@ def deflated_log(sample):
     original = sample("inspect", "*.eval").read_bytes()
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for path, content in zips.members(original, "sample", ["*"]):
+        for path, content in zips.read_members(original, "sample", ["*"]):
             archive.writestr(zipfile.ZipInfo(path), content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
 
