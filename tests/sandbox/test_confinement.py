@@ -168,6 +168,25 @@ def test_every_pass_starts_from_what_setup_left(repo, gate, tmp_path, monkeypatc
     assert (ran.code, ran.json["suites"][0]["rounds"]) == (0, 3), ran
 
 
+@pytest.mark.parametrize("kind", ["overlay", "copy"])
+def test_a_pass_gets_an_overlay_or_else_a_copy_of_its_own(repo, gate, tmp_path, monkeypatch, kind):
+    show_mount = 'grep " $(pwd -P) " /proc/self/mountinfo'
+    top = f"setup = '{show_mount}'\n" + use_sandbox(kind, tmp_path, monkeypatch)
+    commit_base(repo, top=top, run=f"{show_mount} && {PYTHON} -S harness.py", rounds=3)
+    ran = gate(system("1"))
+    assert ran.code == 0, ran
+
+    logs = ["setup-candidate", *(f"main/round-{number}-candidate" for number in (1, 2, 3))]
+    mounts = [(ran.folder / f"logs/{log}.log").read_text() for log in logs]
+    # The fourth field is the folder that was mounted. A file system of its own has "/" there.
+    original, *passes = [mount.split()[3] for mount in mounts]
+    if kind == "overlay":
+        assert passes == ["/"] * 3
+        assert all(" - overlay " in mount for mount in mounts[1:])
+    else:
+        assert len({"/", original, *passes}) == 5, mounts
+
+
 def test_a_daemon_does_not_outlive_its_pass(repo, gate, tmp_path, monkeypatch):
     marker = f"600.{secrets.randbelow(10**9)}"
     commit_base(repo, top=use_sandbox("overlay", tmp_path, monkeypatch))

@@ -7,6 +7,10 @@ from pathlib import Path
 from tests.support.needs import program, unavailable
 
 KINDS = ["overlay", "copy", "off"]
+# Before 0.11, bubblewrap rejects the option in just this way. gatebot then makes a copy for each pass.
+REJECT_OVERLAYS = (
+    'case "$*" in *--overlay-src*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1;; esac\n'
+)
 
 
 def use_sandbox(kind, tmp_path, monkeypatch):
@@ -14,20 +18,20 @@ def use_sandbox(kind, tmp_path, monkeypatch):
     if kind == "off":
         return '[sandbox]\nmode = "off"\n'
     real = Path(program("bwrap")).resolve()
-    if subprocess.run([real, "--unshare-all", "--ro-bind", "/", "/", "true"], capture_output=True).returncode:
+    trial = subprocess.run([real, "--unshare-all", "--ro-bind", "/", "/", "true"], capture_output=True)
+    if trial.returncode:
         unavailable("bubblewrap does not work here")
-    if (
-        kind == "overlay"
-        and b"--tmp-overlay" not in subprocess.run([real, "--help"], capture_output=True).stdout
-    ):
+    script = f'exec {real} "$@"'
+    if kind == "copy":
+        script = REJECT_OVERLAYS + script
+    elif b"--tmp-overlay" not in subprocess.run([real, "--help"], capture_output=True).stdout:
         unavailable("this bubblewrap has no overlays")
-    # Before 0.11, bubblewrap rejects the option in just this way.
-    older = 'case "$*" in *--overlay-src*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1;; esac\n'
-    put_on_path(tmp_path, monkeypatch, "bwrap", (older if kind == "copy" else "") + f'exec {real} "$@"')
+    put_on_path(tmp_path, monkeypatch, "bwrap", script)
     return '[sandbox]\nmode = "required"\n'
 
 
 def put_on_path(tmp_path, monkeypatch, name, script):
+    """Put a shell script first on PATH, as the program `name`."""
     folder = tmp_path / "stand-ins"
     folder.mkdir(exist_ok=True)
     (folder / name).write_text(f"#!/bin/sh\n{script}\n")
