@@ -1,14 +1,31 @@
 PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = -m pip install --quiet --disable-pip-version-check
+# .ci/run installs the programs that some tests need in .tools/bin.
+PYTEST = PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/pytest --numprocesses auto --dist worksteal
 
-.PHONY: demo test lint generate benchmark lock
+# About a minute on two cores: the deciding code, the readers, the reports, and the gate from end to end.
+QUICK = tests/test_gate.py tests/test_ablate.py tests/test_compare.py tests/test_docs.py tests/test_stored.py \
+	tests/exam tests/judge tests/model tests/plan tests/protect \
+	tests/formats/test_samples.py tests/formats/test_traps.py \
+	tests/github/test_statuses.py \
+	tests/graders/test_answers.py tests/graders/test_ranking.py \
+	tests/json_schema/test_schema.py \
+	tests/release/test_verification.py \
+	tests/report/test_views.py \
+	tests/run/test_passes.py tests/run/test_stages.py \
+	tests/sandbox/test_confinement.py
+
+.PHONY: demo test quick lint generate benchmark lock
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python -m gatebot demo
 
 test: .venv/ready
-	$(BIN)/pytest --numprocesses auto --dist worksteal
+	$(PYTEST)
+
+quick: .venv/ready
+	$(PYTEST) $(QUICK)
 
 lint: .venv/ready
 	$(BIN)/ruff check .
