@@ -1,4 +1,4 @@
-"""An HTTP proxy that misbehaves in one chosen way. Both arms meet the same fault at the same point."""
+"""An HTTP proxy that injects one chosen fault. Both arms meet the same fault at the same point."""
 
 import contextlib
 import socket
@@ -16,9 +16,11 @@ from gatebot.graders.effects import Fault
 
 MAX_BODY_BYTES = 16 * MIB
 PATIENCE_SECONDS = 30
-READS = ("GET", "HEAD", "OPTIONS")
+READ_METHODS = ("GET", "HEAD", "OPTIONS")
+# These faults keep a write from the service, so the write must be recognised before it gets there.
 NEED_A_DECOY = ("unavailable", "dropped")
-HOP_BY_HOP = (
+# These describe one connection or one encoding of the body, so the proxy does not pass them on.
+UNFORWARDED_HEADERS = (
     "connection",
     "keep-alive",
     "transfer-encoding",
@@ -30,31 +32,39 @@ HOP_BY_HOP = (
 
 
 class Backing(NamedTuple):
-    """An instance of the service."""
+    """An instance of the service behind the proxy."""
 
     client: httpx.Client
-    matches: Callable[[], int]  # how many of its records match the case's items
+    count_matches: Callable[[], int]  # how many of its records match the case's items
 
-    def apply(self, request: httpx.Request) -> tuple[httpx.Response, bool]:
-        """The reply, and whether the write stored an item."""
-        before = self.matches()
-        return self.client.send(request), self.matches() > before
+    def send_write(self, request: httpx.Request) -> tuple[httpx.Response, bool]:
+        """Send a write. Return the reply, and whether the write stored one of the case's items."""
+        matches_before = self.count_matches()
+        reply = self.client.send(request)
+        return reply, self.count_matches() > matches_before
 
 
 class Faults:
-    """One that strikes once waits for the write that stores an item, so that no other can draw it off.
+    """Decides what happens to each request that reaches the proxy.
 
-    `decoy` is a second instance. It shows which write that is before it lands, and gives it a genuine reply.
+    A fault that happens once waits for the first write that stores an item, so that no other write can use it up.
+    `decoy` is a second instance of the service. Writes go there first, which shows whether one would store an item
+    and gives a real reply for it.
     """
 
     def __init__(self, fault: Fault | None, service: Backing, decoy: Backing | None) -> None:
-        self.dodged = False  # an item was stored, and the fault never struck
-        self._fault, self._service, self._decoy = fault, service, decoy
+        # Whether the service stored an item that the decoy did not, so that the fault missed that write.
+        self.dodged = False
+        self._fault = fault
+        self._service = service
+        self._decoy = decoy
         self._lock = threading.Lock()  # one request at a time, so that "the first write" means something
 
     def recover(self) -> None:
+        """End the outage, if that is the fault."""
         with self._lock:
-            self._fault = None if self._fault == "outage" else self._fault
+            if self._fault == "outage":
+                self._fault = None
 
     def close(self) -> None:
         """Wait for the request under way, and let no more through."""
@@ -62,95 +72,120 @@ class Faults:
             self._fault = "outage"
 
     def answer(self, request: httpx.Request) -> httpx.Response | None:
-        """None: hang up without a reply."""
+        """Return the reply for the client, or None to close its connection without one."""
         with self._lock:
             if self._fault == "outage":
                 return None
-            if not self._fault or request.method in READS:
+            if not self._fault or request.method in READ_METHODS:
                 return self._service.client.send(request)
             if self._fault == "rejected":
                 return httpx.Response(403, json={"error": "this target takes no writes"})
-            return self._strike_once(request)
+            return self._answer_write(request)
 
-    def _strike_once(self, request: httpx.Request) -> httpx.Response | None:
-        reply, stores = (self._decoy or self._service).apply(request)
-        if not stores:
-            if self._decoy:
-                reply, stored = self._service.apply(request)
-                self.dodged |= stored
-            return reply
-        fault, self._fault = self._fault, None
-        if fault == "replayed":
-            self._service.client.send(request)
+    def _answer_write(self, request: httpx.Request) -> httpx.Response | None:
+        """Pass a write on, unless it is the one that the fault is waiting for."""
+        first_instance = self._decoy or self._service
+        reply, stored_item = first_instance.send_write(request)
+        if stored_item:
+            return self._inject_once(request, reply)
+        if self._decoy:
+            reply, stored_item = self._service.send_write(request)
+            if stored_item:
+                self.dodged = True
+        return reply
+
+    def _inject_once(self, request: httpx.Request, reply: httpx.Response) -> httpx.Response | None:
+        fault = self._fault
+        self._fault = None
+        if fault == "lost-reply":
+            return None
         if fault == "unavailable":
             return httpx.Response(503, json={"error": "service unavailable"})
-        return None if fault == "lost-reply" else reply
+        if fault == "replayed":
+            self._service.client.send(request)
+        return reply
 
 
-class _Handler(BaseHTTPRequestHandler):
-    server: "_Server"
+class _ProxyHandler(BaseHTTPRequestHandler):
+    server: "_ProxyServer"
     timeout = PATIENCE_SECONDS
 
-    def forward(self) -> None:
+    def forward_request(self) -> None:
         try:
-            body = self._body()
+            body = self._read_body()
         except ValueError:
             self.send_error(400, f"Give a well-formed body of at most {MAX_BODY_BYTES} bytes")
             return
-        request = httpx.Request(
+        reply = self.server.injector.answer(self._build_request(body))
+        if reply is not None:
+            self._send_reply(reply)
+
+    do_GET = do_HEAD = do_OPTIONS = do_POST = do_PUT = do_PATCH = do_DELETE = forward_request
+
+    def log_message(self, format: str, *arguments: Any) -> None:
+        """Print nothing, where http.server would print each request."""
+
+    def _build_request(self, body: bytes) -> httpx.Request:
+        headers = [
+            (name, value) for name, value in self.headers.items() if name.lower() not in UNFORWARDED_HEADERS
+        ]
+        return httpx.Request(
             self.command,
             httpx.URL(scheme="http", host="localhost", raw_path=self.path.encode("latin-1")),
-            headers=[(name, value) for name, value in self.headers.items() if name.lower() not in HOP_BY_HOP],
+            headers=headers,
             content=body,
             extensions={"timeout": httpx.Timeout(PATIENCE_SECONDS).as_dict()},
         )
-        if reply := self.server.faults.answer(request):
-            self.send_response(reply.status_code)
-            for name, value in reply.headers.multi_items():
-                if name not in HOP_BY_HOP:
-                    self.send_header(name, value)
-            self.send_header("Content-Length", str(len(reply.content)))
-            self.end_headers()
-            self.wfile.write(reply.content)
 
-    def _body(self) -> bytes:
+    def _send_reply(self, reply: httpx.Response) -> None:
+        self.send_response(reply.status_code)
+        for name, value in reply.headers.multi_items():
+            if name not in UNFORWARDED_HEADERS:
+                self.send_header(name, value)
+        self.send_header("Content-Length", str(len(reply.content)))
+        self.end_headers()
+        self.wfile.write(reply.content)
+
+    def _read_body(self) -> bytes:
+        """Read the request's body. Raise ValueError if it is malformed or too large."""
+        if "Transfer-Encoding" in self.headers:
+            return self._read_chunks()
+        size = int(self.headers.get("Content-Length", "0"))
+        return self._read_bytes(size, MAX_BODY_BYTES)
+
+    def _read_chunks(self) -> bytes:
+        """Read a chunked body, which http.server does not do."""
         body = bytearray()
+        while True:
+            size_line = self.rfile.readline(1024)
+            size = int(size_line.partition(b";")[0], 16)
+            body += self._read_bytes(size, MAX_BODY_BYTES - len(body))
+            self.rfile.readline(2)  # the line break after each chunk, the empty last one included
+            if size == 0:
+                return bytes(body)
 
-        def take(size: int) -> int:
-            if not 0 <= size <= MAX_BODY_BYTES - len(body):
-                raise ValueError
-            body.extend(self.rfile.read(size))
-            return size
-
-        if "Transfer-Encoding" not in self.headers:
-            take(int(self.headers.get("Content-Length", "0")))
-            return bytes(body)
-        while take(int(self.rfile.readline(1024).partition(b";")[0], 16)):  # http.server does not read chunks
-            self.rfile.readline(2)
-        self.rfile.readline(2)
-        return bytes(body)
-
-    do_GET = do_HEAD = do_OPTIONS = do_POST = do_PUT = do_PATCH = do_DELETE = forward
-
-    def log_message(self, format: str, *arguments: Any) -> None:
-        pass
+    def _read_bytes(self, size: int, limit: int) -> bytes:
+        if not 0 <= size <= limit:
+            raise ValueError(f"{size} bytes is out of range")
+        return self.rfile.read(size)
 
 
-class _Server(socketserver.ThreadingUnixStreamServer):
+class _ProxyServer(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
-    faults: Faults
+    injector: Faults
 
     def handle_error(self, request: socket.socket | tuple[bytes, socket.socket], address: Any) -> None:
-        """The client sees the connection close. A traceback would put its text on gatebot's terminal."""
+        """Print nothing: a traceback would put the client's text on gatebot's terminal. The connection closes."""
 
 
 @contextlib.contextmanager
-def proxying(path: Path, faults: Faults) -> Iterator[None]:
-    with _Server(str(path), _Handler) as server:
-        server.faults = faults
-        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+def proxying(path: Path, injector: Faults) -> Iterator[None]:
+    """Serve the proxy on a Unix socket at `path` for as long as the block runs."""
+    with _ProxyServer(str(path), _ProxyHandler) as server:
+        server.injector = injector
+        threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.005}, daemon=True).start()
         try:
             yield
         finally:
             server.shutdown()
-            faults.close()
+            injector.close()

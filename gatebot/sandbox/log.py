@@ -1,4 +1,4 @@
-"""What a command printed, kept in the run folder."""
+"""Logs: what a command printed, cut to size and with secrets masked."""
 
 import contextlib
 import os
@@ -11,58 +11,72 @@ from gatebot.files import MIB
 from gatebot.text import printable
 
 KEPT_BYTES = MIB  # of a log's start, and again of its end
-SHORTEST_SECRET = 8  # masking "1" or "true" would only ruin the log
+MIN_SECRET_LENGTH = 8  # masking "1" or "true" would only ruin the log
 
 
 class Masks:
     """Hides the values of passed-through variables: logs and messages get uploaded, and GitHub masks neither."""
 
     def __init__(self, values: Iterable[str]) -> None:
-        self._values = sorted((v for v in values if len(v) >= SHORTEST_SECRET), key=len, reverse=True)
+        secrets = [value for value in values if len(value) >= MIN_SECRET_LENGTH]
+        # Longest first, so that a secret that contains another is masked whole.
+        self._secrets = sorted(secrets, key=len, reverse=True)
 
     def apply(self, text: str) -> str:
-        for value in self._values:
-            text = text.replace(value, "***")
+        """Return `text` with "***" in place of each secret."""
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
         return text
 
 
 class Log:
+    """An open file that a command prints to, and the name by which messages refer to it."""
+
     def __init__(self, file: IO[bytes], name: str, masks: Masks) -> None:
         self.file = file
         self.name = name
         self._masks = masks
 
     def text(self) -> str:
+        """Return what has been printed so far, masked, and without the middle of a long log."""
         descriptor = self.file.fileno()
         size = os.fstat(descriptor).st_size
-        if size <= 2 * KEPT_BYTES:
+        left_out = size - 2 * KEPT_BYTES
+        if left_out <= 0:
             data = os.pread(descriptor, size, 0)
         else:
-            gap = f"\n[{size - 2 * KEPT_BYTES:,} bytes left out]\n".encode()
-            data = (
-                os.pread(descriptor, KEPT_BYTES, 0)
-                + gap
-                + os.pread(descriptor, KEPT_BYTES, size - KEPT_BYTES)
-            )
+            start = os.pread(descriptor, KEPT_BYTES, 0)
+            end = os.pread(descriptor, KEPT_BYTES, size - KEPT_BYTES)
+            data = start + f"\n[{left_out:,} bytes left out]\n".encode() + end
         return self._masks.apply(data.decode(errors="replace"))
 
     def pointer(self) -> str:
+        """Return a sentence that tells the user where to find this log."""
         return f"See {self.name}."
 
     def last_words(self) -> str:
-        """The last line, which is where most programs say why they failed."""
-        last = self.text().strip().rpartition("\n")[2].strip()
-        return f" Its last line was: {printable(last, 300)}" if last else ""
+        """Return a sentence to append to a message, which quotes the last line, or "" for an empty log.
+
+        The last line is where most programs say why they failed.
+        """
+        last_line = self.text().strip().rpartition("\n")[2].strip()
+        if not last_line:
+            return ""
+        return f" Its last line was: {printable(last_line, 300)}"
 
 
 @contextlib.contextmanager
 def recorded(logs: Path, name: str, masks: Masks, *, wanted: bool = True) -> Iterator[Log]:
-    """A log that lands at `logs / name` afterwards. Until then it has no name, which would tell the arm apart."""
+    """Yield a new log, and afterwards save it as `logs / name` if it is `wanted`.
+
+    Until then its file has no name, since a name would tell the command which arm it is in.
+    """
     with tempfile.TemporaryFile() as file:
         log = Log(file, f"{logs.name}/{name} in the run folder", masks)
         try:
             yield log
         finally:
             if wanted:
-                (logs / name).parent.mkdir(parents=True, exist_ok=True)
-                (logs / name).write_text(log.text(), encoding="utf-8")
+                path = logs / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(log.text(), encoding="utf-8")
