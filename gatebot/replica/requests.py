@@ -1,9 +1,11 @@
-"""Putting cases to a service over HTTP, timed from outside."""
+"""Sending cases to a service over HTTP, and timing its replies from outside."""
 
 import json
 import threading
 import time
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import httpx
 from pydantic_core import from_json
@@ -21,50 +23,47 @@ MAX_REPLY_BYTES = 16 * MIB
 HEADERS = {"Content-Type": "application/json", "Accept": "application/json", "Accept-Encoding": "identity"}
 
 
+@dataclass
 class Reply:
-    """A service's answer to one case, or why there is none."""
+    """A service's output for one case, or the error that says why there is none."""
 
-    def __init__(self, case: Question, milliseconds: float, status: int = 0, body: bytes = b"") -> None:
-        self.id = case["id"]
-        self.milliseconds = milliseconds
-        self.abandoned = not status
-        self.size = len(body)
-        self.output = self.error = None
-        if not status:
-            self.error = "no reply within `case_timeout`"
-        elif not httpx.codes.is_success(status):
-            self.error = f"HTTP {status}: {body[:200].decode(errors='replace')}"
-        else:
-            try:
-                self.output = from_json(body)
-            except ValueError as error:
-                self.error = f"the reply is not JSON: {error}"
+    id: str
+    milliseconds: float
+    size: int = 0  # of the body, in bytes
+    output: Any = None
+    error: str | None = None
+    abandoned: bool = False  # `case_timeout` ran out, so the service may still be busy with the case
 
 
 def ask_in_turn(service: Service, suite: Suite, cases: Iterable[Question], limit: TimeLimit) -> list[Reply]:
-    """One request at a time, so that no case's latency holds another's. Stops after one that runs out of time."""
+    """Send each case to the service, and return the replies. Stop after a case that exceeds `case_timeout`.
+
+    Requests go one at a time, so that no case's latency includes another's.
+    """
     # A service that answers a byte at a time would never trip a read's time-out.
     watchdog = threading.Timer(limit.left, service.control.hang_up)
     watchdog.daemon = True
-    deadline = time.monotonic() + limit.left
-    replies, size = [], 0
+    pass_deadline = time.monotonic() + limit.left
+    replies = []
+    total_size = 0
     watchdog.start()
     try:
         with service.client() as client:
             for case in cases:
-                replies.append(_ask(client, suite, case, deadline))
-                size += replies[-1].size
-                if size > MAX_FILE_BYTES:
+                reply = _send_case(client, suite, case, pass_deadline)
+                replies.append(reply)
+                total_size += reply.size
+                if total_size > MAX_FILE_BYTES:
                     raise Failed("too-large", f"the replies add up to more than {MAX_FILE_BYTES // MIB} MiB.")
-                if replies[-1].abandoned:
+                if reply.abandoned:
                     break
     except httpx.HTTPError as error:
-        if time.monotonic() >= deadline:
+        if time.monotonic() >= pass_deadline:
             raise limit.exceeded("the pass", service.log) from error
+        cause = printable(str(error)).rstrip(".")  # httpx's wording, with or without a full stop
         raise Failed(
             "service-failed",
-            f"the service broke off case {printable(case['id'], 80)}: {printable(str(error)).rstrip('.')}."
-            f"{service.log.last_words()}",
+            f"the service broke off case {printable(case['id'], 80)}: {cause}.{service.log.last_words()}",
             service.log.pointer(),
         ) from error
     finally:
@@ -72,26 +71,44 @@ def ask_in_turn(service: Service, suite: Suite, cases: Iterable[Question], limit
     return replies
 
 
-def _ask(client: httpx.Client, suite: Suite, case: Question, deadline: float) -> Reply:
+def _send_case(client: httpx.Client, suite: Suite, case: Question, pass_deadline: float) -> Reply:
+    """Send one case. Running out of the case's time gives an abandoned reply; running out of the pass's raises."""
     content = json.dumps(case["input"]).encode()
     start = time.monotonic()
-    own = start + seconds(suite.case_timeout) if suite.case_timeout else deadline
-    patience = max(0.001, min(own, deadline) - start)
-    body = bytearray()
+    deadline = pass_deadline
+    if suite.case_timeout:
+        deadline = min(deadline, start + seconds(suite.case_timeout))
+    timeout = max(0.001, deadline - start)
+    route = suite.request or ""
     try:
-        with client.stream(
-            "POST", suite.request or "", content=content, headers=HEADERS, timeout=patience
-        ) as reply:
-            for chunk in reply.iter_raw():
-                body += chunk
-                if len(body) > MAX_REPLY_BYTES:
-                    raise Failed(
-                        "too-large", f"a reply is larger than the limit of {MAX_REPLY_BYTES // MIB} MiB."
-                    )
-                if time.monotonic() > min(own, deadline):
-                    raise httpx.ReadTimeout("timed out")
-            return Reply(case, (time.monotonic() - start) * 1000, reply.status_code, bytes(body))
+        with client.stream("POST", route, content=content, headers=HEADERS, timeout=timeout) as response:
+            body = _read_body(response, deadline)
+            milliseconds = (time.monotonic() - start) * 1000
     except httpx.TimeoutException:
-        if own >= deadline:
+        if deadline >= pass_deadline:
             raise
-        return Reply(case, patience * 1000)
+        return Reply(case["id"], timeout * 1000, error="no reply within `case_timeout`", abandoned=True)
+    return _parse_reply(case["id"], milliseconds, response.status_code, body)
+
+
+def _read_body(response: httpx.Response, deadline: float) -> bytes:
+    body = bytearray()
+    for chunk in response.iter_raw():
+        body += chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise Failed("too-large", f"a reply is larger than the limit of {MAX_REPLY_BYTES // MIB} MiB.")
+        if time.monotonic() > deadline:
+            raise httpx.ReadTimeout("timed out")
+    return bytes(body)
+
+
+def _parse_reply(case_id: str, milliseconds: float, status: int, body: bytes) -> Reply:
+    reply = Reply(case_id, milliseconds, len(body))
+    if not httpx.codes.is_success(status):
+        reply.error = f"HTTP {status}: {body[:200].decode(errors='replace')}"
+        return reply
+    try:
+        reply.output = from_json(body)
+    except ValueError as error:
+        reply.error = f"the reply is not JSON: {error}"
+    return reply

@@ -53,9 +53,8 @@ def test_start_status_and_stop(replica):
 
 def test_stop_signals_nothing_once_its_processes_are_gone(replica, monkeypatch):
     replica.commit()
-    os.kill(
-        ask(replica("start").json["env"]), signal.SIGTERM
-    )  # the keeper: its pid and the service's are now free
+    supervisor = ask(replica("start").json["env"])
+    os.kill(supervisor, signal.SIGTERM)  # frees its pid and the service's
     wait_until(lambda: not running(replica.marker))
     assert replica("status").codes == ["replica-stopped"]
     with monkeypatch.context() as patch:
