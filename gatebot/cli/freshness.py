@@ -1,4 +1,4 @@
-"""`gatebot freshness`."""
+"""`gatebot freshness`: say whether a past pass is still valid."""
 
 import re
 from datetime import datetime
@@ -8,15 +8,20 @@ from typing import TYPE_CHECKING
 import click
 
 from gatebot.cli.output import Command, finish
-from gatebot.cli.release import at_time, ref_name
+from gatebot.cli.release import at_option, parse_ref_name
 from gatebot.errors import GateError
 from gatebot.text import printable
 
 if TYPE_CHECKING:
+    from gatebot.freshness.evidence import Evidence
     from gatebot.model.freshness import FreshnessReport
 
+# An unsigned artifact has the first of these JSON keys, and a signed one the second.
+ARTIFACT_KEY = re.compile(rb'"(_type|payloadType)"\s*:')
 
-def _duration(text: str) -> str:
+
+def _parse_duration(text: str) -> str:
+    """Return `text` if it is a duration such as 12h."""
     from gatebot.model.base import seconds
 
     seconds(text)  # click turns its ValueError into a usage error
@@ -25,9 +30,11 @@ def _duration(text: str) -> str:
 
 @click.command(cls=Command)
 @click.argument("source", metavar="RUN", type=click.Path(path_type=Path))
-@click.option("--against", type=ref_name, metavar="REF", required=True, help="The base as it is now.")
-@click.option("--max-age", type=_duration, metavar="D", help="Such as 12h, in place of `freshness.max_age`.")
-@at_time
+@click.option("--against", type=parse_ref_name, metavar="REF", required=True, help="The base as it is now.")
+@click.option(
+    "--max-age", type=_parse_duration, metavar="D", help="Such as 12h, in place of `freshness.max_age`."
+)
+@at_option
 def freshness(source: Path, against: str, max_age: str | None, at: datetime) -> None:
     """Say whether a run or a release artifact is still good. Exits 1 if it is stale.
 
@@ -36,34 +43,48 @@ def freshness(source: Path, against: str, max_age: str | None, at: datetime) -> 
       gatebot freshness /tmp/run --against origin/main
       gatebot freshness release.json --against main --max-age 2d
     """
-    from gatebot.freshness.check import Current, Evidence, check_freshness
+    from gatebot.freshness.check import check_freshness
+    from gatebot.freshness.commit_state import Current
     from gatebot.git import Repository
+
+    evidence = _load_evidence(source)
+    repository = Repository.open(Path.cwd())
+    current = Current(repository, repository.resolve(against))
+    report = check_freshness(current, evidence, at, max_age)
+    finish(_format_report(report), report.model_dump(mode="json"), report.reasons)
+
+
+def _load_evidence(source: Path) -> "Evidence":
+    """Load the evidence in a run folder, or in a release artifact, whose signature is not checked."""
+    from gatebot.freshness.evidence import Evidence
     from gatebot.run_folder import RunFolder
 
     if source.is_dir():
-        evidence = Evidence.of_run(RunFolder(source))
-    else:
-        from gatebot.release.verification import claimed_statement, read_artifact
+        return Evidence.from_run(RunFolder(source))
 
-        data = read_artifact(source)
-        if not re.search(rb'"(_type|payloadType)"\s*:', data):  # signed or not
-            raise GateError(
-                "no-run",
-                f"{printable(str(source))} is neither a run folder nor a release artifact.",
-                "Give the run's folder, which holds plan.json, and not a file in it.",
-            )
-        evidence = Evidence.of_release(claimed_statement(data))
-    repository = Repository.open(Path.cwd())
-    report = check_freshness(Current(repository, repository.resolve(against)), evidence, at, max_age)
-    finish(_summary(report), report.model_dump(mode="json"), report.reasons)
+    from gatebot.release.verification import (  # cryptography is slow to import
+        claimed_statement,
+        read_artifact,
+    )
+
+    data = read_artifact(source)
+    if not ARTIFACT_KEY.search(data):
+        raise GateError(
+            "no-run",
+            f"{printable(str(source))} is neither a run folder nor a release artifact.",
+            "Give the run's folder, which holds plan.json, and not a file in it.",
+        )
+    return Evidence.from_release(claimed_statement(data))
 
 
-def _summary(report: "FreshnessReport") -> str:
-    from gatebot.freshness.lifetime import instant
+def _format_report(report: "FreshnessReport") -> str:
+    from gatebot.freshness.lifetime import format_time
 
+    state = "Stale" if report.reasons else "Fresh"
     counts = [f"{number:,} {kind}" for kind, number in report.population if number is not None]
+    cases = ", ".join(counts) or "not counted"
     return (
-        f"{'Stale' if report.reasons else 'Fresh'} against {report.against[:12]}.\n"
-        f"Evaluated at {instant(report.evaluated_at)}, valid until {instant(report.valid_until)}.\n"
-        f"Cases: {', '.join(counts) or 'not counted'}."
+        f"{state} against {report.against[:12]}.\n"
+        f"Evaluated at {format_time(report.evaluated_at)}, valid until {format_time(report.valid_until)}.\n"
+        f"Cases: {cases}."
     )

@@ -1,11 +1,15 @@
-"""`gatebot ledger`."""
+"""`gatebot ledger`: show the attempts at confirmation."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from gatebot.cli.output import Command, finish
 from gatebot.text import counted
+
+if TYPE_CHECKING:
+    from gatebot.confirmation.ledger_summary import AttemptSummary, LedgerSummary
 
 
 @click.command(cls=Command)
@@ -19,19 +23,35 @@ def ledger(ref: str) -> None:
     Example:
       gatebot ledger --ref origin/main
     """
-    from gatebot.confirmation.ledger_summary import summarise
+    from gatebot.confirmation.ledger_summary import summarise_ledger
     from gatebot.git import Repository
 
-    summary = summarise(Repository.open(Path.cwd()), ref)
-    lines = [
-        f"{each.number:>6}  {each.at:%Y-%m-%d %H:%M} UTC  head {each.head[:12]}  {each.outcome or 'no outcome'}"
-        for each in summary.attempts
-    ]
-    lines.append(
-        f"{counted(summary.screened, 'tree')} screened, {counted(len(summary.attempts), 'attempt')} to confirm."
-    )
+    summary = summarise_ledger(Repository.open(Path.cwd()), ref)
+    fields = summary._asdict()
+    fields["attempts"] = [attempt._asdict() | {"at": attempt.at.isoformat()} for attempt in summary.attempts]
+    finish(_format_summary(summary), fields)
+
+
+def _format_summary(summary: "LedgerSummary") -> str:
+    from gatebot.report.tables import format_table
+
+    lines = []
+    if summary.attempts:
+        rows = [_format_attempt(attempt) for attempt in summary.attempts]
+        lines.append(format_table(rows, indent=2))
+    screened = counted(summary.screened, "tree")
+    attempts = counted(len(summary.attempts), "attempt")
+    lines.append(f"{screened} screened, {attempts} to confirm.")
     lines.append(f"{summary.left} of {counted(summary.budget, 'confirmation')} left for these cases.")
     if not summary.authenticated:
         lines.append("GATEBOT_LEDGER_KEY is not set, so the entries were not authenticated.")
-    attempts = [each._asdict() | {"at": each.at.isoformat()} for each in summary.attempts]
-    finish("\n".join(lines), summary._asdict() | {"attempts": attempts})
+    return "\n".join(lines)
+
+
+def _format_attempt(attempt: "AttemptSummary") -> list[str]:
+    return [
+        str(attempt.number),
+        f"{attempt.at:%Y-%m-%d %H:%M} UTC",
+        f"head {attempt.head[:12]}",
+        attempt.outcome or "no outcome",
+    ]

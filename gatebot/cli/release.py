@@ -19,27 +19,28 @@ if TYPE_CHECKING:
     from gatebot.run_folder import RunFolder
 
 
-def _name(text: str) -> str:
-    """A key that was given in place of its name must not be quoted back."""
+def _parse_key_name(text: str) -> str:
+    """Return the name of a key's file or variable. Refuse a key itself, which a later error would quote."""
     if "PRIVATE KEY" in text or "\n" in text:
         raise click.BadParameter("it takes the name of a file or variable, and not the key itself.")
     return text
 
 
-def ref_name(text: str) -> str:
+def parse_ref_name(text: str) -> str:
+    """Return the name of a ref. Refuse a blank one, which is what an unset shell variable gives."""
     if not text.strip():
         raise click.BadParameter("it is empty. Name a branch, tag or commit.")
     return text
 
 
-artifact = click.argument("file", type=options.FILE)
-at_time = click.option(
+artifact_argument = click.argument("file", type=options.FILE)
+at_option = click.option(
     "--at",
     metavar="TIME",
     callback=read_time,
     help="An ISO 8601 time in place of now. UTC unless it says otherwise.",
 )
-built_files = click.option(
+subject_option = click.option(
     "--subject",
     "subjects",
     type=options.FILE,
@@ -47,10 +48,10 @@ built_files = click.option(
     metavar="FILE",
     help="A built file. Repeatable.",
 )
-public_keys = click.option(
+public_key_option = click.option(
     "--key",
     "keys",
-    type=_name,
+    type=_parse_key_name,
     multiple=True,
     required=True,
     metavar="PUB",
@@ -66,7 +67,7 @@ def release() -> None:
 @release.command()
 @options.run_folder
 @click.option("--out", type=options.FILE, metavar="FILE", required=True, help="The artifact to write.")
-@built_files
+@subject_option
 def create(folder: Path, out: Path, subjects: tuple[Path, ...]) -> None:
     """Judge a run again and, if it passes, write its release artifact.
 
@@ -80,19 +81,28 @@ def create(folder: Path, out: Path, subjects: tuple[Path, ...]) -> None:
     from gatebot.run_folder import RunFolder
 
     run = RunFolder(folder)
-    _require_spare(out, run, subjects)
+    _require_safe_output(out, run, subjects)
     confirm = run.read_plan().confirm()
-    ledger = open_ledger(Repository.open(Path.cwd()), confirm.branch) if confirm else None
+    ledger = None
+    if confirm:
+        ledger = open_ledger(Repository.open(Path.cwd()), confirm.branch)
     statement = create_release(run, datetime.now(UTC), subjects, ledger)
     write_atomically(out, statement.to_json())
-    text = f"Wrote {_described(out, statement)}\nNext: gatebot release sign {printable(str(out))} --key KEY"
-    finish(text, _fields(out, statement))
+    lines = [
+        f"Wrote {_describe_artifact(out, statement)}",
+        f"Next: gatebot release sign {printable(str(out))} --key KEY",
+    ]
+    finish("\n".join(lines), _build_json_fields(out, statement))
 
 
 @release.command()
-@artifact
-@click.option("--key", type=_name, metavar="KEY", help="A PEM file with an Ed25519 or ECDSA private key.")
-@click.option("--key-env", type=_name, metavar="NAME", help="A variable that holds that PEM text instead.")
+@artifact_argument
+@click.option(
+    "--key", type=_parse_key_name, metavar="KEY", help="A PEM file with an Ed25519 or ECDSA private key."
+)
+@click.option(
+    "--key-env", type=_parse_key_name, metavar="NAME", help="A variable that holds that PEM text instead."
+)
 def sign(file: Path, key: str | None, key_env: str | None) -> None:
     """Replace an artifact with its signed envelope.
 
@@ -102,20 +112,20 @@ def sign(file: Path, key: str | None, key_env: str | None) -> None:
       gatebot release sign release.json --key-env SIGNING_KEY
     """
     from gatebot.release import signing
-    from gatebot.release.verification import read_artifact, unsigned_statement
+    from gatebot.release.verification import parse_unsigned_statement, read_artifact
 
-    pem = _private_key(key, key_env)
-    statement = unsigned_statement(read_artifact(file))
+    pem = _read_private_key(key, key_env)
+    statement = parse_unsigned_statement(read_artifact(file))
     write_atomically(file, signing.sign(statement, pem, datetime.now(UTC)))
-    finish(f"Signed {_described(file, statement)}", _fields(file, statement))
+    finish(f"Signed {_describe_artifact(file, statement)}", _build_json_fields(file, statement))
 
 
 @release.command()
-@artifact
-@public_keys
-@click.option("--ref", type=ref_name, metavar="REF", help="A commit that must have the evaluated tree.")
-@built_files
-@at_time
+@artifact_argument
+@public_key_option
+@click.option("--ref", type=parse_ref_name, metavar="REF", help="A commit that must have the evaluated tree.")
+@subject_option
+@at_option
 def verify(
     file: Path, keys: tuple[str, ...], ref: str | None, subjects: tuple[Path, ...], at: datetime
 ) -> None:
@@ -126,19 +136,21 @@ def verify(
       gatebot release verify release.json --key public.pem --ref v1.4.0
     """
     from gatebot.git import Repository
-    from gatebot.release import verification
+    from gatebot.release.verification import read_artifact, verify_artifact
 
-    tree = None if ref is None else verification.tree_of(Repository.open(Path.cwd()), ref)
-    data = verification.read_artifact(file)
-    statement = verification.verify(data, [_key(key) for key in keys], at, subjects=subjects, tree=tree)
-    lines = [f"Verified {_described(file, statement)}"]
+    tree = None
+    if ref is not None:
+        tree = Repository.open(Path.cwd()).resolve_tree(ref)
+    data = read_artifact(file)
+    public_pems = [_read_key_file(key) for key in keys]
+    statement = verify_artifact(data, public_pems, at, subjects=subjects, tree=tree)
+    lines = [f"Verified {_describe_artifact(file, statement)}"]
     if ref is None:
         lines.append("No commit was compared with that tree: give --ref.")
-    if statement.built_files() and not subjects:
-        lines.append(
-            f"Its {counted(len(statement.built_files()), 'built file')} went unchecked: give --subject."
-        )
-    finish("\n".join(lines), _fields(file, statement))
+    built_files = statement.built_files()
+    if built_files and not subjects:
+        lines.append(f"Its {counted(len(built_files), 'built file')} went unchecked: give --subject.")
+    finish("\n".join(lines), _build_json_fields(file, statement))
 
 
 @release.command()
@@ -148,11 +160,11 @@ def verify(
 @click.option(
     "--stable", type=options.FILE, metavar="FILE", required=True, help="Served otherwise, at any age."
 )
-@public_keys
+@public_key_option
 @click.option(
     "--state", type=options.FILE, metavar="FILE", required=True, help="Where transitions are recorded."
 )
-@at_time
+@at_option
 def select(candidate: Path, stable: Path, keys: tuple[str, ...], state: Path, at: datetime) -> None:
     """Print the path of the artifact that a deployment should serve.
 
@@ -160,40 +172,52 @@ def select(candidate: Path, stable: Path, keys: tuple[str, ...], state: Path, at
     Example:
       gatebot release select --candidate new.json --stable old.json --key team.pub --state state.json
     """
-    from gatebot.release import selection
+    from gatebot.release.selection import select_release
 
-    statement, transition, recorded, fault = selection.select(
-        candidate, stable, [_key(key) for key in keys], state, at
-    )
-    path = candidate if transition.selected == "candidate" else stable
+    public_pems = [_read_key_file(key) for key in keys]
+    statement, transition, recorded, state_error = select_release(candidate, stable, public_pems, state, at)
     if transition.cause:
         click.echo(f"gatebot: serving stable. Candidate: {printable(transition.cause.message)}", err=True)
-    if fault:
-        click.echo(f"gatebot: {printable(fault.message)} {fault.advice}", err=True)
-    state_fields = {"recorded": recorded, "state_error": fault and fault.model_dump(mode="json")}
-    choice = transition.model_dump(mode="json", include={"selected", "cause"})
-    finish(storable(str(path)), {**choice, **state_fields, **_fields(path, statement)})
+    if state_error:
+        click.echo(f"gatebot: {printable(state_error.message)} {state_error.advice}", err=True)
+    path = candidate if transition.selected == "candidate" else stable
+    fields = {
+        **transition.model_dump(mode="json", include={"selected", "cause"}),
+        "recorded": recorded,
+        "state_error": state_error.model_dump(mode="json") if state_error else None,
+        **_build_json_fields(path, statement),
+    }
+    finish(storable(str(path)), fields)
 
 
-def _require_spare(out: Path, run: "RunFolder", subjects: tuple[Path, ...]) -> None:
-    own = [path for name, path in vars(run).items() if name.endswith("_path")]
-    for kind, paths in (("a --subject", subjects), ("part of the run", own)):
-        if any(Path(os.path.realpath(out)).is_relative_to(os.path.realpath(path)) for path in paths):
+def _require_safe_output(out: Path, run: "RunFolder", subjects: tuple[Path, ...]) -> None:
+    """Raise a usage error if writing `out` would overwrite a built file or a part of the run."""
+    run_paths = [path for name, path in vars(run).items() if name.endswith("_path")]
+    # Unlike Path.resolve, realpath does not raise for a loop of links.
+    real_out = Path(os.path.realpath(out))
+    for description, paths in (("a --subject", subjects), ("part of the run", run_paths)):
+        if any(real_out.is_relative_to(os.path.realpath(path)) for path in paths):
             raise click.BadParameter(
-                f"{printable(str(out))} is {kind}. Write the artifact elsewhere.", param_hint="--out"
+                f"{printable(str(out))} is {description}. Write the artifact elsewhere.", param_hint="--out"
             )
 
 
-def _key(path: str) -> bytes:
+def _read_key_file(path: str) -> bytes:
     return read_bytes(Path(path), MIB)
 
 
-def _private_key(path: str | None, variable: str | None) -> bytes:
+def _read_private_key(path: str | None, variable: str | None) -> bytes:
+    """Return the PEM text from whichever one of --key and --key-env was given."""
     if path is not None and variable is None:
-        return _key(path)
-    if path is not None or variable is None:
-        raise click.UsageError("Give either --key or --key-env.")
-    if not (pem := os.environ.get(variable)):
+        return _read_key_file(path)
+    if variable is not None and path is None:
+        return _read_key_variable(variable)
+    raise click.UsageError("Give either --key or --key-env.")
+
+
+def _read_key_variable(variable: str) -> bytes:
+    pem = os.environ.get(variable)
+    if not pem:
         raise GateError(
             "invalid-key",
             "The variable that --key-env names is unset or empty.",
@@ -202,13 +226,14 @@ def _private_key(path: str | None, variable: str | None) -> bytes:
     return os.fsencode(pem)
 
 
-def _described(path: Path, statement: "Statement") -> str:
-    from gatebot.freshness.lifetime import instant
+def _describe_artifact(path: Path, statement: "Statement") -> str:
+    from gatebot.freshness.lifetime import format_time
 
-    said = statement.predicate
-    return f"{printable(str(path))}: tree {said.tree[:12]}, valid until {instant(said.valid_until)}."
+    predicate = statement.predicate
+    valid_until = format_time(predicate.valid_until)
+    return f"{printable(str(path))}: tree {predicate.tree[:12]}, valid until {valid_until}."
 
 
-def _fields(path: Path, statement: "Statement") -> dict[str, Any]:
+def _build_json_fields(path: Path, statement: "Statement") -> dict[str, Any]:
     shown = {"base", "head", "tree", "created_at", "valid_until", "coverage"}
     return {"file": storable(str(path)), **statement.predicate.model_dump(mode="json", include=shown)}

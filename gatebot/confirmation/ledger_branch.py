@@ -7,177 +7,225 @@ import hmac
 import json
 import os
 import random
-import time
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 
-from gatebot.errors import GateError
-from gatebot.git import Repository
+from gatebot.errors import ContentError, FileError, GateError
+from gatebot.git import GitError, Repository
+from gatebot.git.log import list_history_changes
+from gatebot.git.objects import write_blob, write_commit, write_tree
+from gatebot.git.refs import try_update_ref
+from gatebot.git.remote import ORIGIN, THIS_REPOSITORY, fetch_objects, has_origin, list_remote_refs, try_push
 from gatebot.model.base import digest_bytes, digest_json
 from gatebot.model.ledger import Entry, Event
 from gatebot.model.parse import parse_document
+from gatebot.retry import repeat_pause, retry
 from gatebot.text import printable
 
 KEY_VARIABLE = "GATEBOT_LEDGER_KEY"
-REMOTE = "origin"
-PATIENCE_SECONDS = 120
-IDLE_FAILURES = 5  # failed pushes while nobody else is writing: then it is not a race
-RESET = (
+WRITE_TIMEOUT_SECONDS = 120
+PAUSE_SECONDS = 0.2
+MAX_REFUSED_WRITES = 5  # in a row, while nobody else is writing: then it is not a race
+RESET_ADVICE = (
     "Check the key. Otherwise find out who pushed, and have an administrator reset the branch to the last "
     "good entry."
 )
-WHOLE_HISTORY = f"--depth={2**31 - 1}"  # git's own infinity
-IDENTITY = {f"GIT_{role}_{part}": "gatebot" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+COMMIT_IDENTITY = dict.fromkeys(
+    ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL"), "gatebot"
+)
+
+
+class _WriteError(Exception):
+    """An entry did not reach the branch."""
+
+    def __init__(self, stderr: str, *, lost_race: bool) -> None:
+        super().__init__(stderr)
+        self.stderr = stderr
+        self.lost_race = lost_race  # another writer moved the branch meanwhile
 
 
 class Ledger:
-    """It lives on `origin`, or in the repository itself if that has no such remote."""
+    """The checked entries of a ledger's branch, which is on `origin` or, without that remote, in the repository."""
 
     def __init__(
         self, repository: Repository, branch: str, key: bytes | None, env: Mapping[str, str]
     ) -> None:
-        self.branch, self.key = branch, key
+        self.branch = branch
+        self.key = key
         self.entries: list[Entry] = []
-        self._repository, self._ref = repository, f"refs/heads/{branch}"
+        self._repository = repository
+        self._ref = f"refs/heads/{branch}"
         self._env = {"GIT_TERMINAL_PROMPT": "0", **env}
-        self._remote = REMOTE in repository.git("remote").stdout.decode().split()
+        self._on_origin = has_origin(repository)
         self._tip: str | None = None
-        self._blobs: list[str] = []
-        self._last: str | None = None  # the digest of the last entry's file
+        self._blobs: list[str] = []  # the id of each entry's file
+        self._last_digest: str | None = None  # of the last entry's file
         self.refresh()
 
     def refresh(self) -> None:
-        tip = self._fetch()
+        """Read and check whatever has been added to the branch."""
+        try:
+            tip = self._fetch_tip()
+        except GitError as error:
+            raise self._unreachable_error("read", error.stderr) from error
         if tip != self._tip:
-            self._load(tip)
+            self._load_entries(tip)
 
     def append(self, subject: str, head: str, tree: str, decide: Callable[[], Event | None]) -> Entry | None:
-        """Add the event that `decide` draws from `entries`. If another writer gets there first, it decides again."""
-        deadline, idle = time.monotonic() + PATIENCE_SECONDS, 0
-        while event := decide():
-            if not self.key and any(entry.mac for entry in self.entries):
-                raise GateError(
-                    "no-ledger-key",
-                    f"The ledger is authenticated, and {KEY_VARIABLE} is not set.",
-                    "Set it. A fork's workflow has no secrets, so push that branch to the repository itself.",
-                )
-            number, now, before = len(self.entries) + 1, datetime.now(UTC), self._tip
-            entry = Entry(
-                number=number, previous=self._last, at=now, subject=subject, head=head, tree=tree, event=event
-            )
-            entry = entry.replace(mac=self._mac(entry.model_dump_json().encode()))
-            complaint = self._publish(self._commit(entry))
-            self.refresh()
-            if entry in self.entries[number - 1 : number]:  # also if the push landed and its reply was lost
-                return entry
-            idle = idle + 1 if self._tip == before else 0
-            if idle == IDLE_FAILURES or time.monotonic() > deadline:
-                raise self._unreachable("write", complaint)
-            time.sleep(random.uniform(0, 0.2 * (1 + idle)))
-        return None
+        """Add the event that `decide` returns, if it returns one, and return the new entry.
 
-    def _fetch(self) -> str | None:
-        where = REMOTE if self._remote else "."
-        listed = self._repository.git("ls-remote", where, self._ref, env=self._env, check=False)
-        if listed.status:
-            raise self._unreachable("read", listed.stderr)
-        tips = {ref: oid for oid, ref in map(str.split, listed.stdout.decode().splitlines())}
-        tip = tips.get(self._ref)
-        maybe_cut = self._remote and not self._tip and self._repository.shallow
-        if tip and tip != self._tip and (maybe_cut or not self._repository.has_commit(tip)):
-            flags = ["--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules"]
-            flags += ["--refmap=", WHOLE_HISTORY] if maybe_cut else ["--refmap="]
-            fetched = self._repository.git("fetch", *flags, REMOTE, self._ref, env=self._env, check=False)
-            if fetched.status:
-                raise self._unreachable("read", fetched.stderr)
+        `decide` may read `entries`. If another writer gets there first, it is called again on the longer ledger.
+        """
+        refused_writes = 0
+
+        def attempt() -> Entry | None:
+            event = decide()
+            if event is None:
+                return None
+            entry = self._build_entry(subject, head, tree, event)
+            self._write_entry(entry)
+            return entry
+
+        def choose_pause(error: _WriteError, planned: float) -> float | None:
+            nonlocal refused_writes
+            refused_writes = 0 if error.lost_race else refused_writes + 1
+            if refused_writes == MAX_REFUSED_WRITES:
+                return None
+            return random.uniform(0, planned * (1 + refused_writes))  # so that racing writers spread out
+
+        pauses = repeat_pause(PAUSE_SECONDS, for_seconds=WRITE_TIMEOUT_SECONDS)
+        try:
+            return retry(attempt, pauses, on=_WriteError, choose_pause=choose_pause)
+        except _WriteError as error:
+            raise self._unreachable_error("write", error.stderr) from error
+
+    def _fetch_tip(self) -> str | None:
+        """Return the branch's last commit, or None if there is no branch. Fetch its history if this clone lacks it."""
+        remote = ORIGIN if self._on_origin else THIS_REPOSITORY
+        tip = list_remote_refs(self._repository, remote, self._ref, env=self._env).get(self._ref)
+        if tip is None or tip == self._tip:
+            return tip
+        # A shallow clone can have the tip without the commits before it.
+        may_lack_history = self._on_origin and self._tip is None and self._repository.shallow
+        if may_lack_history or not self._repository.has_commit(tip):
+            fetch_objects(self._repository, self._ref, whole_history=may_lack_history, env=self._env)
         return tip
 
-    def _load(self, tip: str | None) -> None:
-        blobs = self._appended_blobs(tip) if tip else []
-        if blobs[: len(self._blobs)] != self._blobs:
-            raise self._broken("its history was rewritten")
-        for data in self._repository.blobs(blobs[len(self._blobs) :]):
-            number = len(self.entries) + 1
-            try:
-                entry = parse_document(Entry, data, f"entry {number}")
-            except GateError as error:
-                raise self._broken(error.message.rstrip(".")) from error
-            if (entry.number, entry.previous) != (number, self._last):
-                raise self._broken(f"entry {number} does not follow the one before it")
-            if self.key and number == 1 and not entry.mac:
-                raise self._broken(
-                    f"it was started without {KEY_VARIABLE}",
-                    "Point `branch` under [confirm] at a new name, or have an administrator delete this one.",
-                )
-            if self.key and not hmac.compare_digest(
-                (entry.mac or "").encode(), (self._mac(data) or "").encode()
-            ):
-                raise self._broken(f"entry {number} was not written with this {KEY_VARIABLE}")
-            self.entries.append(entry)
-            self._last = digest_bytes(data)
-        self._tip, self._blobs = tip, blobs
+    def _load_entries(self, tip: str | None) -> None:
+        """Check the entries up to `tip` that have not been read yet, and add them to `entries`."""
+        blobs = self._list_entry_blobs(tip) if tip else []
+        already_read = len(self._blobs)
+        if blobs[:already_read] != self._blobs:
+            raise self._broken_error("its history was rewritten.")
+        for data in self._repository.blobs(blobs[already_read:]):
+            self.entries.append(self._parse_next_entry(data))
+            self._last_digest = digest_bytes(data)
+        self._tip = tip
+        self._blobs = blobs
 
-    def _appended_blobs(self, tip: str) -> list[str]:
-        """A chain cannot show that its end was cut off. That each commit only adds the next file can."""
-        commits = self._repository.git("rev-list", "--reverse", "--parents", tip).stdout
-        flags = ("--stdin", "-r", "--root", "--raw", "--no-abbrev", "--no-renames", "--no-commit-id")
-        changes = [
-            line.split()
-            for line in self._repository.git("diff-tree", *flags, stdin=commits).stdout.splitlines()
-        ]
-        expected = [[b"A", _file(number).encode()] for number in range(1, commits.count(b"\n") + 1)]
-        if [change[4:] for change in changes] != expected:
-            raise self._broken("a commit does something other than add the next entry")
-        return [change[3].decode() for change in changes]
+    def _list_entry_blobs(self, tip: str) -> list[str]:
+        """Return the id of each entry's file. Raise unless each commit only adds the next file.
 
-    def _mac(self, data: bytes) -> str | None:
-        fields = json.loads(data, parse_int=float)
-        fields.pop("mac", None)
-        return hmac.new(self.key, digest_json(fields).encode(), "sha256").hexdigest() if self.key else None
+        The chain of digests alone could not show that its end was cut off.
+        """
+        commit_count, changes = list_history_changes(self._repository, tip)
+        expected = [("A", _entry_file_name(number)) for number in range(1, commit_count + 1)]
+        if [(change.status, change.path) for change in changes] != expected:
+            raise self._broken_error("a commit does something other than add the next entry.")
+        return [change.new_oid for change in changes]
 
-    def _commit(self, entry: Entry) -> str:
-        def written(*arguments: str, stdin: str) -> str:
-            return (
-                self._repository.git(*arguments, stdin=stdin.encode(), env=IDENTITY).stdout.decode().strip()
+    def _parse_next_entry(self, data: bytes) -> Entry:
+        """Return the entry in `data`. Raise unless it follows the last one and, with a key, is authentic."""
+        number = len(self.entries) + 1
+        try:
+            entry = parse_document(Entry, data, f"entry {number}")
+        except ContentError as error:
+            raise self._broken_error(f"entry {number}: {error.detail}") from error
+        except FileError as error:
+            raise self._broken_error(f"entry {number} {error.problem}.") from error
+        if entry.number != number or entry.previous != self._last_digest:
+            raise self._broken_error(f"entry {number} does not follow the one before it.")
+        if not self.key:
+            return entry
+        if number == 1 and not entry.mac:
+            raise self._broken_error(
+                f"it was started without {KEY_VARIABLE}.",
+                "Point `branch` under [confirm] at a new name, or have an administrator delete this one.",
             )
+        stated_mac = entry.mac or ""
+        if not hmac.compare_digest(stated_mac.encode(), _compute_mac(self.key, data).encode()):
+            raise self._broken_error(f"entry {number} was not written with this {KEY_VARIABLE}.")
+        return entry
 
-        blobs = [*self._blobs, written("hash-object", "-w", "--stdin", stdin=entry.to_json())]
-        tree = written(
-            "mktree", stdin="".join(f"100644 blob {b}\t{_file(n)}\n" for n, b in enumerate(blobs, 1))
+    def _build_entry(self, subject: str, head: str, tree: str, event: Event) -> Entry:
+        """Return the entry that would come next, authenticated if there is a key."""
+        if not self.key and any(entry.mac for entry in self.entries):
+            raise GateError(
+                "no-ledger-key",
+                f"The ledger is authenticated, and {KEY_VARIABLE} is not set.",
+                "Set it. A fork's workflow has no secrets, so push that branch to the repository itself.",
+            )
+        entry = Entry(
+            number=len(self.entries) + 1,
+            previous=self._last_digest,
+            at=datetime.now(UTC),
+            subject=subject,
+            head=head,
+            tree=tree,
+            event=event,
         )
-        parent = ["-p", self._tip] if self._tip else []
-        return written(
-            "commit-tree", "--no-gpg-sign", *parent, tree, stdin=f"Record {entry.event.kind} {entry.number}\n"
-        )
+        if not self.key:
+            return entry
+        return entry.replace(mac=_compute_mac(self.key, entry.model_dump_json().encode()))
 
-    def _publish(self, commit: str) -> str:
-        """Compare and swap: neither way moves a branch that has moved since it was read."""
-        if self._remote:
-            flags = ("--no-verify", "--no-signed", "--no-follow-tags", "--recurse-submodules=no")
-            return self._repository.git(
-                "push", *flags, REMOTE, f"{commit}:{self._ref}", env=self._env, check=False
-            ).stderr
-        return self._repository.git(
-            "update-ref", self._ref, commit, self._tip or "", env=IDENTITY, check=False
-        ).stderr
+    def _write_entry(self, entry: Entry) -> None:
+        """Put `entry` on the branch, or raise _WriteError. Either way, `entries` is up to date afterwards."""
+        old_tip = self._tip
+        stderr = self._move_branch(self._commit_entry(entry))
+        # Only reading the branch again tells: a push can land although its reply is lost.
+        self.refresh()
+        landed = len(self.entries) >= entry.number and self.entries[entry.number - 1] == entry
+        if not landed:
+            raise _WriteError(stderr, lost_race=self._tip != old_tip)
 
-    def _broken(self, cause: str, advice: str = RESET) -> GateError:
-        return GateError("broken-ledger", f"The ledger on {self.branch} cannot be trusted: {cause}.", advice)
+    def _commit_entry(self, entry: Entry) -> str:
+        """Return a new commit that adds `entry` to the tip."""
+        blobs = [*self._blobs, write_blob(self._repository, entry.to_json().encode())]
+        files = {_entry_file_name(number): blob for number, blob in enumerate(blobs, 1)}
+        tree = write_tree(self._repository, files)
+        message = f"Record {entry.event.kind} {entry.number}\n"
+        return write_commit(self._repository, tree, message, parent=self._tip, env=COMMIT_IDENTITY)
 
-    def _unreachable(self, verb: str, complaint: str) -> GateError:
+    def _move_branch(self, commit: str) -> str:
+        """Move the branch to `commit` unless it has moved since it was read, and return what git said."""
+        if self._on_origin:
+            return try_push(self._repository, commit, self._ref, env=self._env)
+        return try_update_ref(self._repository, self._ref, commit, expected=self._tip, env=COMMIT_IDENTITY)
+
+    def _broken_error(self, detail: str, advice: str = RESET_ADVICE) -> GateError:
+        return GateError("broken-ledger", f"The ledger on {self.branch} cannot be trusted: {detail}", advice)
+
+    def _unreachable_error(self, verb: str, stderr: str) -> GateError:
+        one_line = " ".join(stderr.split())
         return GateError(
             "ledger-unreachable",
-            f"Cannot {verb} the ledger on {self.branch}: {printable(' '.join(complaint.split()), 300)}",
-            f"Check that {REMOTE} can be reached, and that this identity may push to that branch.",
+            f"Cannot {verb} the ledger on {self.branch}: {printable(one_line, 300)}",
+            f"Check that {ORIGIN} can be reached, and that this identity may push to that branch.",
         )
 
 
 def open_ledger(repository: Repository, branch: str, env: Mapping[str, str] | None = None) -> Ledger:
-    """`env` holds what git needs to reach the remote."""
-    return Ledger(
-        repository, branch, os.fsencode(os.environ.get(KEY_VARIABLE, "").strip()) or None, env or {}
-    )
+    """Read the ledger, with the key in GATEBOT_LEDGER_KEY if that is set. `env` lets git reach the remote."""
+    key = os.fsencode(os.environ.get(KEY_VARIABLE, "").strip())
+    return Ledger(repository, branch, key or None, env or {})
 
 
-def _file(number: int) -> str:
+def _compute_mac(key: bytes, data: bytes) -> str:
+    """Return the HMAC of an entry's JSON, less its `mac` field."""
+    fields = json.loads(data, parse_int=float)
+    fields.pop("mac", None)
+    return hmac.new(key, digest_json(fields).encode(), "sha256").hexdigest()
+
+
+def _entry_file_name(number: int) -> str:
     return f"{number:06}.json"

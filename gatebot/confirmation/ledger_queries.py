@@ -1,4 +1,8 @@
-"""What a ledger's entries say about one tree, and about the budget. No I/O."""
+"""What a ledger's entries say about one tree, and about the budget. No I/O.
+
+A pool is the set of cases that a confirmation draws on in one suite. The ledger stores it as marks: a short hash for
+each case, which shows how pools overlap and gives away no id or content.
+"""
 
 import hashlib
 import json
@@ -13,26 +17,36 @@ from gatebot.model.plan import Plan
 
 
 def subject_of(plan: Plan) -> str:
-    """The same for an empty commit, a new message or a re-run: none of those may roll the dice again."""
+    """Return the digest under which the ledger files what a plan measures.
+
+    It is the same after an empty commit, a new message or a re-run, so that none of those earns another try.
+    """
     return digest_json([plan.tree, plan.base, plan.exam, plan.snapshots, plan.populations, plan.holdouts])
 
 
 def recall(entries: Sequence[Entry], plan: Plan, at: datetime, *, authenticated: bool) -> Recalled | None:
-    """The first fresh screening of this tree, with the confirmation that settled it. Unauthenticated, only a block."""
+    """Return the first screening of the plan's subject that is still valid, with the confirmation that settled it.
+
+    Anyone can write to a ledger that is not authenticated, so only a block is recalled from one.
+    """
     subject = subject_of(plan)
-    ours = [entry for entry in entries if entry.subject == subject]
-    for place, entry in enumerate(ours):
-        if isinstance(screening := entry.event, Screening) and at < plan.valid_until(screening.created_at):
-            confirmation = _settling(ours[place:])
-            blocked = screening.reasons or (confirmation and confirmation.outcome == "fail")
-            if authenticated or blocked:
-                return Recalled(entry=entry.number, screening=screening, confirmation=confirmation)
+    subject_entries = [entry for entry in entries if entry.subject == subject]
+    for index, entry in enumerate(subject_entries):
+        screening = entry.event
+        if not isinstance(screening, Screening) or at >= plan.valid_until(screening.created_at):
+            continue
+        confirmation = _find_confirmation(subject_entries[index:])
+        confirmation_failed = confirmation is not None and confirmation.outcome == "fail"
+        if authenticated or screening.reasons or confirmation_failed:
+            return Recalled(entry=entry.number, screening=screening, confirmation=confirmation)
     return None
 
 
-def _settling(entries: Sequence[Entry]) -> Confirmation | None:
-    attempts = {entry.number: entry.event for entry in entries if isinstance(entry.event, Attempt)}
-    for event in (entry.event for entry in entries):
+def _find_confirmation(entries: Sequence[Entry]) -> Confirmation | None:
+    """Return the first pass or failure of an attempt that is among `entries`."""
+    attempts = _index_attempts(entries)
+    for entry in entries:
+        event = entry.event
         if isinstance(event, Outcome) and event.outcome != "error" and event.attempt in attempts:
             plan = attempts[event.attempt].plan
             return Confirmation(plan=plan, attempt=event.attempt, outcome=event.outcome, digest=event.digest)
@@ -40,36 +54,53 @@ def _settling(entries: Sequence[Entry]) -> Confirmation | None:
 
 
 def marks_of(names: Iterable[str]) -> Marks:
+    """Return a short hash of each name, sorted."""
     return sorted(hashlib.sha256(name.encode()).hexdigest()[:12] for name in names)
 
 
 def pools_of(cases: Mapping[str, list[Case]], named: Mapping[str, Marks]) -> dict[str, Marks]:
-    """The cases that a confirmation draws on, by digest. Marks show how sets overlap, and no id or content."""
-    # A case with a new tag or a corrected answer is still the question that candidates were tried on.
-    asked = {
-        suite: [json.dumps(case.question(), sort_keys=True) for case in each] for suite, each in cases.items()
-    }
-    pools = (marks_of(questions) or named.get(suite, []) for suite, questions in asked.items())
-    return {digest_json(marks): marks for marks in pools}
+    """Return each suite's pool, by its digest. `named` has the marks of the suites that have no cases file."""
+    pools = {}
+    for suite, suite_cases in cases.items():
+        # A case with a new tag or a corrected answer is still the question that candidates were tried on.
+        questions = [json.dumps(case.question(), sort_keys=True) for case in suite_cases]
+        marks = marks_of(questions) or named.get(suite, [])
+        pools[digest_json(marks)] = marks
+    return pools
 
 
 def known_pools(entries: Iterable[Entry]) -> dict[str, Marks]:
-    attempts = (entry.event for entry in entries if isinstance(entry.event, Attempt))
-    # By their own digests: without a key anyone can write an entry, and a false list would renew the budget.
-    return {digest_json(marks): marks for attempt in attempts for marks in attempt.cases.values()}
+    """Return every pool that an attempt has listed, by its digest."""
+    pools = {}
+    for attempt in _index_attempts(entries).values():
+        for marks in attempt.cases.values():
+            # Not by the stated digest: without a key anyone can write an entry, and a false list would renew
+            # the budget.
+            pools[digest_json(marks)] = marks
+    return pools
 
 
 def spent(entries: Sequence[Entry], pools: Mapping[str, Marks]) -> int:
-    """Attempts against the most used of these pools. One stops counting once half of its cases are replaced."""
-    attempts = [entry.event for entry in entries if isinstance(entry.event, Attempt)]
-    known = known_pools(entries)
+    """Return how many attempts count against the most used of `pools`."""
+    attempts = _index_attempts(entries).values()
+    earlier_pools = known_pools(entries)
+    counts = []
+    for marks in pools.values():
+        similar = _find_similar_pools(set(marks), earlier_pools)
+        counts.append(sum(1 for attempt in attempts if similar.intersection(attempt.pools)))
+    return max(counts, default=0)
 
-    def against(current: set[str]) -> int:
-        alike = {
-            digest
-            for digest, marks in known.items()
-            if 2 * len(current.intersection(marks)) > min(len(marks), len(current))
-        }
-        return sum(not alike.isdisjoint(attempt.pools) for attempt in attempts)
 
-    return max((against(set(marks)) for marks in pools.values()), default=0)
+def _find_similar_pools(marks: set[str], pools: Mapping[str, Marks]) -> set[str]:
+    """Return the digests of the pools that count as `marks`. One stops counting once half of its cases are replaced."""
+    similar = set()
+    for digest, other_marks in pools.items():
+        shared = len(marks.intersection(other_marks))
+        if 2 * shared > min(len(marks), len(other_marks)):
+            similar.add(digest)
+    return similar
+
+
+def _index_attempts(entries: Iterable[Entry]) -> dict[int, Attempt]:
+    """Return the attempts by the numbers of their entries."""
+    return {entry.number: entry.event for entry in entries if isinstance(entry.event, Attempt)}

@@ -1,5 +1,6 @@
-"""The ledger at a glance."""
+"""What `gatebot ledger` shows. The fields' names are those of its `--json`."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,12 +10,14 @@ from gatebot.confirmation.ledger_queries import pools_of, spent
 from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.model.confirmation import Result
-from gatebot.model.ledger import Attempt, Outcome, Screening
+from gatebot.model.ledger import Attempt, Entry, Outcome, Screening
 from gatebot.protect.policy import load_policy
 from gatebot.text import printable
 
 
-class Tried(NamedTuple):
+class AttemptSummary(NamedTuple):
+    """One attempt at confirmation, and how it ended."""
+
     number: int
     at: datetime
     head: str
@@ -22,37 +25,44 @@ class Tried(NamedTuple):
     outcome: Result | None  # None: it is running, or was cut short
 
 
-class Summary(NamedTuple):
-    attempts: list[Tried]
+class LedgerSummary(NamedTuple):
+    """A ledger's attempts, and what is left of the budget for one commit's cases."""
+
+    attempts: list[AttemptSummary]
     screened: int
     budget: int
     left: int
     authenticated: bool
 
 
-def summarise(repository: Repository, ref: str) -> Summary:
+def summarise_ledger(repository: Repository, ref: str) -> LedgerSummary:
+    """Read the ledger that `ref` configures, and count the attempts that are left for its cases."""
     commit = repository.resolve(ref)
     policy = load_policy(repository, commit)
-    if not (policy and policy.config.confirm):
+    if policy is None or policy.config.confirm is None:
         raise GateError(
             "no-ledger", f"{printable(ref)} has no [confirm] table, and so no ledger.", "Commit one."
         )
-    budget = policy.config.confirm.budget
-    ledger = open_ledger(repository, policy.config.confirm.branch)
-    events = [entry.event for entry in ledger.entries]
-    outcomes = {event.attempt: event.outcome for event in events if isinstance(event, Outcome)}
-    screenings = [event for event in events if isinstance(event, Screening)]
-    pools = pools_of(
-        confirmation_cases(repository, commit, policy.config), screenings[-1].named if screenings else {}
-    )
-    return Summary(
-        attempts=[
-            Tried(entry.number, entry.at, entry.head, entry.tree, outcomes.get(entry.number))
-            for entry in ledger.entries
-            if isinstance(entry.event, Attempt)
-        ],
+    confirm = policy.config.confirm
+    ledger = open_ledger(repository, confirm.branch)
+    screenings = [entry.event for entry in ledger.entries if isinstance(entry.event, Screening)]
+    # Only a run shows the cases of a suite that has no cases file, so the last screening's stand in.
+    named = screenings[-1].named if screenings else {}
+    pools = pools_of(confirmation_cases(repository, commit, policy.config), named)
+    return LedgerSummary(
+        attempts=_summarise_attempts(ledger.entries),
         screened=len(screenings),
-        budget=budget,
-        left=max(0, budget - spent(ledger.entries, pools)),
+        budget=confirm.budget,
+        left=max(0, confirm.budget - spent(ledger.entries, pools)),
         authenticated=bool(ledger.key),
     )
+
+
+def _summarise_attempts(entries: Sequence[Entry]) -> list[AttemptSummary]:
+    events = [entry.event for entry in entries]
+    outcomes = {event.attempt: event.outcome for event in events if isinstance(event, Outcome)}
+    return [
+        AttemptSummary(entry.number, entry.at, entry.head, entry.tree, outcomes.get(entry.number))
+        for entry in entries
+        if isinstance(entry.event, Attempt)
+    ]

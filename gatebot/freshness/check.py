@@ -1,17 +1,18 @@
-"""Is this evidence still good? What cannot be proven current is stale."""
+"""Checking whether evidence is still valid against a commit. What cannot be proven current is stale."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 
 from gatebot.errors import Blocked, GateError
-from gatebot.freshness.commit_state import Current
-from gatebot.freshness.evidence import HALF, Evidence, fingerprint, short
+from gatebot.freshness.commit_state import Current, PlannedCases
+from gatebot.freshness.evidence import Evidence, fingerprint
 from gatebot.freshness.lifetime import RENEW, require_in_time
-from gatebot.freshness.population import difference, evaluated_cases
+from gatebot.git import Change, Repository
 from gatebot.model.base import Reason, seconds
 from gatebot.model.config import CONFIG_FILE, Freshness
 from gatebot.model.freshness import FreshnessReport, PopulationChange
+from gatebot.model.plan import Population
 from gatebot.plan.artifacts import earliest_deadline
 from gatebot.protect.matcher import Matcher
 from gatebot.protect.patterns import literal, parse
@@ -21,135 +22,219 @@ __all__ = ["Current", "Evidence", "check_freshness", "fingerprint"]
 
 
 def check_freshness(
-    examiner: Current, evidence: Evidence, at: datetime, max_age: str | None = None
+    current: Current, evidence: Evidence, at: datetime, max_age: str | None = None
 ) -> FreshnessReport:
-    reasons = list(evidence.faults)
-    population = PopulationChange()
-    valid_until = _valid_until(examiner, evidence, max_age)
-    with _collecting(reasons):
-        valid_until = min(valid_until, _deadline(examiner, evidence) or valid_until).astimezone(UTC)
-    with _collecting(reasons):
+    """Compare evidence with a commit at the time `at`, and report every reason why it is stale."""
+    reasons = list(evidence.reasons)
+    valid_until = _compute_age_limit(current, evidence, max_age)
+    with _collect_errors(reasons):
+        deadline = _find_deadline(current, evidence) or valid_until
+        valid_until = min(valid_until, deadline).astimezone(UTC)
+    with _collect_errors(reasons):
         require_in_time(evidence.created_at, valid_until, at)
-    with _collecting(reasons):
-        reasons += _exam_changes(examiner, evidence)
-    with _collecting(reasons):
-        reasons += _base_changes(examiner, evidence)
-    with _collecting(reasons):
-        population = _population_change(examiner, evidence)
-    if population.added or population.removed or population.changed:
-        counts = f"{population.added:,} added, {population.removed:,} removed, {population.changed:,} changed"
-        reasons.append(
-            Reason(code="population-changed", message=f"The cases differ: {counts}.", advice=RENEW)
-        )
+    with _collect_errors(reasons):
+        reasons.extend(_check_exam(current, evidence))
+    with _collect_errors(reasons):
+        reasons.extend(_check_base(current, evidence))
+    population = PopulationChange()
+    with _collect_errors(reasons):
+        population = _compare_cases(current, evidence)
+        reasons.extend(_check_population(population))
     return FreshnessReport(
         status="blocked" if reasons else "pass",
         reasons=reasons,
         evaluated_at=evidence.created_at,
         valid_until=valid_until,
         checked_at=at,
-        against=examiner.commit,
+        against=current.commit,
         population=population,
     )
 
 
 @contextlib.contextmanager
-def _collecting(reasons: list[Reason]) -> Iterator[None]:
-    """A check that fails leaves the evidence stale, and the other checks still run."""
+def _collect_errors(reasons: list[Reason]) -> Iterator[None]:
+    """Add the block's GateError to `reasons`, so that the evidence is stale and the other checks still run."""
     try:
         yield
     except GateError as error:
-        reason = Reason.of(error if isinstance(error, Blocked) else _unproven(error.message, error.advice))
+        blocked = error if isinstance(error, Blocked) else _unproven_error(error.message, error.advice)
+        reason = Reason.of(blocked)
         if reason not in reasons:
             reasons.append(reason)
 
 
-def _unproven(cause: str, advice: str = "") -> Blocked:
-    return Blocked("unproven", f"The evidence cannot be proven current. {cause}", advice or RENEW)
+def _unproven_error(detail: str, advice: str = "") -> Blocked:
+    return Blocked("unproven", f"The evidence cannot be proven current. {detail}", advice or RENEW)
 
 
-def _valid_until(now: Current, evidence: Evidence, max_age: str | None) -> datetime:
+def _compute_age_limit(current: Current, evidence: Evidence, max_age: str | None) -> datetime:
+    """Return when the evidence grows too old: by `max_age`, else by its own limit, else by the commit's setting."""
     if evidence.valid_until and not max_age:
         return evidence.valid_until
-    settings = Freshness()
-    with contextlib.suppress(GateError):  # the check of the exam reports it
-        settings = now.settings()
+    try:
+        settings = current.read_settings()
+    except GateError:  # the check of the exam reports it
+        settings = Freshness()
     return evidence.created_at + timedelta(seconds=seconds(max_age or settings.max_age))
 
 
-def _deadline(now: Current, evidence: Evidence) -> datetime | None:
-    """A commit status has no room for the plan's, so it is read from the artifacts again."""
-    if evidence.fingerprint is None or evidence.fingerprint[HALF:] == short(None):
+def _find_deadline(current: Current, evidence: Evidence) -> datetime | None:
+    """Return the time past which no `max_age` keeps the evidence valid.
+
+    A commit status has no room for the plan's deadline, so it is read from the artifacts again.
+    """
+    if evidence.status_fingerprint is None or not evidence.status_fingerprint.covers_anything():
         return evidence.deadline
-    base, tree = _present(now, evidence.base), _tree(now, evidence)
+    repository = current.repository
+    base = _require_commit(repository, evidence.base)
+    tree = _find_evaluated_tree(current, evidence)
     # It passed, so any change that it makes to the tables was approved.
-    reconfigured = now.repository.entries(base, CONFIG_FILE) != now.repository.entries(tree, CONFIG_FILE)
-    return earliest_deadline(now.repository, base, tree, now.at(tree if reconfigured else base).policy())
+    reconfigured = repository.entries(base, CONFIG_FILE) != repository.entries(tree, CONFIG_FILE)
+    policy = current.state_at(tree if reconfigured else base).read_policy()
+    return earliest_deadline(repository, base, tree, policy)
 
 
-def _exam_changes(now: Current, evidence: Evidence) -> Iterator[Reason]:
-    exam, snapshot = evidence.exam, evidence.snapshot
-    if evidence.fingerprint is not None:
-        then = now.at(_present(now, evidence.examiner))
-        exam, snapshot = then.exam(), then.snapshot() if evidence.measured else None
-        if short([exam, snapshot]) != evidence.fingerprint[:HALF]:
-            raise _unproven("Its fingerprint is not that of its base.")
+def _check_exam(current: Current, evidence: Evidence) -> Iterator[Reason]:
+    """Yield a reason if the exam has changed since the run, and one if the snapshot has."""
+    exam, snapshot = _find_evaluated_digests(current, evidence)
     # An approved change to the exam, once merged, does not void itself. It does void a measurement.
-    if now.exam() != exam and (evidence.measured or now.exam() != now.at(_tree(now, evidence)).exam()):
+    if current.digest_exam() != exam and (evidence.measured or not _has_candidates_exam(current, evidence)):
         yield Reason(code="exam-changed", message="The exam has changed since the run.", advice=RENEW)
-    if evidence.measured and now.snapshot() != snapshot:
+    if evidence.measured and current.digest_snapshots() != snapshot:
         yield Reason(code="snapshot-changed", message="The snapshot has changed since the run.", advice=RENEW)
 
 
-def _base_changes(now: Current, evidence: Evidence) -> Iterator[Reason]:
-    repository = now.repository
-    base, tree = _present(now, evidence.base), _tree(now, evidence)
-    own = {change.path for change in repository.changes(base, tree)}
-    # Once the pull request is merged, its own change is no change to the base.
-    changes = repository.changes(tree, now.commit)
-    squashed = own.isdisjoint(change.path for change in changes)
-    if (
-        not squashed
-        and repository.git("merge-base", "--is-ancestor", evidence.head, now.commit, check=False).status
-    ):
-        changes = repository.changes(base, now.commit)
-    watch = (parse(text, f"{CONFIG_FILE}, freshness.watch") for text in now.settings().watch)
-    matcher = Matcher([*map(literal, own), *watch])
-    if paths := [c.path for c in changes if matcher.rule(c.path, c.old_mode, c.new_mode)]:
-        # What is hidden may be a folder of tasks, each named by its id.
-        policy = now.policy()
-        shown = [path for path in paths if not (policy and policy.rule(path))]
-        yield Reason(
-            code="base-changed",
-            message=f"The base has changed {counted(len(paths), 'file')} that the pull request changes "
-            f"or `watch` names{f': {first_few(shown)}' if shown else ''}.",
-            advice=RENEW,
-        )
+def _find_evaluated_digests(current: Current, evidence: Evidence) -> tuple[str | None, str | None]:
+    """Return the digests of the run's exam and snapshot. For a commit status, recompute them from its base."""
+    if evidence.status_fingerprint is None:
+        return evidence.exam, evidence.snapshot
+    earlier = _find_exam_state(current, evidence)
+    exam = earlier.digest_exam()
+    snapshot = earlier.digest_snapshots() if evidence.measured else None
+    if not evidence.status_fingerprint.matches_exam(exam, snapshot):
+        raise _unproven_error("Its fingerprint is not that of its base.")
+    return exam, snapshot
 
 
-def _tree(now: Current, evidence: Evidence) -> str:
-    """The merge result. After a squash merge the tree is there though the head may be gone."""
-    if evidence.tree and not now.repository.git("cat-file", "-e", evidence.tree, check=False).status:
-        return evidence.tree
-    head = _present(now, evidence.head)
-    return now.at(_present(now, evidence.examiner)).merged(head)
+def _has_candidates_exam(current: Current, evidence: Evidence) -> bool:
+    candidate = current.state_at(_find_evaluated_tree(current, evidence))
+    return current.digest_exam() == candidate.digest_exam()
 
 
-def _present(now: Current, commit: str) -> str:
-    if not now.repository.has_commit(commit):
-        raise _unproven(
-            f"This repository lacks the commit {commit[:12]}.", "Fetch it, or run the gate again."
-        )
-    return commit
+def _check_base(current: Current, evidence: Evidence) -> Iterator[Reason]:
+    """Yield a reason if the base has changed a file that the pull request changes or `watch` names."""
+    base = _require_commit(current.repository, evidence.base)
+    tree = _find_evaluated_tree(current, evidence)
+    own_paths = {change.path for change in current.repository.changes(base, tree)}
+    changes = _list_base_changes(current, evidence, tree, own_paths)
+    own_patterns = [literal(path) for path in own_paths]
+    watched = [parse(text, f"{CONFIG_FILE}, freshness.watch") for text in current.read_settings().watch]
+    matcher = Matcher([*own_patterns, *watched])
+    paths = [change.path for change in changes if matcher.rule(change.path, change.old_mode, change.new_mode)]
+    if paths:
+        yield Reason(code="base-changed", message=_describe_base_changes(current, paths), advice=RENEW)
 
 
-def _population_change(now: Current, evidence: Evidence) -> PopulationChange:
+def _list_base_changes(current: Current, evidence: Evidence, tree: str, own_paths: set[str]) -> list[Change]:
+    """Return how the base has changed since the run. Once the pull request is merged, its own change is left out."""
+    repository = current.repository
+    changes_since_merge = repository.changes(tree, current.commit)
+    squashed = own_paths.isdisjoint(change.path for change in changes_since_merge)
+    if squashed or repository.is_ancestor(evidence.head, current.commit):
+        return changes_since_merge
+    return repository.changes(evidence.base, current.commit)
+
+
+def _describe_base_changes(current: Current, paths: list[str]) -> str:
+    policy = current.read_policy()
+    # Protected paths are not named: what is hidden may be a folder of tasks, each named by its id.
+    shown = [path for path in paths if policy is None or not policy.rule(path)]
+    examples = f": {first_few(shown)}" if shown else ""
+    return (
+        f"The base has changed {counted(len(paths), 'file')} that the pull request changes "
+        f"or `watch` names{examples}."
+    )
+
+
+def _check_population(change: PopulationChange) -> Iterator[Reason]:
+    """Yield a reason if any case differs. It gives only counts, since a holdout's cases are among them."""
+    if change.added or change.removed or change.changed:
+        counts = f"{change.added:,} added, {change.removed:,} removed, {change.changed:,} changed"
+        yield Reason(code="population-changed", message=f"The cases differ: {counts}.", advice=RENEW)
+
+
+def _compare_cases(current: Current, evidence: Evidence) -> PopulationChange:
+    """Count how today's cases differ from those that were evaluated."""
     if not evidence.measured:
         return PopulationChange()
     try:
-        after = now.committed() | now.exported()
+        today = current.load_committed_populations() | current.load_exported_populations()
     except GateError as error:
         # Only the code: the message can name a case, or quote what an export printed.
-        raise _unproven(
+        raise _unproven_error(
             f"The cases do not load today ({error.code}).", "`gatebot plan` on this commit says why."
         ) from error
-    return difference(evaluated_cases(now, now.at(_present(now, evidence.examiner)), evidence), after)
+    return _count_differences(_find_evaluated_cases(current, evidence), today)
+
+
+def _find_evaluated_cases(current: Current, evidence: Evidence) -> dict[str, Population]:
+    """Return the cases of the run, holdouts included. Raise Blocked if they cannot be known.
+
+    A store has no history. So exported cases of which the evidence has only a digest are known only if they are
+    the same today.
+    """
+    earlier = _find_exam_state(current, evidence)
+    if not earlier.list_exported_suites():  # the exam's digest vouches for the files
+        return earlier.load_committed_populations()
+    today = current.plan_cases_as(earlier)
+    if not _matches_case_digests(evidence, today):
+        raise Blocked("population-changed", "The exported cases are not those that were evaluated.", RENEW)
+    visible = today.visible if evidence.populations is None else evidence.populations
+    return {name: cases | today.holdouts.get(name, {}) for name, cases in visible.items()}
+
+
+def _matches_case_digests(evidence: Evidence, cases: PlannedCases) -> bool:
+    """Return whether `cases` agree with all that the evidence knows only by a digest."""
+    if evidence.populations is not None:
+        return cases.holdout_digests == evidence.holdouts
+    if evidence.status_fingerprint is not None:
+        return evidence.status_fingerprint.matches_population(cases.digest)
+    return cases.digest == evidence.population
+
+
+def _count_differences(before: Mapping[str, Population], after: Mapping[str, Population]) -> PopulationChange:
+    if not before and not after:
+        return PopulationChange()
+    added = removed = changed = unchanged = 0
+    for suite in {*before, *after}:
+        old = before.get(suite, {})
+        new = after.get(suite, {})
+        same_id = len(old.keys() & new.keys())
+        same_content = len(old.items() & new.items())
+        added += len(new) - same_id
+        removed += len(old) - same_id
+        changed += same_id - same_content
+        unchanged += same_content
+    return PopulationChange(added=added, removed=removed, changed=changed, unchanged=unchanged)
+
+
+def _find_evaluated_tree(current: Current, evidence: Evidence) -> str:
+    """Return the candidate's tree. After a squash merge the tree is there, though the head may be gone."""
+    if evidence.tree and current.repository.has_object(evidence.tree):
+        return evidence.tree
+    head = _require_commit(current.repository, evidence.head)
+    return _find_exam_state(current, evidence).merge_head(head)
+
+
+def _find_exam_state(current: Current, evidence: Evidence) -> Current:
+    """Return the state of the commit that set the run's exam."""
+    return current.state_at(_require_commit(current.repository, evidence.exam_commit))
+
+
+def _require_commit(repository: Repository, commit: str) -> str:
+    """Return `commit`, or raise `unproven` if this clone lacks it."""
+    if not repository.has_commit(commit):
+        raise _unproven_error(
+            f"This repository lacks the commit {commit[:12]}.", "Fetch it, or run the gate again."
+        )
+    return commit

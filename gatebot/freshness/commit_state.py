@@ -1,4 +1,4 @@
-"""The exam as one commit sets it today."""
+"""The exam, the snapshot and the cases that one commit gives today."""
 
 import functools
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from gatebot.exam.split import load_split
 from gatebot.git import Repository
 from gatebot.judge.verdict import population_digest, snapshot_digest
 from gatebot.model.base import digest_json
-from gatebot.model.config import Config, Freshness
+from gatebot.model.config import Freshness
 from gatebot.model.plan import Population
 from gatebot.model.suite import Suite
 from gatebot.model.values import Command
@@ -23,7 +23,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class Planned(NamedTuple):
+class PlannedCases(NamedTuple):
     """Cases by suite, with the digests that a plan of them would have."""
 
     visible: dict[str, Population]
@@ -32,96 +32,115 @@ class Planned(NamedTuple):
     digest: str
 
 
-def _once(load: Callable[Concatenate["Current", P], T]) -> Callable[Concatenate["Current", P], T]:
-    """Remember the answer, and a failure too: a store that is down is not asked 200 times."""
+def _cached(method: Callable[Concatenate["Current", P], T]) -> Callable[Concatenate["Current", P], T]:
+    """Cache a method's result, and its GateError too, so that a store that is down is not asked 200 times."""
 
-    @functools.wraps(load)
-    def remembered(self: "Current", /, *arguments: P.args, **named: P.kwargs) -> T:
-        key = (load, *arguments, *named.items())
-        if key not in self._answers:
+    @functools.wraps(method)
+    def cached_method(self: "Current", /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        key = (method, *arguments, *keywords.items())
+        if key not in self._cache:
             try:
-                self._answers[key] = load(self, *arguments, **named)
+                self._cache[key] = method(self, *arguments, **keywords)
             except GateError as error:
-                self._answers[key] = error
-        if isinstance(answer := self._answers[key], GateError):
-            raise answer
-        return cast(T, answer)
+                self._cache[key] = error
+        result = self._cache[key]
+        if isinstance(result, GateError):
+            raise result
+        return cast(T, result)
 
-    return remembered
+    return cached_method
 
 
 class Current:
-    """Each part is loaded when it is first needed. Share one between checks against the same commit."""
+    """What freshness needs to know of one commit or tree.
+
+    Each part is loaded when it is first needed, and only once. Share one between checks against the same commit.
+    """
 
     def __init__(self, repository: Repository, commit: str) -> None:
         self.repository = repository
         self.commit = commit
-        self._answers: dict[object, Any] = {}
-        self._others = {commit: self}
+        self._cache: dict[object, Any] = {}
+        self._states = {commit: self}
 
-    def at(self, commit: str) -> "Current":
-        """The same for another commit or tree. Many pull requests share a base."""
-        return self._others.setdefault(commit, Current(self.repository, commit))
+    def state_at(self, commit: str) -> "Current":
+        """Return the state of another commit or tree. It is kept, since many pull requests share a base."""
+        if commit not in self._states:
+            self._states[commit] = Current(self.repository, commit)
+        return self._states[commit]
 
-    @_once
-    def policy(self) -> Policy | None:
+    @_cached
+    def read_policy(self) -> Policy | None:
+        """Return the commit's policy, or None if it has no gatebot.toml."""
         return load_policy(self.repository, self.commit)
 
-    def config(self) -> Config | None:
-        return policy.config if (policy := self.policy()) else None
+    def read_settings(self) -> Freshness:
+        """Return the commit's [freshness] table, or the defaults."""
+        policy = self.read_policy()
+        return policy.config.freshness if policy else Freshness()
 
-    def settings(self) -> Freshness:
-        return config.freshness if (config := self.config()) else Freshness()
+    @_cached
+    def digest_exam(self) -> str | None:
+        """Return the digest of the commit's exam."""
+        policy = self.read_policy()
+        if policy is None:
+            return None
+        return exam_digest(self.repository, self.commit, policy)
 
-    def suites(self) -> dict[str, Suite]:
-        return config.suites if (config := self.config()) else {}
+    @_cached
+    def digest_snapshots(self) -> str | None:
+        """Return one digest of the snapshots that the commit's suites would run on."""
+        policy = self.read_policy()
+        if policy is None:
+            return None
+        return snapshot_digest(snapshot_digests(self.repository, self.commit, policy.config))
 
-    @_once
-    def exam(self) -> str | None:
-        return exam_digest(self.repository, self.commit, policy) if (policy := self.policy()) else None
-
-    @_once
-    def snapshot(self) -> str | None:
-        config = self.config()
-        return snapshot_digest(snapshot_digests(self.repository, self.commit, config)) if config else None
-
-    @_once
-    def merged(self, head: str) -> str:
+    @_cached
+    def merge_head(self, head: str) -> str:
+        """Return the tree that merging `head` into the commit gives."""
         return self.repository.merge(self.commit, head)
 
-    def stores(self) -> list[str]:
-        """The suites whose cases are exported."""
-        return [name for name, suite in self.suites().items() if isinstance(suite.cases, Command)]
+    def list_exported_suites(self) -> list[str]:
+        """Return the names of the suites whose cases a command exports from a store."""
+        return [name for name, suite in self._read_suites().items() if isinstance(suite.cases, Command)]
 
-    @_once
-    def committed(self) -> dict[str, Population]:
-        """The cases of the suites that keep them in the commit, on both sides of any split."""
-        return self._populations(
-            [n for n, s in self.suites().items() if s.has_cases() and n not in self.stores()]
-        )
-
-    @_once
-    def exported(self) -> dict[str, Population]:
-        """Those whose cases are in a store. This runs the commit's commands."""
-        return self._populations(self.stores())
-
-    def _populations(self, names: list[str]) -> dict[str, Population]:
-        suites = self.suites()
+    @_cached
+    def load_committed_populations(self) -> dict[str, Population]:
+        """Return the cases of the suites that keep them in the commit, on both sides of any split."""
+        exported = self.list_exported_suites()
         return {
-            name: population_of(suite_cases(self.repository, self.commit, suites[name])) for name in names
+            name: self._load_population(name)
+            for name, suite in self._read_suites().items()
+            if suite.has_cases() and name not in exported
         }
 
-    @_once
-    def as_planned_at(self, then: "Current") -> Planned:
-        """Today's stores and an earlier commit's files, under its splits. A case that they lack is left out."""
-        visible = then.committed() | {name: self.exported().get(name, {}) for name in then.stores()}
+    @_cached
+    def load_exported_populations(self) -> dict[str, Population]:
+        """Run the commit's export commands, and return their cases, on both sides of any split."""
+        return {name: self._load_population(name) for name in self.list_exported_suites()}
+
+    @_cached
+    def plan_cases_as(self, earlier: "Current") -> PlannedCases:
+        """Return the cases that a plan on `earlier` would have if its stores gave what this commit's give today.
+
+        A case that the earlier split does not list is left out.
+        """
+        visible = dict(earlier.load_committed_populations())
+        for name in earlier.list_exported_suites():
+            visible[name] = self.load_exported_populations().get(name, {})
         holdouts = {}
-        for name, suite in then.suites().items():
+        for name, suite in earlier._read_suites().items():
             if suite.split:
-                split = load_split(self.repository, then.commit, suite.split)
-                visible[name], holdouts[name] = (
-                    {case: digest for case, digest in visible[name].items() if split.get(case) == side}
-                    for side in ("visible", "holdout")
-                )
-        digests = {name: digest_json(cases) for name, cases in holdouts.items()}
-        return Planned(visible, holdouts, digests, population_digest(visible, digests))
+                sides = load_split(self.repository, earlier.commit, suite.split)
+                cases = visible[name].items()
+                visible[name] = {case: digest for case, digest in cases if sides.get(case) == "visible"}
+                holdouts[name] = {case: digest for case, digest in cases if sides.get(case) == "holdout"}
+        holdout_digests = {name: digest_json(population) for name, population in holdouts.items()}
+        return PlannedCases(visible, holdouts, holdout_digests, population_digest(visible, holdout_digests))
+
+    def _read_suites(self) -> dict[str, Suite]:
+        policy = self.read_policy()
+        return policy.config.suites if policy else {}
+
+    def _load_population(self, name: str) -> Population:
+        return population_of(suite_cases(self.repository, self.commit, self._read_suites()[name]))

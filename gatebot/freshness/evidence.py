@@ -1,4 +1,9 @@
-"""Evidence in the one form that freshness needs, from a run, a release artifact or a commit status."""
+"""Evidence in the one form that freshness needs, from a run, a release artifact or a commit status.
+
+A commit status has no room for digests, so it carries a fingerprint of 16 hex digits. The first half stands for the
+exam and the snapshot, and can be recomputed from the base commit. The second stands for the cases, and may need an
+export.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,26 +17,57 @@ from gatebot.model.release import Statement
 from gatebot.model.verdict import Verdict
 from gatebot.run_folder import RunFolder
 
-HALF = 8  # hex digits; nobody gains from a collision, since all that is digested is the base's
+HALF_LENGTH = 8  # nobody gains from a collision, since all that is digested is the base's
 ONLY_ARTIFACTS = "artifacts"  # in place of the population, if artifacts were checked and nothing was measured
 
 
 def fingerprint(verdict: Verdict) -> str:
-    """16 hex digits. The first half can be recomputed from the base commit; the second may need a store."""
-    checked = verdict.digests.population or (ONLY_ARTIFACTS if verdict.artifacts else None)
-    return short([verdict.digests.exam, verdict.digests.snapshot]) + short(checked)
+    """Return the fingerprint of what a verdict rests on."""
+    population = verdict.digests.population
+    if population is None and verdict.artifacts:
+        population = ONLY_ARTIFACTS
+    return _exam_half(verdict.digests.exam, verdict.digests.snapshot) + _population_half(population)
 
 
-def short(value: object) -> str:
-    return digest_json(value)[-HALF:]
+def _exam_half(exam: str | None, snapshot: str | None) -> str:
+    return digest_json([exam, snapshot])[-HALF_LENGTH:]
+
+
+def _population_half(population: str | None) -> str:
+    return digest_json(population)[-HALF_LENGTH:]
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """A fingerprint that was read from a commit status."""
+
+    digits: str
+
+    def matches_exam(self, exam: str | None, snapshot: str | None) -> bool:
+        """Return whether it was made from these digests of the exam and the snapshot."""
+        return self.digits[:HALF_LENGTH] == _exam_half(exam, snapshot)
+
+    def matches_population(self, population: str | None) -> bool:
+        """Return whether it was made from this digest of the cases."""
+        return self.digits[HALF_LENGTH:] == _population_half(population)
+
+    def covers_anything(self) -> bool:
+        """Return whether the run measured a suite or checked an artifact."""
+        return not self.matches_population(None)
+
+    def covers_measurement(self) -> bool:
+        """Return whether the run measured a suite."""
+        return self.covers_anything() and not self.matches_population(ONLY_ARTIFACTS)
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """What a past run rested on. A field is None where the source does not record it."""
+
     base: str
     head: str
     created_at: datetime
-    examiner: str  # the commit that set the exam
+    exam_commit: str  # the commit that set the exam
     measured: bool
     tree: str | None = None
     valid_until: datetime | None = None
@@ -42,17 +78,17 @@ class Evidence:
     populations: Mapping[str, Population] | None = None
     holdouts: Mapping[str, str] | None = None  # with `populations`
     population: str | None = None
-    fingerprint: str | None = None
-    faults: tuple[Reason, ...] = ()  # why it was no good in the first place
+    status_fingerprint: Fingerprint | None = None
+    reasons: tuple[Reason, ...] = ()  # why it was never valid
 
     @classmethod
-    def of_plan(cls, plan: Plan) -> Self:
-        """Says nothing of how the run went: see `of_run`."""
+    def from_plan(cls, plan: Plan) -> Self:
+        """Return the evidence that a plan gives if its run passes. `from_run` checks that it did."""
         return cls(
-            plan.base,
-            plan.head,
-            plan.created_at,
-            plan.examiner(),
+            base=plan.base,
+            head=plan.head,
+            created_at=plan.created_at,
+            exam_commit=plan.examiner(),
             measured=not plan.skipped,
             tree=plan.tree,
             valid_until=plan.valid_until(),
@@ -64,37 +100,47 @@ class Evidence:
         )
 
     @classmethod
-    def of_run(cls, folder: RunFolder) -> Self:
-        evidence, verdict = cls.of_plan(folder.read_plan()), folder.judged()
+    def from_run(cls, folder: RunFolder) -> Self:
+        """Return the evidence in a run folder, with a reason against it if the run has not passed."""
+        evidence = cls.from_plan(folder.read_plan())
+        verdict = folder.judged()
         if verdict.status == "pass":
             return evidence
         # Only the code: a verdict's messages can name cases.
-        fault = Reason(
+        reason = Reason(
             code="no-evidence",
             message=f"The run has not passed ({verdict.reasons[0].code}), so it is no evidence.",
             advice="`gatebot judge` says why.",
         )
-        return replace(evidence, faults=(fault,))
+        return replace(evidence, reasons=(reason,))
 
     @classmethod
-    def of_release(cls, statement: Statement) -> Self:
-        said = statement.predicate
+    def from_release(cls, statement: Statement) -> Self:
+        """Return the evidence that a release artifact states."""
+        predicate = statement.predicate
         return cls(
-            said.base,
-            said.head,
-            said.created_at,
-            said.head if said.demand == "release" else said.base,
+            base=predicate.base,
+            head=predicate.head,
+            created_at=predicate.created_at,
+            exam_commit=predicate.head if predicate.demand == "release" else predicate.base,
             measured=True,
-            tree=said.tree,
-            valid_until=said.valid_until,
-            deadline=said.valid_until,
-            exam=said.digests.exam,
-            snapshot=said.digests.snapshot,
-            population=said.digests.population,
+            tree=predicate.tree,
+            valid_until=predicate.valid_until,
+            deadline=predicate.valid_until,
+            exam=predicate.digests.exam,
+            snapshot=predicate.digests.snapshot,
+            population=predicate.digests.population,
         )
 
     @classmethod
-    def of_record(cls, base: str, head: str, created_at: datetime, fingerprint: str) -> Self:
-        """All that a commit status can hold. The rest is recomputed from the base commit."""
-        measured = fingerprint[HALF:] not in (short(None), short(ONLY_ARTIFACTS))
-        return cls(base, head, created_at, base, measured, fingerprint=fingerprint)
+    def of_record(cls, base: str, head: str, created_at: datetime, digits: str) -> Self:
+        """Return the evidence in a commit status with the fingerprint `digits`."""
+        status_fingerprint = Fingerprint(digits)
+        return cls(
+            base=base,
+            head=head,
+            created_at=created_at,
+            exam_commit=base,
+            measured=status_fingerprint.covers_measurement(),
+            status_fingerprint=status_fingerprint,
+        )

@@ -1,4 +1,4 @@
-"""DSSE signatures with Ed25519 and ECDSA keys. No message here quotes a key."""
+"""Making and checking DSSE signatures with Ed25519 and ECDSA keys. No message here quotes a key."""
 
 import base64
 import contextlib
@@ -17,27 +17,26 @@ from gatebot.freshness.lifetime import require_in_time
 from gatebot.model.release import PAYLOAD_TYPE, Envelope, Statement
 
 KEY_TYPES = ("ed25519", "ecdsa")
-KINDS = "Ed25519 or ECDSA (P-256, P-384 or P-521)"
+KEY_TYPES_IN_WORDS = "Ed25519 or ECDSA (P-256, P-384 or P-521)"
 
 
 def sign(statement: Statement, private_pem: bytes, at: datetime) -> bytes:
-    """The statement in its envelope."""
-    signer = _signer(private_pem)
+    """Return the statement in a signed envelope, as JSON. Raise Blocked unless it is valid at `at`."""
+    signer = _load_signer(private_pem)
     require_in_time(statement.predicate.created_at, statement.predicate.valid_until, at)
     envelope = dsse.Envelope(statement.to_json().encode(), PAYLOAD_TYPE, {})
     envelope.sign(signer)
     return Envelope.model_validate(envelope.to_dict()).to_json().encode()
 
 
-def signed_payload(envelope: Envelope, keys: Sequence[SSlibKey]) -> bytes:
-    """The payload, if one of the keys signed it."""
-    payload = unbase64(envelope.payload)
-    message = dsse.Envelope(payload, envelope.payload_type, {}).pae()
+def verify_signature(envelope: Envelope, keys: Sequence[SSlibKey]) -> bytes:
+    """Return the envelope's payload. Raise Blocked unless one of `keys` signed it."""
+    payload = decode_base64(envelope.payload)
+    signed_bytes = dsse.Envelope(payload, envelope.payload_type, {}).pae()
     # Key by key: the library's own loop needs a `keyid`, which DSSE makes optional.
     for signature in envelope.signatures:
-        for key in (key for key in keys if signature.keyid in ("", key.keyid)):
-            with contextlib.suppress(UnverifiedSignatureError):
-                key.verify_signature(Signature(key.keyid, unbase64(signature.sig).hex()), message)
+        for key in keys:
+            if signature.keyid in ("", key.keyid) and _is_signed_by(key, signature.sig, signed_bytes):
                 return payload
     raise Blocked(
         "bad-signature",
@@ -46,37 +45,52 @@ def signed_payload(envelope: Envelope, keys: Sequence[SSlibKey]) -> bytes:
     )
 
 
-def unbase64(text: str) -> bytes:
-    """Of either alphabet, as DSSE asks."""
+def decode_base64(text: str) -> bytes:
+    """Decode base64 of either alphabet, as DSSE asks."""
     try:
         return base64.b64decode(text.replace("-", "+").replace("_", "/"), validate=True)
     except ValueError as error:
         raise Blocked("invalid-release", "The envelope holds text that is not base64.") from error
 
 
-def public_keys(pems: Sequence[bytes]) -> list[SSlibKey]:
-    """Each text may hold several keys."""
-    blocks = [block for pem in pems for block in re.split(rb"(?=-----BEGIN )", pem)[1:] or [pem]]
-    return [_public_key(block, f"Key {number} of {len(blocks)}") for number, block in enumerate(blocks, 1)]
+def load_public_keys(pems: Sequence[bytes]) -> list[SSlibKey]:
+    """Return the public keys in these PEM texts, each of which may have several."""
+    blocks = []
+    for pem in pems:
+        _preamble, *pem_blocks = re.split(rb"(?=-----BEGIN )", pem)
+        blocks += pem_blocks or [pem]  # a text without a block is reported as a bad key, not skipped
+    return [
+        _load_public_key(block, f"Key {number} of {len(blocks)}") for number, block in enumerate(blocks, 1)
+    ]
 
 
-def _public_key(pem: bytes, name: str) -> SSlibKey:
+def _is_signed_by(key: SSlibKey, signature: str, signed_bytes: bytes) -> bool:
+    try:
+        key.verify_signature(Signature(key.keyid, decode_base64(signature).hex()), signed_bytes)
+    except UnverifiedSignatureError:
+        return False
+    return True
+
+
+def _load_public_key(pem: bytes, name: str) -> SSlibKey:
     with contextlib.suppress(ValueError, UnsupportedAlgorithm):
-        if (key := SSlibKey.from_crypto(load_pem_public_key(pem))).keytype in KEY_TYPES:
+        key = SSlibKey.from_crypto(load_pem_public_key(pem))
+        if key.keytype in KEY_TYPES:
             return key
     raise GateError(
         "invalid-key",
-        f"{name} is not an {KINDS} public key in PEM form.",
+        f"{name} is not an {KEY_TYPES_IN_WORDS} public key in PEM form.",
         "Make one with `openssl pkey -in private.pem -pubout -out public.pem`.",
     )
 
 
-def _signer(pem: bytes) -> CryptoSigner:
+def _load_signer(pem: bytes) -> CryptoSigner:
     with contextlib.suppress(ValueError, TypeError, UnsupportedAlgorithm):  # TypeError: it is encrypted
-        if (signer := CryptoSigner(load_pem_private_key(pem, None))).public_key.keytype in KEY_TYPES:
+        signer = CryptoSigner(load_pem_private_key(pem, password=None))
+        if signer.public_key.keytype in KEY_TYPES:
             return signer
     raise GateError(
         "invalid-key",
-        f"The signing key is not an unencrypted {KINDS} private key in PEM form.",
+        f"The signing key is not an unencrypted {KEY_TYPES_IN_WORDS} private key in PEM form.",
         "Make one with `openssl genpkey -algorithm ed25519 -out private.pem`.",
     )

@@ -19,49 +19,37 @@ from gatebot.model.verdict import MetricVerdict, SuiteVerdict, Verdict
 from gatebot.run_folder import RunFolder
 from gatebot.text import storable
 
-REFUSAL = "This run gives no release artifact"
-ON_THE_TAG = "After the merge, run `gatebot gate PREVIOUS_TAG TAG --release`, and release that run."
+NO_ARTIFACT = "This run gives no release artifact"
+GATE_THE_TAG_ADVICE = "After the merge, run `gatebot gate PREVIOUS_TAG TAG --release`, and release that run."
 
 
 def create_release(
     folder: RunFolder, at: datetime, subjects: Sequence[Path] = (), ledger: Ledger | None = None
 ) -> Statement:
-    """A run under [confirm] needs the ledger: the folder's own word on its confirmation counts for nothing."""
-    plan, verdict = folder.read_plan(), folder.judged()
+    """Judge a run again, and return the unsigned statement about its tree and the built files in `subjects`.
+
+    A run under [confirm] needs the ledger, since anyone who has the folder could write its confirmation.json.
+    """
+    plan = folder.read_plan()
+    verdict = folder.judged()
     if plan.confirm() and verdict.status == "pass" and not verdict.waiver:
-        verdict = verdict.replace(confirmation=_confirmed(plan, ledger))
+        verdict = verdict.replace(confirmation=_require_confirmation(plan, ledger))
     _require_releasable(verdict)
     require_in_time(plan.created_at, plan.valid_until(), at)
     tree = {"name": "tree", "digest": {"gitTree": plan.tree}}
+    built_files = [_describe_built_file(path) for path in dict.fromkeys(subjects)]
     return Statement.model_validate(
         {
             "_type": STATEMENT_TYPE,
-            "subject": [tree, *map(_built_file, dict.fromkeys(subjects))],
+            "subject": [tree, *built_files],
             "predicateType": PREDICATE_TYPE,
-            "predicate": _predicate(plan, verdict),
+            "predicate": _build_predicate(plan, verdict),
         }
     )
 
 
-def _confirmed(plan: Plan, ledger: Ledger | None) -> Confirmation:
-    if not (ledger and ledger.key):
-        raise GateError(
-            "no-ledger-key",
-            f"{REFUSAL} without {KEY_VARIABLE}: its confirmation must be authenticated.",
-            "Set it.",
-        )
-    recorded = recall(ledger.entries, plan, plan.created_at, authenticated=True)
-    confirmation = recorded.confirmation if recorded else None
-    genuine = recorded and (not plan.recalled or plan.recalled.screening == recorded.screening)
-    if not (genuine and confirmation and confirmation.outcome == "pass"):
-        raise Blocked(
-            "not-releasable", f"{REFUSAL}: the ledger has no passed confirmation of it.", "Gate it again."
-        )
-    return confirmation
-
-
-def file_sha256(path: Path) -> str:
-    """A built file may be far larger than `read_bytes` allows."""
+def hash_built_file(path: Path) -> str:
+    """Return the SHA-256 of a built file. It is read in pieces, since it may be far larger than `read_bytes` allows."""
     try:
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -69,68 +57,96 @@ def file_sha256(path: Path) -> str:
         raise GateError("unreadable-file", f"Cannot read the built file {path}: {error.strerror}.") from error
 
 
-def _built_file(path: Path) -> Subject:
-    # An absolute path would only tell of the machine that built it.
-    name = path.name if path.is_absolute() else path.as_posix()
-    return Subject(name=storable(name), digest={"sha256": file_sha256(path)})
+def _require_confirmation(plan: Plan, ledger: Ledger | None) -> Confirmation:
+    """Return the plan's passed confirmation from an authenticated ledger, or raise."""
+    if ledger is None or not ledger.key:
+        raise GateError(
+            "no-ledger-key",
+            f"{NO_ARTIFACT} without {KEY_VARIABLE}: its confirmation must be authenticated.",
+            "Set it.",
+        )
+    recalled = recall(ledger.entries, plan, plan.created_at, authenticated=True)
+    if recalled and recalled.confirmation and recalled.confirmation.outcome == "pass":
+        # A plan that recalls a screening is judged on its own copy of it, which must be the ledger's.
+        screening_is_genuine = plan.recalled is None or plan.recalled.screening == recalled.screening
+        if screening_is_genuine:
+            return recalled.confirmation
+    raise Blocked(
+        "not-releasable", f"{NO_ARTIFACT}: the ledger has no passed confirmation of it.", "Gate it again."
+    )
 
 
 def _require_releasable(verdict: Verdict) -> None:
+    """Raise unless the verdict is a pass, without a waiver, that measured the merged tree itself."""
     if verdict.waiver:
-        raise Blocked("not-releasable", f"{REFUSAL}: its verdict was waived.", ON_THE_TAG)
+        raise Blocked("not-releasable", f"{NO_ARTIFACT}: its verdict was waived.", GATE_THE_TAG_ADVICE)
     if verdict.status != "pass":
         reason = next(reason for reason in verdict.reasons if reason.status == verdict.status)
-        failure = Blocked if reason.status == "blocked" else GateError
-        raise failure(reason.code, f"{REFUSAL}. {reason.message}", reason.advice)
+        error_type = Blocked if reason.status == "blocked" else GateError
+        raise error_type(reason.code, f"{NO_ARTIFACT}. {reason.message}", reason.advice)
     if not verdict.coverage.measured:
-        raise Blocked("not-releasable", f"{REFUSAL}: it measured nothing.", ON_THE_TAG)
+        raise Blocked("not-releasable", f"{NO_ARTIFACT}: it measured nothing.", GATE_THE_TAG_ADVICE)
     if verdict.coverage.exam_restored:
         raise Blocked(
             "not-releasable",
-            f"{REFUSAL}: the tree that it measured had the base's exam, and so is not the merge.",
-            ON_THE_TAG,
+            f"{NO_ARTIFACT}: the tree that it measured had the base's exam, and so is not the merge.",
+            GATE_THE_TAG_ADVICE,
         )
 
 
-def _predicate(plan: Plan, verdict: Verdict) -> dict[str, object]:
-    """Field by field, so that what is added to a verdict or a configuration never leaks in."""
+def _describe_built_file(path: Path) -> Subject:
+    # An absolute path would only tell of the machine that built it.
+    name = path.name if path.is_absolute() else path.as_posix()
+    return Subject(name=storable(name), digest={"sha256": hash_built_file(path)})
+
+
+def _build_predicate(plan: Plan, verdict: Verdict) -> dict[str, object]:
+    """Return what the artifact says of the run.
+
+    Fields are copied by name, so that what is added to a verdict or a configuration never leaks in.
+    """
     assert plan.config  # a plan that measured something has one
-    protected, confirmation = verdict.protected, verdict.confirmation
+    digests = verdict.digests.model_dump(include={"plan", "exam", "population", "snapshot", "results"})
+    digests["config"] = digest_json(plan.config.model_dump(mode="json"))
+    suites = {
+        result.suite: _describe_suite(result, plan.config.suites[result.suite], verdict.metrics)
+        for result in verdict.suites
+    }
+    confirmation = None
+    if verdict.confirmation:
+        confirmation = verdict.confirmation.model_dump(include={"attempt", "digest"})
     return {
         "gatebot": __version__,
         "base": plan.base,
         "head": plan.head,
         "tree": plan.tree,
         "demand": plan.demand,
-        "digests": {
-            **verdict.digests.model_dump(include={"plan", "exam", "population", "snapshot", "results"}),
-            "config": digest_json(plan.config.model_dump(mode="json")),
-        },
-        "suites": {
-            row.suite: _suite(row, plan.config.suites[row.suite], verdict.metrics) for row in verdict.suites
-        },
-        "protected": (
-            {"approval": protected.approval, "digest": protected.digest, "changes": len(protected.changes)}
-            if protected and protected.approval
-            else None
-        ),
-        "confirmation": confirmation and confirmation.model_dump(include={"attempt", "digest"}),
+        "digests": digests,
+        "suites": suites,
+        "protected": _describe_approval(verdict),
+        "confirmation": confirmation,
         "coverage": verdict.coverage,
         "created_at": plan.created_at,
         "valid_until": plan.valid_until(),
     }
 
 
-def _suite(row: SuiteVerdict, suite: Suite, metrics: list[MetricVerdict]) -> dict[str, object]:
+def _describe_approval(verdict: Verdict) -> dict[str, object] | None:
+    protected = verdict.protected
+    if protected is None or protected.approval is None:
+        return None
+    return {"approval": protected.approval, "digest": protected.digest, "changes": len(protected.changes)}
+
+
+def _describe_suite(result: SuiteVerdict, suite: Suite, metrics: list[MetricVerdict]) -> dict[str, object]:
+    own_metrics = [metric for metric in metrics if metric.suite == result.suite]
     return {
-        **row.model_dump(include={"cases", "rounds", "errored", "grading", "population"}),
+        **result.model_dump(include={"cases", "rounds", "errored", "grading", "population"}),
         **suite.model_dump(include={"alpha", "max_errors"}),
-        "metrics": {
-            metric.metric: {
-                "thresholds": suite.metrics[metric.metric].replace(goal=metric.goal, claim=metric.claim),
-                **metric.model_dump(include=set(ReleasedMetric.model_fields)),
-            }
-            for metric in metrics
-            if metric.suite == row.suite
-        },
+        "metrics": {metric.metric: _describe_metric(metric, suite) for metric in own_metrics},
     }
+
+
+def _describe_metric(metric: MetricVerdict, suite: Suite) -> dict[str, object]:
+    thresholds = suite.metrics[metric.metric].replace(goal=metric.goal, claim=metric.claim)
+    return {"thresholds": thresholds, **metric.model_dump(include=set(ReleasedMetric.model_fields))}

@@ -1,4 +1,4 @@
-"""Opening a release artifact, offline. The signature is checked before the payload is parsed."""
+"""Reading and verifying a release artifact, offline. The signature is checked before the payload is parsed."""
 
 import codecs
 import contextlib
@@ -12,18 +12,22 @@ from pydantic import ValidationError
 from gatebot.errors import Blocked
 from gatebot.files import MIB, read_bytes
 from gatebot.freshness.lifetime import require_in_time
-from gatebot.git import Repository
 from gatebot.model.parse import explain
 from gatebot.model.release import PAYLOAD_TYPE, PREDICATE_TYPE, Envelope, Statement
-from gatebot.release.signing import public_keys, signed_payload, unbase64
-from gatebot.release.statement import file_sha256
+from gatebot.release.signing import decode_base64, load_public_keys, verify_signature
+from gatebot.release.statement import hash_built_file
 from gatebot.text import printable
 
 MAX_ARTIFACT_BYTES = 16 * MIB
 M = TypeVar("M", Envelope, Statement)
 
 
-def verify(
+def read_artifact(path: Path) -> bytes:
+    """Read an artifact's file, within the limit of size."""
+    return read_bytes(path, MAX_ARTIFACT_BYTES)
+
+
+def verify_artifact(
     data: bytes,
     public_pems: Sequence[bytes],
     at: datetime,
@@ -31,18 +35,18 @@ def verify(
     subjects: Sequence[Path] = (),
     tree: str | None = None,
 ) -> Statement:
-    """Raises Blocked unless the artifact is signed, in time, and about these built files and this tree."""
-    statement = authenticate(data, public_pems)
+    """Return the statement. Raise Blocked unless it is signed, valid at `at`, and about `subjects` and `tree`."""
+    statement = authenticate_artifact(data, public_pems)
     predicate = statement.predicate
     require_in_time(predicate.created_at, predicate.valid_until, at)
     for path in subjects:
-        if file_sha256(path) not in statement.built_files():  # in-toto matches by digest alone
+        if hash_built_file(path) not in statement.built_files():  # in-toto matches by digest alone
             raise Blocked(
                 "subject-mismatch",
                 f"{printable(str(path))} is not one of the built files that the artifact names.",
                 "Deploy the file that was given to `gatebot release create --subject`.",
             )
-    if tree not in (None, predicate.tree):
+    if tree is not None and tree != predicate.tree:
         raise Blocked(
             "tree-mismatch",
             f"The ref has the tree {tree}, and the tree that was evaluated is {predicate.tree}.",
@@ -52,64 +56,62 @@ def verify(
     return statement
 
 
-def authenticate(data: bytes, public_pems: Sequence[bytes]) -> Statement:
-    """The statement that one of the keys signed, whatever its age."""
-    keys = public_keys(public_pems)
-    envelope = _opened(data)
-    if isinstance(envelope, Statement) or not envelope.signatures:
+def authenticate_artifact(data: bytes, public_pems: Sequence[bytes]) -> Statement:
+    """Return the statement, whatever its age. Raise Blocked unless one of the keys signed it."""
+    keys = load_public_keys(public_pems)
+    artifact = _parse_artifact(data)
+    if isinstance(artifact, Statement) or not artifact.signatures:
         raise Blocked(
             "unsigned-release", "The artifact is not signed.", "Sign it with `gatebot release sign`."
         )
-    return _statement(envelope, signed_payload(envelope, keys))
+    payload = verify_signature(artifact, keys)
+    return _parse_payload(artifact.payload_type, payload)
 
 
-def unsigned_statement(data: bytes) -> Statement:
-    """What is to be signed. Signing an envelope again would vouch for a payload that nobody checked."""
-    if isinstance(opened := _opened(data), Envelope):
+def parse_unsigned_statement(data: bytes) -> Statement:
+    """Return the statement that is to be signed. Raise Blocked if it is in an envelope already.
+
+    Signing an envelope again would vouch for a payload that nobody checked.
+    """
+    artifact = _parse_artifact(data)
+    if isinstance(artifact, Envelope):
         raise Blocked(
             "already-signed",
             "The artifact is signed already.",
             "To sign it with another key, make it again with `gatebot release create`.",
         )
-    return opened
+    return artifact
 
 
 def claimed_statement(data: bytes) -> Statement:
-    """What an artifact says, signed or not. Nothing is authenticated."""
-    opened = _opened(data)
-    return opened if isinstance(opened, Statement) else _statement(opened, unbase64(opened.payload))
+    """Return what an artifact says, signed or not, without checking any signature."""
+    artifact = _parse_artifact(data)
+    if isinstance(artifact, Statement):
+        return artifact
+    return _parse_payload(artifact.payload_type, decode_base64(artifact.payload))
 
 
-def read_artifact(path: Path) -> bytes:
-    return read_bytes(path, MAX_ARTIFACT_BYTES)
-
-
-def tree_of(repository: Repository, ref: str) -> str:
-    return repository.git("rev-parse", f"{repository.resolve(ref)}^{{tree}}").stdout.decode().strip()
-
-
-def _opened(data: bytes) -> Envelope | Statement:
+def _parse_artifact(data: bytes) -> Envelope | Statement:
+    """Return the envelope of a signed artifact, or the statement of an unsigned one."""
     data = data.removeprefix(codecs.BOM_UTF8)
     with contextlib.suppress(ValidationError):
         return Envelope.model_validate_json(data)
-    # Whichever it was meant to be gives the useful complaint.
-    return (
-        _parsed(Envelope, data)
-        if b'"payload' in data and b'"_type"' not in data
-        else _parsed(Statement, data)
-    )
+    # Parsing it as whichever it was meant to be gives the useful error.
+    meant_as_envelope = b'"payload' in data and b'"_type"' not in data
+    if meant_as_envelope:
+        return _parse_as(Envelope, data)
+    return _parse_as(Statement, data)
 
 
-def _statement(envelope: Envelope, payload: bytes) -> Statement:
-    if envelope.payload_type != PAYLOAD_TYPE:
+def _parse_payload(payload_type: str, payload: bytes) -> Statement:
+    if payload_type != PAYLOAD_TYPE:
         raise Blocked(
-            "invalid-release",
-            f"The envelope holds {printable(envelope.payload_type, 80)}, not {PAYLOAD_TYPE}.",
+            "invalid-release", f"The envelope holds {printable(payload_type, 80)}, not {PAYLOAD_TYPE}."
         )
-    return _parsed(Statement, payload)
+    return _parse_as(Statement, payload)
 
 
-def _parsed(model: type[M], data: bytes) -> M:
+def _parse_as(model: type[M], data: bytes) -> M:
     try:
         return model.model_validate_json(data)
     except ValidationError as error:

@@ -7,6 +7,7 @@ from gatebot.confirmation.ledger_branch import Ledger
 from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.model.ledger import Attempt
+from tests.support import gated
 from tests.support.repository import Repo
 
 BRANCH, DIGEST, COMMIT = "gatebot/ledger", "sha256:" + "1" * 64, "2" * 40
@@ -91,3 +92,14 @@ def test_a_remote_that_refuses_is_an_error_that_quotes_it(repo, tmp_path, monkey
     hook.chmod(0o755)
     with pytest.raises(GateError, match="not allowed"):
         append(ledger(clone_of(repo, tmp_path / "clone")))
+
+
+def test_the_command_lists_each_attempt_in_a_table(repo, gatebot, monkeypatch):
+    monkeypatch.setenv("GATEBOT_LEDGER_KEY", "key")
+    repo.commit("main", {**gated.FILES, "gatebot.toml": gated.FILES["gatebot.toml"] + "\n[confirm]\n"})
+    assert gatebot("ledger", cwd=repo.path).stdout.startswith("0 trees screened, 0 attempts to confirm.\n")
+    entry = append(ledger(repo))
+    assert gatebot("ledger", cwd=repo.path).stdout.splitlines()[:2] == [
+        f"  1  {entry.at:%Y-%m-%d %H:%M} UTC  head 222222222222  no outcome",
+        "0 trees screened, 1 attempt to confirm.",
+    ]

@@ -6,7 +6,9 @@ import jsonschema
 import pytest
 
 from gatebot.confirmation.ledger_queries import subject_of
-from gatebot.freshness.check import Current, Evidence, check_freshness, fingerprint
+from gatebot.freshness.check import check_freshness
+from gatebot.freshness.commit_state import Current
+from gatebot.freshness.evidence import Evidence, fingerprint
 from gatebot.git import Repository
 from gatebot.judge.verdict import judge
 from gatebot.model.schemas import DOCUMENTS, schema_of
@@ -37,8 +39,8 @@ def record_of(verdict):
 def forms(run):
     """A run's evidence as a plan, a release artifact and a commit status."""
     folder = RunFolder(run)
-    release = Evidence.of_release(create_release(folder, datetime.now(UTC)))
-    return [Evidence.of_plan(folder.read_plan()), release, record_of(folder.judged())]
+    release = Evidence.from_release(create_release(folder, datetime.now(UTC)))
+    return [Evidence.from_plan(folder.read_plan()), release, record_of(folder.judged())]
 
 
 def held(repo, evidences, ref="main", days=0, max_age=None):
@@ -187,7 +189,7 @@ def test_evidence_expires_with_the_first_new_artifact(repo, gate):
     repo.commit("tabled", change, "change\n\nEval-Change-Approved: A Reviewer", start="bare")
     for demand, codes in (("improve", ["evidence-expired"]), ("protect", [])):
         plan = make_plan(Repository.open(repo.path), "bare", "tabled", Options(demand))
-        evidences = [Evidence.of_plan(plan), record_of(judge(plan, plan.exam, lambda _: None))]
+        evidences = [Evidence.from_plan(plan), record_of(judge(plan, plan.exam, lambda _: None))]
         assert held(repo, evidences, "bare", days=1) == [(codes, UNKNOWN)] * 2
 
 
@@ -207,7 +209,7 @@ def test_a_file_of_a_run_is_not_the_run(passed, gatebot):
 def test_an_approved_exam_change_outlives_its_own_merge_and_no_other(repo, gate):
     repo.commit("main", gated.FILES)
     folder = RunFolder(gate(gated.CHEAT, message="change\n\nEval-Change-Approved: A Reviewer").folder)
-    evidences = [Evidence.of_run(folder), record_of(folder.judged())]
+    evidences = [Evidence.from_run(folder), record_of(folder.judged())]
     repo.commit("merged", gated.CHEAT)
     repo.commit("other", {"evals/grader.py": ""})
     for ref, codes in (("main", []), ("merged", []), ("other", ["exam-changed"])):

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from gatebot.release.selection import select
+from gatebot.release.selection import select_release
 from gatebot.release.signing import sign
 
 
@@ -77,7 +77,7 @@ def test_concurrent_callers_record_one_transition(passed, keys, tmp_path):
 
     def call(_):
         start.wait()
-        return select(
+        return select_release(
             passed.signed, passed.signed, pems, tmp_path / "state.json", passed.at + timedelta(days=8)
         )
 

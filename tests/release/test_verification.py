@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from gatebot.errors import Blocked, GateError
 from gatebot.model.schemas import DOCUMENTS, schema_of
 from gatebot.release.signing import sign
-from gatebot.release.verification import verify
+from gatebot.release.verification import verify_artifact
 from tests.support import gated
 from tests.support.repository import Repo
 
@@ -38,7 +38,7 @@ def check(gatebot, keys, passed, tmp_path):
 
 def refusal(document, keys, at):
     with pytest.raises(Blocked) as raised:
-        verify(json.dumps(document).encode(), [(keys / "ed25519.pub").read_bytes()], at)
+        verify_artifact(json.dumps(document).encode(), [(keys / "ed25519.pub").read_bytes()], at)
     return raised.value.code
 
 
@@ -98,7 +98,7 @@ def test_what_openssl_signed_verifies_if_it_is_a_release(passed, keys, openssl, 
 
     payload = passed.statement.to_json().encode()
     data = json.dumps(envelope(payload)).encode()
-    assert verify(data, [(keys / "ed25519.pub").read_bytes()], passed.at) == passed.statement
+    assert verify_artifact(data, [(keys / "ed25519.pub").read_bytes()], passed.at) == passed.statement
     for other in (
         envelope(payload, "application/json"),
         envelope(payload.replace(b"urn:gatebot:release:1", b"urn:gatebot:release:2")),
@@ -138,7 +138,7 @@ def test_a_damaged_file_is_refused_or_says_the_same(passed, keys, data):
         signed[:place] + data.draw(st.binary(max_size=3)) + signed[place + data.draw(st.integers(0, 3)) :]
     )
     try:
-        assert verify(damaged, [(keys / "ed25519.pub").read_bytes()], passed.at) == passed.statement
+        assert verify_artifact(damaged, [(keys / "ed25519.pub").read_bytes()], passed.at) == passed.statement
     except Blocked as block:
         assert block.code in ("bad-signature", "invalid-release")
 
@@ -240,9 +240,9 @@ def test_a_wrong_key_loses_nothing_and_is_never_shown(gatebot, keys, unsigned, o
 def test_every_key_in_a_file_counts(passed, keys):
     other, right = ((keys / f"{name}.pub").read_bytes() for name in ("other", "ed25519"))
     both = b"\xef\xbb\xbf# old\n" + other + b"# new\r\n" + right.replace(b"\n", b"\r\n")
-    assert verify(passed.signed.read_bytes(), [both], passed.at) == passed.statement
+    assert verify_artifact(passed.signed.read_bytes(), [both], passed.at) == passed.statement
     with pytest.raises(GateError, match="Key 2 of 2"):
-        verify(passed.signed.read_bytes(), [right + other[:50]], passed.at)
+        verify_artifact(passed.signed.read_bytes(), [right + other[:50]], passed.at)
 
 
 def test_an_empty_ref_is_a_usage_error(check):
