@@ -16,8 +16,8 @@ from gatebot.cli.output import Mode, explained, finish_verdict
 # Each command's module, in the order of the help text.
 COMMANDS = {
     "demo": "demo",
-    "init": "onboarding",
-    "doctor": "onboarding",
+    "init": "init",
+    "doctor": "doctor",
     "protect": "gate",
     "staged": "gate",
     "gate": "gate",

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from gatebot.onboarding.tree import Tree
+from gatebot.init.tree import FileTree
 from gatebot.protect.policy import LEGACY_LIST
 
 USUAL_FOLDERS = ("evals", "eval", "evaluation", "benchmarks", "benchmark")
@@ -34,15 +34,20 @@ others = "skip"  # or "protect", or "hold"
 """
 
 
-def first_configuration(tree: Tree, agents: Sequence[str]) -> str:
+def render_first_configuration(tree: FileTree, agents: Sequence[str]) -> str:
+    """Return a gatebot.toml that gates these logins, and protects what looks like the tree's exam."""
+    authors = list(dict.fromkeys(agents))
+    return TEMPLATE.format(authors=json.dumps(authors), protect=_render_protect_keys(tree))
+
+
+def _render_protect_keys(tree: FileTree) -> str:
     if LEGACY_LIST in tree:
-        protect = (
+        return (
             f"paths = []\nlists = {json.dumps([LEGACY_LIST])}\n"
             '# Anyone can type the trailer, an agent too. Drop "trailer" once you approve in the other ways.\n'
             'approvals = ["comment", "signature", "trailer"]'
         )
-    elif paths := [f"{folder}/**" for folder in USUAL_FOLDERS if tree.beneath(folder)]:
-        protect = f"paths = {json.dumps(paths)}"
-    else:
-        protect = 'paths = []  # such as "evals/**"'
-    return TEMPLATE.format(authors=json.dumps(list(agents)), protect=protect)
+    patterns = [f"{folder}/**" for folder in USUAL_FOLDERS if tree.list_beneath(folder)]
+    if patterns:
+        return f"paths = {json.dumps(patterns)}"
+    return 'paths = []  # such as "evals/**"'

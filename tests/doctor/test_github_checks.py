@@ -7,9 +7,9 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
 
-from gatebot.onboarding.branches import has_owner
-from gatebot.onboarding.findings import Unchecked
-from gatebot.onboarding.forge import PUBLIC_API, Address, locate
+from gatebot.doctor.code_owners import has_owner
+from gatebot.doctor.observations import Unchecked
+from gatebot.doctor.github_settings import PUBLIC_API, RepositoryAddress, locate_repository
 
 OWNERS = {".github/CODEOWNERS": "/.github/ @maintainer\n"}
 CONFIRM = {"gatebot.toml": '[scope]\nothers = "hold"\n[protect]\n[confirm]\n'}
@@ -146,7 +146,7 @@ def test_code_owners(text, owned):
     ],
 )
 def test_a_remote_on_github_gives_the_name(remote):
-    assert locate({}, remote) == Address(PUBLIC_API, "acme/search")
+    assert locate_repository({}, remote) == RepositoryAddress(PUBLIC_API, "acme/search")
 
 
 @pytest.mark.parametrize(
@@ -159,12 +159,12 @@ def test_a_remote_on_github_gives_the_name(remote):
     ],
 )
 def test_a_remote_never_chooses_where_the_token_goes(remote):
-    assert isinstance(locate({}, remote), Unchecked)
-    assert locate({"GITHUB_API_URL": "https://api.invalid/"}, remote) == Address(
+    assert isinstance(locate_repository({}, remote), Unchecked)
+    assert locate_repository({"GITHUB_API_URL": "https://api.invalid/"}, remote) == RepositoryAddress(
         "https://api.invalid", "acme/search"
     )
 
 
 @pytest.mark.parametrize("remote", ["", "/srv/git/search.git", "../search", "https://github.com/../user"])
 def test_a_remote_that_names_no_repository(remote):
-    assert isinstance(locate({}, remote), Unchecked)
+    assert isinstance(locate_repository({}, remote), Unchecked)

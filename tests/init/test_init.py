@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from gatebot.model.parse import parse_config
-from gatebot.onboarding import action
+from gatebot.init import action
 from gatebot.protect.policy import LEGACY_LIST
 from tests.support.needs import program
 from tests.support.project import config
@@ -129,7 +129,7 @@ def test_the_default_action_is_the_commit_that_was_installed(monkeypatch, url, e
     monkeypatch.setattr(
         action.metadata, "distribution", lambda _: SimpleNamespace(read_text=lambda _: record)
     )
-    assert action.default_action() == expected
+    assert action.find_default_action() == expected
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_it_asks_for_the_agent_only_in_a_terminal(repo, typed, authors):
     os.write(keyboard, (typed or "").encode())
     streams = {"stdin": terminal, "stderr": terminal} if typed else {"input": b"piped\n"}
     subprocess.run(
-        [sys.executable, "-c", "from gatebot.cli.onboarding import init; init()"],
+        [sys.executable, "-c", "from gatebot.cli.init import init; init()"],
         cwd=repo.path,
         check=True,
         timeout=60,

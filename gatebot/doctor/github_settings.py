@@ -1,56 +1,55 @@
-"""Where a repository is on GitHub, and reading its settings there."""
+"""Finds a repository on GitHub, and reads its settings there."""
 
 import re
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, NamedTuple
 
+from gatebot.doctor.observations import Unchecked
 from gatebot.errors import GateError
 from gatebot.github.api.rulesets import Rules, read_rules
-from gatebot.onboarding.findings import Unchecked
+from gatebot.init.remote_url import PUBLIC_HOSTS, REPOSITORY_NAME, parse_remote_url
 from gatebot.text import printable
 
 PUBLIC_API = "https://api.github.com"
-PUBLIC_HOSTS = ("github.com", "www.github.com", "ssh.github.com")
-NAME = r"(?!\.+/)[\w.-]+/(?!\.+$)[\w.-]+"
-REMOTE = re.compile(rf"(?:[\w+]+://)?(?:[^/]*@)?([^/:@]+)[:/](?:.*/)?({NAME})", re.ASCII)
 
 
-class Address(NamedTuple):
+class RepositoryAddress(NamedTuple):
+    """The URL of a GitHub API, and a repository's OWNER/REPO name there."""
+
     api: str
-    repository: str
+    name: str
 
 
-def host_and_name(remote: str) -> tuple[str, str]:
-    """Both are empty if the URL is not a forge's."""
-    found = REMOTE.fullmatch(remote.strip().rstrip("/").removesuffix(".git"))
-    return (found[1].lower(), found[2]) if found else ("", "")
+def locate_repository(env: Mapping[str, str], remote_url: str) -> RepositoryAddress | Unchecked:
+    """Return where to ask for the repository's settings, or why that is not known.
 
-
-def locate(env: Mapping[str, str], remote: str) -> Address | Unchecked:
-    """The remote supplies a name at most: the token goes only where the environment says, or to GitHub."""
-    api, name = env.get("GITHUB_API_URL", "").rstrip("/"), env.get("GITHUB_REPOSITORY", "")
-    host, remote_name = host_and_name(remote)
-    if not re.fullmatch(NAME, name or remote_name):
+    The remote supplies a name at most: the token goes only where the environment says, or to GitHub.
+    """
+    host, remote_name = parse_remote_url(remote_url)
+    api = env.get("GITHUB_API_URL", "").rstrip("/")
+    name = env.get("GITHUB_REPOSITORY") or remote_name
+    if not re.fullmatch(REPOSITORY_NAME, name):
         return Unchecked("origin names no repository on GitHub. Set GITHUB_REPOSITORY to OWNER/REPO")
     if not api and host and host not in PUBLIC_HOSTS:  # the token is probably that server's
         return Unchecked(f"origin is on {printable(host, 100)}. Set GITHUB_API_URL to its API")
-    return Address(api or PUBLIC_API, name or remote_name)
+    return RepositoryAddress(api or PUBLIC_API, name)
 
 
-class Forge:
-    def __init__(self, address: Address, token: str) -> None:
+class SettingsReader:
+    """Reads a repository's settings. PyGithub is slow to import, so it is imported only once it is needed."""
+
+    def __init__(self, address: RepositoryAddress, token: str) -> None:
         import github
 
         auth = github.Auth.Token(token)
         api = github.Github(base_url=address.api, auth=auth, retry=None, seconds_between_requests=None)
-        self._requester, self._name = api.requester, address.repository
+        self._requester = api.requester
+        self._name = address.name
 
-    @cached_property
-    def default_branch(self) -> str:
+    def read_default_branch(self) -> str:
         return str(self._get("")["default_branch"])
 
-    def rules(self, branch: str) -> Rules:
+    def read_branch_rules(self, branch: str) -> Rules:
         return read_rules(self._get, branch)
 
     def _get(self, path: str, *absent: int) -> Any:

@@ -1,0 +1,1 @@
+"""`gatebot doctor`: checks that a repository is set up so that the gate cannot be avoided."""

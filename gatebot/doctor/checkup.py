@@ -1,0 +1,70 @@
+"""Runs doctor's checks, in the order in which they are shown."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from gatebot.arm.exposure import sandbox_problem
+from gatebot.doctor.exam_checks import check_cases, check_patterns
+from gatebot.doctor.github_checks import check_github_settings
+from gatebot.doctor.observations import Checkup, Observation, Remark
+from gatebot.doctor.scoring_checks import check_scoring
+from gatebot.doctor.workflow_checks import check_workflows
+from gatebot.errors import GateError
+from gatebot.init.tree import FileTree
+from gatebot.model.base import Reason
+from gatebot.model.config import CONFIG_FILE, Config
+from gatebot.protect.policy import load_policy
+
+
+def run_checks(tree: FileTree, env: Mapping[str, str]) -> Checkup:
+    """Run every check. Raise if the configuration does not load, since they all need it."""
+    policy = load_policy(tree.repository, tree.commit)
+    if policy is None:
+        where = "commit" if tree.commit else "work tree"
+        raise GateError("no-policy", f"The {where} has no {CONFIG_FILE}.", "Run `gatebot init`.")
+    policy.schemas()  # raises if one does not load
+    config = policy.config
+    return {
+        "scope": list(_check_scope(config)),
+        "patterns": list(check_patterns(tree, policy)),
+        "cases": list(check_cases(tree, policy)),
+        "scoring": list(check_scoring(tree, policy)),
+        "sandbox": list(_check_sandbox(config, tree.repository.root)),
+        "workflows": list(check_workflows(tree, config)),
+        **check_github_settings(tree, config, env),
+    }
+
+
+def collect_reasons(checkup: Checkup) -> list[Reason]:
+    """Return the reasons of all the checks that failed."""
+    return [each for observations in checkup.values() for each in observations if isinstance(each, Reason)]
+
+
+def _check_scope(config: Config) -> Iterator[Observation]:
+    if not config.scope.authors and config.scope.others == "skip":
+        yield Reason(
+            code="open-scope",
+            message='scope.authors is empty and scope.others is "skip", so an agent can avoid the gate by its '
+            "choice of branch name.",
+            advice='List the agent\'s login in scope.authors, or set scope.others to "protect" or "hold".',
+        )
+
+
+def _check_sandbox(config: Config, root: Path) -> Iterator[Observation]:
+    problem = _find_sandbox_problem(config, root)
+    if problem is None:
+        return
+    if config.suites:
+        yield Reason.of(problem).replace(status="blocked")
+    else:
+        yield Remark(f"{problem.message} A suite will need one.")
+
+
+def _find_sandbox_problem(config: Config, root: Path) -> GateError | None:
+    if config.sandbox.mode == "off":
+        return GateError(
+            "no-sandbox",
+            'sandbox.mode is "off", so a candidate can read the answers and forge its results.',
+            "Remove that setting.",
+        )
+    return sandbox_problem(root)

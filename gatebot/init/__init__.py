@@ -1,0 +1,1 @@
+"""`gatebot init`: writes gatebot.toml and the workflows into a repository."""

@@ -1,0 +1,37 @@
+"""Which workflows a repository gets, where they go, and what its configuration needs from them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from gatebot.github.workflows.templates import SECRET, Settings, file_name
+from gatebot.model.config import Config
+
+WORKFLOWS_FOLDER = ".github/workflows"
+USUAL_WORKFLOWS = ("gate", "approval", "freshness")  # `init` writes these whatever its flags
+
+
+def locate_workflow(name: str) -> str:
+    """Return the path that `init` writes a workflow to, from the repository's root."""
+    return f"{WORKFLOWS_FOLDER}/{file_name(name)}"
+
+
+def fit_settings(settings: Settings, config: Config) -> Settings:
+    """Return `settings` with the jobs and the tokens that the configuration needs."""
+    suites = config.suites.values()
+    holdouts = [suite.holdout for suite in suites if suite.holdout and config.confirm]
+    snapshot_tokens = _select_secret_names(replica.token_env for replica in config.replicas.values())
+    holdout_tokens = _select_secret_names(holdout.token_env for holdout in holdouts)
+    tokens = snapshot_tokens + holdout_tokens
+    return replace(
+        settings,
+        secrets=tuple(name for name in settings.secrets if name not in tokens),
+        snapshot_tokens=snapshot_tokens,
+        holdout_tokens=holdout_tokens,
+        sharded=any(suite.shards > 1 for suite in suites),
+        confirm=config.confirm is not None,
+    )
+
+
+def _select_secret_names(names: Iterable[str | None]) -> tuple[str, ...]:
+    """Return the names that a secret may have, each once."""
+    return tuple(dict.fromkeys(name for name in names if name and SECRET.fullmatch(name)))

@@ -1,1 +1,0 @@
-"""Setting gatebot up in a repository: `init` writes the files, and `doctor` checks them."""
