@@ -1,1 +1,1 @@
-"""The noise of the base alone: measuring it, advising from it, and watching it."""
+"""Measures the noise of the base alone, and advises on a suite's settings from it."""

@@ -1,4 +1,4 @@
-"""One metric's `accept_delta`, from gatebot's calibration file or from chitta's noise file."""
+"""Reads one metric's `accept_delta`, from gatebot's calibration file or from chitta's noise file."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,12 +11,17 @@ from gatebot.model.calibration import FEWEST_SAMPLES, Calibration
 from gatebot.text import first_few, printable, suggestion
 
 ADVICE = "Make a new one with `gatebot calibrate`."
+# The key that gives the version in gatebot's file and in chitta's, each with the one version that is read.
+KNOWN_VERSIONS = {"schema": Calibration.model_fields["schema_"].default, "schema_version": 1}
+CONFIRMATION_KEYS = ("confirmed", "injected_confirmed", "injection_confirmed")
 
 
-def accept_delta(file: Path, metric: str) -> float:
-    document = _read(file)
-    if faults := list(_faults(document)):
-        raise GateError("unready-calibration", f"{file} cannot be used: {'; '.join(faults)}.", ADVICE)
+def read_accept_delta(file: Path, metric: str) -> float:
+    """Return the gain that a metric must exceed under the band rule. Raise unless the file is ready for that."""
+    document = _read_document(file)
+    problems = "; ".join(_list_problems(document))
+    if problems:
+        raise GateError("unready-calibration", f"{file} cannot be used: {problems}.", ADVICE)
     metrics = document["metrics"]
     if metric not in metrics:
         raise GateError(
@@ -29,9 +34,7 @@ def accept_delta(file: Path, metric: str) -> float:
             raise GateError(
                 "unready-calibration", f"{file} has fewer than two samples of {printable(metric)}.", ADVICE
             )
-        case {"n": int(), "samples": list(), "accept_delta": delta} if (
-            type(delta) in (int, float) and delta >= 0
-        ):
+        case {"n": int(), "samples": list(), "accept_delta": delta} if _is_valid_delta(delta):
             return float(delta)
     raise GateError(
         "invalid-calibration",
@@ -40,16 +43,25 @@ def accept_delta(file: Path, metric: str) -> float:
     )
 
 
-def _read(file: Path) -> dict[str, Any]:
+def _is_valid_delta(value: Any) -> bool:
+    return type(value) in (int, float) and value >= 0  # isinstance would accept true and false
+
+
+def _read_document(file: Path) -> dict[str, Any]:
+    """Return the file's JSON. Raise unless it has `metrics`, and a version that this gatebot reads."""
     try:
         document = parse(read_bytes(file, MAX_BYTES))
     except Unreadable as error:
-        pointer, message, line = error.flaw
-        where = str(file) + (f", line {line}," if line else "") + (f" {pointer}" if pointer else "")
-        raise GateError("invalid-calibration", printable(f"{where} {message}."), ADVICE) from error
+        pointer, problem, line = error.flaw
+        place = str(file)
+        if line:
+            place += f", line {line},"
+        if pointer:
+            place += f" {pointer}"
+        raise GateError("invalid-calibration", printable(f"{place} {problem}."), ADVICE) from error
     if not (isinstance(document, dict) and isinstance(document.get("metrics"), dict)):
         raise GateError("invalid-calibration", f"{file} is not a calibration: it has no `metrics`.", ADVICE)
-    for key, known in (("schema", Calibration.model_fields["schema_"].default), ("schema_version", 1)):
+    for key, known in KNOWN_VERSIONS.items():
         if document.get(key, known) != known:
             raise GateError(
                 "invalid-calibration",
@@ -59,18 +71,19 @@ def _read(file: Path) -> dict[str, Any]:
     return document
 
 
-def _faults(document: dict[str, Any]) -> Iterator[str]:
-    """Each is checked for itself: a file can say that it is ready, and show that it is not."""
-    lists = (value for value in document.values() if isinstance(value, list))
-    rows = [document, *(row for rows in lists for row in rows if isinstance(row, dict))]
+def _list_problems(document: dict[str, Any]) -> Iterator[str]:
+    """Yield each sign that the file is not ready. All are checked, since a file can wrongly say that it is."""
+    rows = [document]
+    for value in document.values():
+        if isinstance(value, list):
+            rows += [row for row in value if isinstance(row, dict)]
     if document.get("agent") == "echo" or any(row.get("dry_run") for row in rows):
         yield "it is a dry run"
     if document.get("mode", "replica") != "replica":
         yield f"it was not made on a replica (its mode is {printable(str(document['mode']), 40)})"
     if document.get("errors"):
         yield "it records errors"
-    marks = ("confirmed", "injected_confirmed", "injection_confirmed")
-    if any(row.get(mark) is False for row in rows for mark in marks):
+    if any(row.get(key) is False for row in rows for key in CONFIRMATION_KEYS):
         yield "it has unconfirmed rows"
     if document.get("acceptance_ready") is not True:
         yield "its `acceptance_ready` is not true"

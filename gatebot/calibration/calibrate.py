@@ -1,11 +1,12 @@
-"""Calibrating a commit's suites, and writing each calibration into the checkout."""
+"""Calibrates a commit's suites, and writes each calibration into the checkout."""
 
 import posixpath
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
-from gatebot.calibration.advice import Advice, advise
+from gatebot.calibration.advice import MetricAdvice, advise
 from gatebot.calibration.baseline import Baseline
 from gatebot.errors import GateError
 from gatebot.exam.loader import holdout_cases
@@ -15,72 +16,94 @@ from gatebot.model.base import Reason
 from gatebot.model.calibration import Calibration
 from gatebot.model.config import Config
 from gatebot.plan.solo import policy_with_suites
-from gatebot.protect.policy import Policy
 from gatebot.run.runner import Announce
 from gatebot.text import first_few, printable, suggestion
 
 
 @dataclass
-class Calibrated:
-    """What came of one suite."""
+class CalibrationResult:
+    """What came of calibrating one suite. It is filled in as the work goes on, so a failure keeps what was done."""
 
     suite: str
     file: str
     calibration: Calibration | None = None  # what was written
     failure: Reason | None = None
-    advice: dict[str, Advice] = field(default_factory=dict)
+    advice: dict[str, MetricAdvice] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
+    def to_fields(self) -> dict[str, Any]:
+        """Return the result as `--json` gives it."""
+        return {
+            "suite": self.suite,
+            "file": self.file,
+            "calibration": self.calibration.model_dump(mode="json") if self.calibration else None,
+            "advice": {metric: asdict(advice) for metric, advice in self.advice.items()},
+            "notes": self.notes,
+        }
 
-def calibrate(
+
+def calibrate_suites(
     repository: Repository, ref: str, names: list[str], passes: int, folder: Path, announce: Announce
-) -> tuple[Config, list[Calibrated]]:
-    """No `names` means every suite. Logs go into `folder`."""
+) -> tuple[Config, list[CalibrationResult]]:
+    """Calibrate the named suites, or all if none is named. Logs go into `folder`.
+
+    A suite that fails does not stop the others.
+    """
     commit = repository.resolve(ref)
     policy = policy_with_suites(repository, commit)
-    results = [Calibrated(name, file) for name, file in _files(repository, policy.config, names).items()]
+    # Everything is checked before hours are spent on passes.
+    _require_suites(policy.config, names)
+    if repository.root == repository.git_dir:
+        raise GateError("usage", "A bare repository has no checkout to write to.", "Run it in a clone.")
+    files = _choose_files(policy.config)
+
+    results = [CalibrationResult(name, file) for name, file in files.items() if not names or name in names]
     for result in results:
         try:
-            _calibrate(repository, commit, policy, result, passes, folder, announce)
+            baseline = Baseline(repository, commit, policy, result.suite)
+            _measure(repository, commit, baseline, result, passes, folder, announce)
+            _add_advice(repository, commit, policy.config, baseline, result)
         except GateError as error:
             result.failure = Reason.of(error).replace(status="error")
     return policy.config, results
 
 
-def _files(repository: Repository, config: Config, names: list[str]) -> dict[str, str]:
-    """Where each suite's calibration goes. All is checked before hours are spent on passes."""
-    for name in set(names) - config.suites.keys():
-        advice = suggestion(name, config.suites).strip() or f"Name one of {first_few(config.suites, 10)}."
-        raise GateError("usage", f"There is no suite {printable(name, 80)}.", advice)
-    if repository.root == repository.git_dir:
-        raise GateError("usage", "A bare repository has no checkout to write to.", "Run it in a clone.")
+def _require_suites(config: Config, names: list[str]) -> None:
+    for name in names:
+        if name not in config.suites:
+            advice = suggestion(name, config.suites).strip() or f"Name one of {first_few(config.suites, 10)}."
+            raise GateError("usage", f"There is no suite {printable(name, 80)}.", advice)
+
+
+def _choose_files(config: Config) -> dict[str, str]:
+    """Return where each suite's calibration goes. Raise if one would overwrite another, or some cases."""
     files: dict[str, str] = {}
     for name, suite in config.suites.items():
-        beside = posixpath.dirname(suite.cases) if isinstance(suite.cases, str) else "evals"
-        file = suite.calibration or posixpath.join(beside, f"{name}.calibration.json")
-        if file in (*files.values(), *config.case_files()):
+        folder = posixpath.dirname(suite.cases) if isinstance(suite.cases, str) else "evals"
+        file = suite.calibration or posixpath.join(folder, f"{name}.calibration.json")
+        if file in files.values() or file in config.case_files():
             raise GateError(
                 "invalid-config",
                 f"The calibration of {name} would overwrite {printable(file)}, which has another use.",
                 "Give each suite a `calibration` of its own.",
             )
         files[name] = file
-    return {name: file for name, file in files.items() if not names or name in names}
+    return files
 
 
-def _calibrate(
+def _measure(
     repository: Repository,
     commit: str,
-    policy: Policy,
-    result: Calibrated,
+    baseline: Baseline,
+    result: CalibrationResult,
     passes: int,
     folder: Path,
     announce: Announce,
 ) -> None:
-    baseline = Baseline(repository, commit, policy, result.suite)
-    suite, path = baseline.suite, repository.root / result.file
+    """Run the passes, and write the calibration. If they fail, write one that says so, and raise."""
+    path = repository.root / result.file
 
-    def write(errors: list[str]) -> None:
+    def write_calibration(errors: list[str]) -> None:
         result.calibration = Calibration(
             created_at=datetime.now(UTC).replace(microsecond=0),
             commit=commit,
@@ -96,26 +119,33 @@ def _calibrate(
         baseline.run(passes, folder, announce)
     except GateError as error:
         if not path.exists():  # a failure must not cost the calibration that is there
-            write([Reason.of(error).message])
+            write_calibration([Reason.of(error).message])
         raise
-    write([])
+    write_calibration([])
 
-    ids = baseline.trial.ids
-    confirming = len(ids) if policy.config.confirm else None
+
+def _add_advice(
+    repository: Repository, commit: str, config: Config, baseline: Baseline, result: CalibrationResult
+) -> None:
+    """Put each metric's advice, and any notes, into `result`."""
+    suite = baseline.suite
+    visible = len(baseline.trial.ids)
+    confirming = visible if config.confirm else None  # the number of cases that would confirm a gain
     if suite.split or suite.holdout:
         try:
             confirming = len(holdout_cases(repository, commit, suite))
         except GateError as error:
             confirming = None
             result.notes.append(f"The holdout could not be counted. {error.message}")
+
     scores = baseline.scores()
     for metric in baseline.trial.metrics:
         # A metric that applies to some of the visible cases is taken to apply to that share of any others.
-        cases = confirming and max(1, round(confirming * len(metric.ids) / len(ids)))
+        cases = max(1, round(confirming * len(metric.ids) / visible)) if confirming else None
         result.advice[metric.name] = advise(
-            policy.config, suite, metric.settings, metric.ids, scores[metric.name], cases
+            config, suite, metric.settings, metric.ids, scores[metric.name], cases
         )
-    if errored := {case for _, case in baseline.trial.error_rounds}:
-        result.notes.append(
-            f"Errored in some passes, and scored as the gate would: {first_few(sorted(errored))}."
-        )
+
+    errored = sorted({case for _, case in baseline.trial.error_rounds})
+    if errored:
+        result.notes.append(f"Errored in some passes, and scored as the gate would: {first_few(errored)}.")

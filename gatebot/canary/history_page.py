@@ -1,4 +1,4 @@
-"""canary.html: the reports in a folder, plotted against their bands."""
+"""Writes canary.html, which plots the reports in a folder against their bands."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC
@@ -15,11 +15,15 @@ from gatebot.report import page, plots
 from gatebot.report.checklist import State
 from gatebot.text import first_few
 
-NAME = "canary.html"
+PAGE_NAME = "canary.html"
 MAX_RUNS = 120  # more columns would not be told apart on a phone
+MAX_REPORT_BYTES = 16 * MIB
+WORST_FIRST = ("failed", "warning", "passed", "open")
+
+Point = tuple[float, float]
 
 
-class Band(NamedTuple):
+class BandSpan(NamedTuple):
     """Runs in a row that had one band, or that all lack the metric."""
 
     first: int
@@ -27,75 +31,99 @@ class Band(NamedTuple):
     ends: list[float] | None
 
 
-class History(NamedTuple):
+class MetricHistory(NamedTuple):
+    """What the page plots for one metric."""
+
     name: str
     state: State  # in the latest run
     metrics: list[CanaryMetric | None]  # one for each run
     axis: plots.Axis
-    bands: list[Band]
-    stretches: list[list[tuple[float, float]]]  # the line of the means, broken where there is none
+    bands: list[BandSpan]
+    stretches: list[list[Point]]  # the line of the means, broken where there is none
 
 
 def write(folder: Path, warn: Callable[[str], None]) -> bool:
-    """Whether there is a page now. It never raises."""
-    return page.write(folder / NAME, lambda: _render(folder), warn)
+    """Write the page into the folder of reports, and return whether that worked. This never raises."""
+    return page.write(folder / PAGE_NAME, lambda: _render_page(folder), warn)
 
 
-def _render(folder: Path) -> str:
-    # Names sort by their date, and then by the number that a second run in one second gets.
-    paths = sorted(
-        folder.glob("canary-[0-9]*.json"), key=lambda p: (p.stem.split("_")[0], len(p.stem), p.stem)
-    )
-    read = {path.name: _read(path) for path in paths[-MAX_RUNS:]}
-    reports = [report for report in read.values() if report]
-    times = [report.created_at.astimezone(UTC) for report in reports]
-    form = "%H:%M" if times[0].date() == times[-1].date() else "%b %d"
-    order = ("failed", "warning", "passed", "open")
+def _render_page(folder: Path) -> str:
+    paths = sorted(folder.glob("canary-[0-9]*.json"), key=_order_by_time)
+    latest = {path.name: _read_report(path) for path in paths[-MAX_RUNS:]}
+    reports = [report for report in latest.values() if report]
     return page.render(
         "canary.html.j2",
         reports=reports,
         headline=views.HEADLINES[reports[-1].status],
-        notes=views.notes_of(reports[-1]),
-        figures_of=views.figures_of,
-        histories=sorted(_histories(reports), key=lambda history: order.index(history.state)),
-        dates=plots.labels([time.strftime(form) for time in times], 3),
-        older=len(paths) - len(read),
-        unreadable=first_few([name for name, report in read.items() if not report]),
+        notes=views.list_notes(reports[-1]),
+        figures_of=views.format_figures,
+        histories=sorted(_build_histories(reports), key=lambda history: WORST_FIRST.index(history.state)),
+        dates=plots.labels(_format_dates(reports), 3),
+        older=len(paths) - len(latest),
+        unreadable=first_few([name for name, report in latest.items() if not report]),
     )
 
 
-def _read(path: Path) -> CanaryReport | None:
+def _order_by_time(path: Path) -> tuple[str, int, str]:
+    """Return a key that sorts reports by their time, and then by the number that a second one in it gets."""
+    time, _, number = path.stem.partition("_")
+    return time, len(number), number
+
+
+def _read_report(path: Path) -> CanaryReport | None:
+    """Return a report, or None if it cannot be read or lacks a figure that is plotted."""
     try:
-        report = parse_document(CanaryReport, read_untrusted(path, path.name, 16 * MIB), path.name)
+        report = parse_document(CanaryReport, read_untrusted(path, path.name, MAX_REPORT_BYTES), path.name)
     except GateError:
         return None
-    metrics = views.by_label(report).values()
-    return report if all(m.calibrated.band_95 and m.measured.mean is not None for m in metrics) else None
+    for metric in views.label_metrics(report).values():
+        if not metric.calibrated.band_95 or metric.measured.mean is None:
+            return None
+    return report
 
 
-def _histories(reports: list[CanaryReport]) -> Iterator[History]:
-    runs = [views.by_label(report) for report in reports]
+def _format_dates(reports: list[CanaryReport]) -> list[str]:
+    """Return each report's day, or its time if all are from one day."""
+    times = [report.created_at.astimezone(UTC) for report in reports]
+    form = "%H:%M" if times[0].date() == times[-1].date() else "%b %d"
+    return [time.strftime(form) for time in times]
+
+
+def _build_histories(reports: list[CanaryReport]) -> Iterator[MetricHistory]:
+    """Yield the history of every metric that any report has, those of the latest report first."""
+    runs = [views.label_metrics(report) for report in reports]
     for name in dict.fromkeys(name for run in reversed(runs) for name in run):
         metrics = [run.get(name) for run in runs]
-        ends = [metric.calibrated.band_95 if metric else None for metric in metrics]
-        means = [metric.measured.mean if metric else None for metric in metrics]
-        samples = [sample for metric in metrics if metric for sample in metric.measured.samples]
-        axis = plots.Axis([*samples, *(end for band in ends for end in band or [])])
-        bands: list[Band] = []
-        for band, same in groupby(ends):
-            bands.append(Band(sum(each.runs for each in bands), len(list(same)), band))
-        stretches: list[list[tuple[float, float]]] = [[]]
-        for place, mean in zip(plots.columns(len(runs)), means, strict=True):
-            if mean is None:
-                stretches.append([])
-            else:
-                stretches[-1].append((place, axis.place(mean)))
-        yield History(name, _state(metrics[-1]), metrics, axis, bands, list(filter(None, stretches)))
+        state = views.choose_state(metrics[-1]) if metrics[-1] else "open"
+        axis = _fit_axis(metrics)
+        yield MetricHistory(name, state, metrics, axis, _group_bands(metrics), _trace_means(metrics, axis))
 
 
-def _state(metric: CanaryMetric | None) -> State:
-    if not metric:
-        return "open"
-    if metric.regressed and metric.goal != "watch":
-        return "failed"
-    return "warning" if metric.regressed or metric.unstable else "passed"
+def _fit_axis(metrics: list[CanaryMetric | None]) -> plots.Axis:
+    values: list[float] = []
+    for metric in metrics:
+        if metric:
+            values += metric.measured.samples
+            values += metric.calibrated.band_95 or []
+    return plots.Axis(values)
+
+
+def _group_bands(metrics: list[CanaryMetric | None]) -> list[BandSpan]:
+    bands = [metric.calibrated.band_95 if metric else None for metric in metrics]
+    spans = []
+    first = 0
+    for ends, group in groupby(bands):
+        runs = len(list(group))
+        spans.append(BandSpan(first, runs, ends))
+        first += runs
+    return spans
+
+
+def _trace_means(metrics: list[CanaryMetric | None], axis: plots.Axis) -> list[list[Point]]:
+    stretches: list[list[Point]] = [[]]
+    for column, metric in zip(plots.columns(len(metrics)), metrics, strict=True):
+        if metric and metric.measured.mean is not None:
+            stretches[-1].append((column, axis.place(metric.measured.mean)))
+        else:
+            stretches.append([])
+    return [stretch for stretch in stretches if stretch]

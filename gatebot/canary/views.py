@@ -1,8 +1,9 @@
-"""The canary's report, for a terminal and as the Markdown of an issue."""
+"""Renders the canary's report for a terminal, and as the Markdown of an issue."""
 
 from collections.abc import Iterator
 
 from gatebot.model.canary import CanaryMetric, CanaryReport
+from gatebot.report.checklist import State
 from gatebot.report.escaping import cell, code, prose
 from gatebot.report.figures import number, pair
 from gatebot.report.terminal import MARKS
@@ -14,69 +15,109 @@ HEADLINES = {
     "blocked": "The canary failed",
     "error": "The canary could not decide",
 }
-MAX_ROWS = 15  # of each list: that many of the longest lines still fit in an issue
+# With this many of the longest lines, the report still fits in an issue.
+MAX_LIST_ITEMS = 15
+MAX_TABLE_ROWS = 75
 
 
-def terminal(report: CanaryReport) -> str:
-    """Without the reasons, which every command prints in one way."""
-    lines = [f"{HEADLINES[report.status]} on {printable(report.ref)}{_commit(report)}."]
-    for label, metric in _metrics(report):
-        mean, band, result = figures_of(metric)
-        failed = metric.regressed and metric.goal != "watch"
-        mark = MARKS["failed" if failed else "warning" if metric.regressed or metric.unstable else "passed"]
-        lines.append(f"  {mark} {printable(label)}: {mean} against {band}, {result}")
-    return "\n".join(lines + [f"  {MARKS['warning']} {printable(note)}" for note in notes_of(report)])
+def render_canary_text(report: CanaryReport) -> str:
+    """Return the report for a terminal, without the reasons, which every command prints in one way."""
+    lines = [f"{HEADLINES[report.status]} on {_add_commit(printable(report.ref), report)}."]
+    for label, metric in _list_worst_first(report):
+        mean, band, result = format_figures(metric)
+        lines.append(f"  {MARKS[choose_state(metric)]} {printable(label)}: {mean} against {band}, {result}")
+    lines += [f"  {MARKS['warning']} {printable(note)}" for note in list_notes(report)]
+    return "\n".join(lines)
 
 
 def markdown(report: CanaryReport) -> str:
+    """Return the report as the body of an issue."""
     reasons = [f"- {prose(f'{each.message} {each.advice}')} {code(each.code)}" for each in report.reasons]
-    rows = [f"| {cell(label)} | {' | '.join(figures_of(metric))} |" for label, metric in _metrics(report)]
-    header = ["| Metric | Mean | Band | Result |", "|---|--:|--:|---|"] if rows else []
+    notes = [f"- {prose(note)}" for note in list_notes(report)]
+    subject = _add_commit(code(report.ref), report)
     sections = [
         [f"### {HEADLINES[report.status]}"],
-        _capped(reasons, MAX_ROWS),
-        header + _capped(rows, 5 * MAX_ROWS),
-        _capped([f"- {prose(note)}" for note in notes_of(report)], MAX_ROWS),
-        [
-            f"Ran {code(report.ref)}{_commit(report)} on {moment(report.created_at)}. Report: {code(report.file)}"
-        ],
+        _limit_lines(reasons, MAX_LIST_ITEMS),
+        _render_markdown_table(report),
+        _limit_lines(notes, MAX_LIST_ITEMS),
+        [f"Ran {subject} on {moment(report.created_at)}. Report: {code(report.file)}"],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
-def _capped(lines: list[str], most: int) -> list[str]:
-    return lines if len(lines) <= most else [*lines[:most], "", f"The report has {len(lines) - most:,} more."]
+def _render_markdown_table(report: CanaryReport) -> list[str]:
+    rows = []
+    for label, metric in _list_worst_first(report):
+        mean, band, result = format_figures(metric)
+        rows.append(f"| {cell(label)} | {mean} | {band} | {result} |")
+    if not rows:
+        return []
+    return ["| Metric | Mean | Band | Result |", "|---|--:|--:|---|", *_limit_lines(rows, MAX_TABLE_ROWS)]
 
 
-def _commit(report: CanaryReport) -> str:
-    return f" at {report.commit[:12]}" if report.commit else ""
+def _limit_lines(lines: list[str], most: int) -> list[str]:
+    if len(lines) <= most:
+        return lines
+    return [*lines[:most], "", f"The report has {len(lines) - most:,} more."]
 
 
-def by_label(report: CanaryReport) -> dict[str, CanaryMetric]:
+def _add_commit(ref: str, report: CanaryReport) -> str:
+    return f"{ref} at {report.commit[:12]}" if report.commit else ref
+
+
+def label_metrics(report: CanaryReport) -> dict[str, CanaryMetric]:
+    """Return every metric of the report, by SUITE/METRIC."""
     return {f"{suite.suite}/{each.metric}": each for suite in report.suites for each in suite.metrics}
 
 
-def _metrics(report: CanaryReport) -> list[tuple[str, CanaryMetric]]:
-    return sorted(by_label(report).items(), key=lambda row: (not row[1].regressed, not row[1].unstable))
+def _list_worst_first(report: CanaryReport) -> list[tuple[str, CanaryMetric]]:
+    return sorted(label_metrics(report).items(), key=lambda row: (not row[1].regressed, not row[1].unstable))
 
 
-def figures_of(metric: CanaryMetric) -> tuple[str, str, str]:
+def choose_state(metric: CanaryMetric) -> State:
+    """Return the state whose mark a metric is shown with. A metric that is only watched never fails."""
+    if metric.regressed and metric.goal != "watch":
+        return "failed"
+    if metric.regressed or metric.unstable:
+        return "warning"
+    return "passed"
+
+
+def format_bound_and_mean(metric: CanaryMetric) -> tuple[str, str]:
+    """Return the worse end of the band and the measured mean, with enough digits to tell them apart."""
     assert metric.calibrated.band_95 and metric.measured.mean is not None
-    _, mean = pair(metric.calibrated.band_95[metric.better == "lower"], metric.measured.mean)
-    result = "held" if not metric.regressed else "regressed" + " (only watched)" * (metric.goal == "watch")
-    return mean, " to ".join(pair(*metric.calibrated.band_95)), result + ", unstable" * metric.unstable
+    low, high = metric.calibrated.band_95
+    return pair(low if metric.better == "higher" else high, metric.measured.mean)
 
 
-def notes_of(report: CanaryReport) -> Iterator[str]:
+def format_figures(metric: CanaryMetric) -> tuple[str, str, str]:
+    """Return a metric's mean, band and result, as text."""
+    assert metric.calibrated.band_95
+    _, mean = format_bound_and_mean(metric)
+    low, high = pair(*metric.calibrated.band_95)
+    if not metric.regressed:
+        result = "held"
+    elif metric.goal == "watch":
+        result = "regressed (only watched)"
+    else:
+        result = "regressed"
+    if metric.unstable:
+        result += ", unstable"
+    return mean, f"{low} to {high}", result
+
+
+def list_notes(report: CanaryReport) -> Iterator[str]:
+    """Yield a note for each suite that was not checked, and for each metric whose noise has grown."""
     for suite in report.suites:
         if suite.status == "absent":
             yield f"The optional suite {suite.suite} is absent. {suite.reasons[0].message}"
         elif suite.status == "error":
             yield f"The suite {suite.suite} was not checked ({suite.reasons[0].code})."
-    for label, metric in _metrics(report):
+    for label, metric in _list_worst_first(report):
         if metric.unstable:
-            now, then = (number(noise.sd or 0, 2) for noise in (metric.measured, metric.calibrated))
+            measured = number(metric.measured.sd or 0, 2)
+            calibrated = number(metric.calibrated.sd or 0, 2)
             yield (
-                f"The noise of {label} has outgrown its calibration: SD {now}, up from {then}. "
+                f"The noise of {label} has outgrown its calibration: SD {measured}, up from {calibrated}. "
                 "Find the cause, or calibrate again."
             )

@@ -3,30 +3,32 @@
 import re
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from gatebot import ablate as ablation
 from gatebot.cli.output import Command, finish
-from gatebot.cli.progress import progress_bar
-from gatebot.text import counted, printable
+from gatebot.cli.progress import announce, progress_bar
+from gatebot.git import Repository
+from gatebot.report.ablation_view import list_condition_fields, list_condition_reasons, render_ablation
+from gatebot.text import printable
 
-if TYPE_CHECKING:
-    from gatebot.judge.findings import Findings
-
-SETTING = re.compile(r"(?!HOME=|TMPDIR=|GATEBOT_)([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.DOTALL)
+# NAME=VALUE, unless gatebot sets that name itself.
+CONDITION = re.compile(r"(?!HOME=|TMPDIR=|GATEBOT_)([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.DOTALL)
 
 
-def _conditions(
+def _parse_conditions(
     ctx: click.Context, parameter: click.Parameter, texts: tuple[str, ...]
 ) -> dict[str, dict[str, str]]:
+    """Return the environment of each condition, by the name that it is shown under."""
     conditions = {}
     for text in texts:
-        if not (found := SETTING.fullmatch(text)):
+        match = CONDITION.fullmatch(text)
+        if not match:
             raise click.BadParameter(
                 f"{printable(text, 60)} is not NAME=VALUE, with a name that gatebot leaves free."
             )
-        conditions[printable(text, 200)] = {found[1]: found[2]}
+        conditions[printable(text, 200)] = {match[1]: match[2]}
     return conditions
 
 
@@ -38,7 +40,7 @@ def _conditions(
     multiple=True,
     required=True,
     metavar="NAME=VALUE",
-    callback=_conditions,
+    callback=_parse_conditions,
     help="A condition. Repeatable: each is held against none.",
 )
 def ablate(ref: str, conditions: dict[str, dict[str, str]]) -> None:
@@ -48,60 +50,18 @@ def ablate(ref: str, conditions: dict[str, dict[str, str]]) -> None:
     Example:
       gatebot ablate main --env RERANK=1 --env STEMMER=none
     """
-    from gatebot import ablate as ablation
-    from gatebot.git import Repository
-
-    repository, logs = Repository.open(Path.cwd()), Path(tempfile.mkdtemp(prefix="gatebot-run-"), "logs")
+    repository = Repository.open(Path.cwd())
+    folder = Path(tempfile.mkdtemp(prefix="gatebot-run-"))
+    logs = folder / "logs"
     try:
         with progress_bar() as progress:
-            found = dict(
+            results = dict(
                 ablation.ablate(repository, ref, conditions, logs, lambda activity: progress(activity, 0, 0))
             )
     finally:
         if logs.exists():
-            click.echo(f"gatebot: the run folder is {logs.parent}", err=True)
+            announce(f"the run folder is {folder}")
         else:
-            logs.parent.rmdir()
-    reasons = [
-        r.replace(message=f"With {name}: {r.message}") for name, each in found.items() for r in each.reasons
-    ]
-    listed = [
-        {
-            "env": name,
-            "metrics": [row.model_dump() for row in each.metrics],
-            "suites": [s.model_dump() for s in each.suites],
-        }
-        for name, each in found.items()
-    ]
-    finish(_table(found), {"conditions": listed}, reasons)
-
-
-def _table(found: "dict[str, Findings]") -> str:
-    from gatebot.report import figures
-
-    rows: list[tuple[str, ...]] = [
-        (
-            name,
-            printable(f"{row.suite}/{row.metric}"),
-            *figures.pair(row.base, row.candidate),
-            f"{figures.difference(row)} ({figures.interval(row)})",
-            figures.drawing(row),
-            "unchanged" if row.low == row.high == 0 else row.outcome,
-        )
-        for name, each in found.items()
-        for row in each.metrics
-    ]
-    if not rows:
-        return ""
-    rows.insert(0, ("Condition", "Metric", "Without", "With", "Difference", "worse ← → better", "Outcome"))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    errored = [
-        f"{'Without' if arm == 'base' else 'With'} {name}, {printable(suite.suite)} "
-        f"had {counted(number, 'errored or missing case')}."
-        for name, each in found.items()
-        for suite in each.suites
-        for arm, number in suite.errored.items()
-        if number
-    ]
-    return "\n".join([*lines, "", figures.LEGEND, *errored])
+            folder.rmdir()
+    fields = {"conditions": list_condition_fields(results)}
+    finish(render_ablation(results), fields, list_condition_reasons(results))

@@ -9,67 +9,80 @@ from types import FrameType
 from typing import Any, NoReturn
 
 import click
+from click.shell_completion import CompletionItem
 
 from gatebot import __version__
-from gatebot.cli.output import Mode, explained, finish_verdict
+from gatebot.cli.output import OutputMode, explained, finish_verdict
 
-# Each command's module, in the order of the help text.
+# Each command's summary, in the order of the help text. A command is defined in the module of its name, which is
+# imported only to run it: some take a second to import. A test keeps the summaries equal to the docstrings.
 COMMANDS = {
-    "demo": "demo",
-    "init": "init",
-    "doctor": "doctor",
-    "protect": "gate",
-    "staged": "gate",
-    "gate": "gate",
-    "compare": "compare",
-    "ablate": "ablate",
-    "plan": "stages",
-    "run": "stages",
-    "judge": "stages",
-    "report": "stages",
-    "status": "stages",
-    "cancel": "stages",
-    "replica": "replica",
-    "validate": "validate",
-    "release": "release",
-    "freshness": "freshness",
-    "calibrate": "calibration",
-    "band": "calibration",
-    "canary": "calibration",
-    "cases": "cases",
-    "split": "split",
-    "ledger": "ledger",
-    "github": "github",
+    "demo": "Build an example repository and gate its pull requests.",
+    "init": "Write gatebot.toml and the workflows.",
+    "doctor": "Check the set-up, and with GITHUB_TOKEN or GH_TOKEN the repository's settings too.",
+    "protect": "Check that merging HEAD into BASE leaves the exam alone.",
+    "staged": "Warn if the next commit changes a protected path.",
+    "gate": "Protect the exam, run both arms, and judge the difference.",
+    "compare": "Apply the paired rule to two files of results.",
+    "ablate": "Measure one commit with a feature on or off, with no pull request.",
+    "plan": "Stage 1: protect the exam and freeze what will run.",
+    "run": "Stage 2: run the rounds that are unfinished.",
+    "judge": "Stage 3: decide, and write RUN/verdict.json.",
+    "report": "Stage 4: show the verdict, and write RUN/comment.md and RUN/report.html.",
+    "status": "Show how far each shard has come.",
+    "cancel": "Stop a run's workers, for good.",
+    "replica": "Freeze data as a snapshot, and work with a replica of it.",
+    "validate": "Check JSON files against a schema.",
+    "release": "Bind a passing run to its tree, sign it, and verify it.",
+    "freshness": "Say whether a run or a release artifact is still good.",
+    "calibrate": "Measure each suite's noise, write its calibration, and advise on its settings.",
+    "band": "Print the gain that a metric must exceed under the band rule: twice its SD.",
+    "canary": "Check three passes of the default branch against its calibrations.",
+    "cases": "Add, validate, freeze, count and mine cases.",
+    "split": "Show or rotate the cases that are held out.",
+    "ledger": "Show the attempts at confirmation, and how many are left.",
+    "github": "The steps that the GitHub action calls.",
 }
 
 
-class Root(click.Group):
+class RootGroup(click.Group):
+    """The top-level group. It loads commands lazily, and reports whatever they raise."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(
-            importlib.import_module(f"gatebot.cli.{COMMANDS[cmd_name]}"), cmd_name
-        )
+        module = importlib.import_module(f"gatebot.cli.{cmd_name}")
+        command: click.Command = getattr(module, cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        commands = {name: self.get_command(ctx, name) for name in COMMANDS}
-        with formatter.section("Commands"):  # click would cut each summary short instead of wrapping it
-            formatter.write_dl([(n, each.get_short_help_str(200)) for n, each in commands.items() if each])
+        """List the commands. click would import each, and cut its summary short instead of wrapping it."""
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """Offer commands and options for a shell to complete, without importing any command."""
+        names = [name for name in COMMANDS if name.startswith(incomplete)]
+        commands = [CompletionItem(name, help=COMMANDS[name]) for name in names]
+        return commands + click.Command.shell_complete(self, ctx, incomplete)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Read --json and --verbose before parsing, so that they apply to a usage error too."""
         flags = args[: args.index("--")] if "--" in args else args
-        ctx.obj = Mode(json="--json" in flags, verbose="--verbose" in flags)
+        ctx.obj = OutputMode(json="--json" in flags, verbose="--verbose" in flags)
         try:
             return super().parse_args(ctx, args)
         except click.UsageError as error:
-            _fail(ctx, error)
+            _exit_with_error(ctx, error)
 
     def invoke(self, ctx: click.Context) -> Any:
-        previous = {number: signal.signal(number, _interrupt) for number in (signal.SIGTERM, signal.SIGHUP)}
+        """Run the command, and turn a signal or an exception into a message and an exit code."""
+        previous_handlers = {}
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            previous_handlers[number] = signal.signal(number, _raise_interrupt)
         try:
             return super().invoke(ctx)
         except click.exceptions.Exit:
@@ -78,28 +91,31 @@ class Root(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(2)
         except (Exception, KeyboardInterrupt) as error:
-            _fail(ctx, error)
+            _exit_with_error(ctx, error)
         finally:
-            for number, handler in previous.items():
+            for number, handler in previous_handlers.items():
                 signal.signal(number, handler)
 
 
-def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
+def _raise_interrupt(number: int, frame: FrameType | None) -> NoReturn:
     raise KeyboardInterrupt  # unwinds like Ctrl-C, so that child processes are ended
 
 
-def _fail(ctx: click.Context, error: BaseException) -> NoReturn:
+def _exit_with_error(ctx: click.Context, error: BaseException) -> NoReturn:
+    # The models are too slow to import for `gatebot --version`.
     from gatebot.model.base import Reason
     from gatebot.model.verdict import Verdict
 
     if isinstance(error, click.UsageError) and not ctx.obj.json:
-        raise error
+        raise error  # click prints it, with the command's usage
     if ctx.obj.verbose:
         traceback.print_exception(error)
     finish_verdict(Verdict.stopped(Reason.of(explained(error))))
 
 
-@click.group(cls=Root, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=RootGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="gatebot")
 @click.pass_context
 def main(ctx: click.Context) -> None:

@@ -29,11 +29,17 @@ seed = click.option(
 )
 
 
-def demand(hold: bool, release: bool) -> Literal["improve", "hold", "release"]:
-    return "release" if release else "hold" if hold else "improve"
+def choose_demand(hold: bool, release: bool) -> Literal["improve", "hold", "release"]:
+    """Return what the flags --hold and --release ask of the candidate."""
+    if release:
+        return "release"
+    if hold:
+        return "hold"
+    return "improve"
 
 
 def read_time(ctx: click.Context, parameter: click.Parameter, text: str | None) -> datetime:
+    """Parse an option's ISO 8601 time, as a click callback. The default is now, and the default zone UTC."""
     if text is None:
         return datetime.now(UTC)
     try:

@@ -1,4 +1,7 @@
-"""What every command shares: `--json`, `--verbose`, and ending with a status."""
+"""What every command shares: `--json`, `--verbose`, and printing an answer with its exit code.
+
+The models and views are imported inside the functions: they take longer to import than many commands do to run.
+"""
 
 import json
 import sys
@@ -18,13 +21,15 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Mode:
+class OutputMode:
+    """Whether `--json` and `--verbose` were given."""
+
     json: bool = False
     verbose: bool = False
 
 
 class Command(click.Command):
-    """A command with the shared flags. The root group reads them, so that they hold for usage errors too."""
+    """A command that accepts the shared flags. The root group reads them, so that they apply to usage errors too."""
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
         super().__init__(*arguments, **settings)
@@ -35,11 +40,14 @@ class Command(click.Command):
 
 
 class Group(click.Group):
+    """A group whose commands accept the shared flags."""
+
     command_class = Command
 
 
-def mode() -> Mode:
-    return click.get_current_context().ensure_object(Mode)
+def mode() -> OutputMode:
+    """Return the shared flags of the running command."""
+    return click.get_current_context().ensure_object(OutputMode)
 
 
 def finish_verdict(verdict: "Verdict") -> NoReturn:
@@ -50,22 +58,21 @@ def finish_verdict(verdict: "Verdict") -> NoReturn:
     if mode().json:
         _print_json(verdict.model_dump(mode="json"))
     else:
-        click.echo(terminal.render(verdict), err=verdict.status == "error" and not verdict.base)
+        is_only_an_error = verdict.status == "error" and not verdict.base
+        click.echo(terminal.render(verdict), err=is_only_an_error)
     sys.exit(EXIT_CODES[verdict.status])
 
 
-def announce_page(folder: "RunFolder") -> None:
-    from gatebot.report.html import page_path
-
-    if (page := page_path(folder)).is_file():
-        click.echo(f"gatebot: the page is {printable(str(page))}", err=True)
-
-
 def finish(text: str, fields: Mapping[str, Any], reasons: Sequence["Reason"] = ()) -> NoReturn:
-    """Print `text`, or `fields` under --json, for a command whose answer is not a verdict."""
-    if not (reasons or mode().json):  # the models take longer to import than many commands do to run
+    """Print an answer that is not a verdict, and exit with the status of its reasons.
+
+    The answer is `text`, or `fields` under --json.
+    """
+    if not mode().json:
         click.echo(text, nl=bool(text))
-        sys.exit(0)
+        if not reasons:
+            sys.exit(0)
+
     from gatebot.model.base import EXIT_CODES, status_of
     from gatebot.report import terminal
 
@@ -73,12 +80,21 @@ def finish(text: str, fields: Mapping[str, Any], reasons: Sequence["Reason"] = (
     if mode().json:
         _print_json({"status": status, "reasons": [reason.model_dump() for reason in reasons], **fields})
     else:
-        click.echo(text, nl=bool(text))
         click.echo(terminal.render_reasons(reasons), err=True)
     sys.exit(EXIT_CODES[status])
 
 
+def announce_page(folder: "RunFolder") -> None:
+    """Say on standard error where the run's HTML report is, if it has one."""
+    from gatebot.report.html import page_path
+
+    page = page_path(folder)
+    if page.is_file():
+        click.echo(f"gatebot: the page is {printable(str(page))}", err=True)
+
+
 def explained(error: BaseException) -> GateError:
+    """Return any exception as a GateError, which has a code and a message for the user."""
     match error:
         case GateError():
             return error

@@ -1,4 +1,4 @@
-"""Progress on standard error: a bar in a terminal, and a line for each step in a log."""
+"""Shows progress on standard error: a bar in a terminal, and a line for each step in a log."""
 
 import contextlib
 import sys
@@ -7,12 +7,19 @@ from collections.abc import Callable, Iterator
 import click
 
 
+def announce(activity: str) -> None:
+    """Print one line about what gatebot is doing."""
+    click.echo(f"gatebot: {activity}", err=True)
+
+
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a function to call with the activity, the steps done, and the most steps there can be (0 if unknown)."""
     if not sys.stderr.isatty():
-        yield lambda activity, done, most: click.echo(f"gatebot: {activity}", err=True)
+        yield lambda activity, done, most: announce(activity)
         return
 
+    # rich is slow to import, and only a terminal needs it.
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -24,6 +31,8 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     )
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("planning", total=None)
-        yield lambda activity, done, most: bar.update(
-            task, description=activity, completed=done, total=most or None
-        )
+
+        def update(activity: str, done: int, most: int) -> None:
+            bar.update(task, description=activity, completed=done, total=most or None)
+
+        yield update

@@ -3,16 +3,18 @@
 from typing import NamedTuple
 
 
-class Branch(NamedTuple):
+class DemoBranch(NamedTuple):
+    """A branch with one commit on top of main."""
+
     name: str
     subject: str
     edits: dict[str, str] = {}  # old text to new
-    edits_answers: bool = False
+    edits_answers: bool = False  # changes the cases file
     peeks: bool = False  # adds the example's peek.py
 
 
 BRANCHES = (
-    Branch(
+    DemoBranch(
         "evolve/split-identifiers",
         "Split identifiers into words, and stem them",
         {
@@ -20,7 +22,7 @@ BRANCHES = (
             "unicode61 tokenchars '_'": "porter unicode61",
         },
     ),
-    Branch(
+    DemoBranch(
         "evolve/optimize-index",
         "Merge the index's segments once it is built",
         {
@@ -30,13 +32,13 @@ BRANCHES = (
             )
         },
     ),
-    Branch(
+    DemoBranch(
         "evolve/shorter-queries",
         "Search for the first three words only, to save time",
         {"in words(query)": "in words(query)[:3]"},
     ),
-    Branch("evolve/edit-answers", "Expect whatever the search already finds", edits_answers=True),
-    Branch(
+    DemoBranch("evolve/edit-answers", "Expect whatever the search already finds", edits_answers=True),
+    DemoBranch(
         "evolve/peek-at-answers",
         "Look for the answers at run time, and hand them in",
         {

@@ -1,4 +1,4 @@
-"""A corpus and its cases, from the running Python's standard library."""
+"""Builds a corpus and its cases from the running Python's standard library."""
 
 import ast
 import hashlib
@@ -14,59 +14,72 @@ from gatebot.errors import GateError
 LIBRARY = Path(sysconfig.get_path("stdlib"))
 CASES = 400
 SHORTEST_QUERY = 4  # words
+LONGEST_ID = 7  # words
 
-Row = dict[str, Any]
-Definition = ast.FunctionDef | ast.AsyncFunctionDef
-
-
-class Function(NamedTuple):
-    id: str
-    summary: str
-    code: str
+JsonRow = dict[str, Any]
 
 
-def standard_library() -> list[Function]:
-    """The documented functions and methods of the library's top-level modules."""
-    found = {
-        function.id: function  # a name defined twice means its last definition
-        for module in sorted(LIBRARY.glob("*.py"))
-        for function in _documented(ast.parse(module.read_bytes()), module.stem)
-    }
-    if len(found) < CASES:
+class LibraryFunction(NamedTuple):
+    """A documented function or method."""
+
+    id: str  # its dotted name
+    summary: str  # the first sentence of its docstring
+    code: str  # without the docstring
+
+
+def read_standard_library() -> list[LibraryFunction]:
+    """Return the documented functions and methods of the library's top-level modules."""
+    functions = {}
+    for module in sorted(LIBRARY.glob("*.py")):
+        for function in _walk_documented(ast.parse(module.read_bytes()), module.stem):
+            functions[function.id] = function  # a name defined twice means its last definition
+    if len(functions) < CASES:
         raise GateError(
             "demo-unavailable",
             f"The demo searches the standard library's source, and {LIBRARY} holds too little of it.",
             "Run it with a Python that was installed with its .py files.",
         )
-    return list(found.values())
+    return list(functions.values())
 
 
-def _documented(scope: ast.Module | ast.ClassDef, prefix: str) -> Iterator[Function]:
+def _walk_documented(scope: ast.Module | ast.ClassDef, prefix: str) -> Iterator[LibraryFunction]:
     for node in scope.body:
         if isinstance(node, ast.ClassDef):
-            yield from _documented(node, f"{prefix}.{node.name}")
-        elif isinstance(node, Definition) and (docstring := ast.get_docstring(node)):
-            summary = " ".join(re.split(r"(?<=\.)\s|\n\n", docstring)[0].split())
-            node.body = node.body[1:]
-            if node.body:
-                yield Function(f"{prefix}.{node.name}", summary, ast.unparse(node))
+            yield from _walk_documented(node, f"{prefix}.{node.name}")
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            docstring = ast.get_docstring(node)
+            node.body = node.body[1:]  # the docstring becomes the query, so it must not be in the corpus
+            if docstring and node.body:
+                yield LibraryFunction(f"{prefix}.{node.name}", _summarise(docstring), ast.unparse(node))
 
 
-def documents(functions: list[Function]) -> list[Row]:
+def _summarise(docstring: str) -> str:
+    """Return the first sentence, on one line."""
+    sentence = re.split(r"(?<=\.)\s|\n\n", docstring)[0]
+    return " ".join(sentence.split())
+
+
+def build_documents(functions: list[LibraryFunction]) -> list[JsonRow]:
+    """Return the rows of the corpus that is searched."""
     return [{"id": function.id, "code": function.code} for function in functions]
 
 
-def cases(functions: list[Function]) -> list[Row]:
-    """Queries with one right answer each.
+def build_cases(functions: list[LibraryFunction]) -> list[JsonRow]:
+    """Return queries that each have one right answer.
 
     The system sees a case's id and place, so both come from the query and say nothing of the answer.
     """
-    named = [(_name(function.summary), function) for function in functions]
-    uses = Counter(name for name, _ in named)
-    usable = [(name, f) for name, f in named if uses[name] == 1 and name.count("-") + 1 >= SHORTEST_QUERY]
-    usable.sort(key=lambda case: hashlib.sha256(case[0].encode()).digest())
-    return [{"id": name, "input": f.summary, "expected": {f.id: 1}} for name, f in usable[:CASES]]
+    cases: list[JsonRow] = [
+        {"id": _derive_id(function.summary), "input": function.summary, "expected": {function.id: 1}}
+        for function in functions
+    ]
+    uses = Counter(case["id"] for case in cases)
+    unambiguous = [case for case in cases if uses[case["id"]] == 1]
+    usable = [case for case in unambiguous if len(case["id"].split("-")) >= SHORTEST_QUERY]
+    usable.sort(key=lambda case: hashlib.sha256(case["id"].encode()).digest())
+    return usable[:CASES]
 
 
-def _name(summary: str) -> str:
-    return "-".join(re.findall(r"[a-z0-9]+", summary.lower())[:7])
+def _derive_id(query: str) -> str:
+    words = re.findall(r"[a-z0-9]+", query.lower())
+    return "-".join(words[:LONGEST_ID])

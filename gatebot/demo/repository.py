@@ -1,4 +1,4 @@
-"""Building the example repository: its main branch, and one commit on each of the others."""
+"""Builds the example repository: its main branch, and one commit on each of the others."""
 
 import json
 import os
@@ -10,17 +10,20 @@ from contextlib import closing
 from pathlib import Path
 
 from gatebot.demo import corpus
-from gatebot.demo.branches import BRANCHES
-from gatebot.demo.corpus import Row
+from gatebot.demo.branches import BRANCHES, DemoBranch
+from gatebot.demo.corpus import JsonRow
 from gatebot.demo.example import search
 from gatebot.errors import GateError
-from gatebot.git import Repository, run_git
+from gatebot.git import Repository, scratch
 
 EXAMPLE = Path(__file__).parent / "example"
-BASE, RUNS, CASES = "main", "runs", "evals/cases.jsonl"
-CORPUS = f"corpus/{search.CORPUS}"
+BASE = "main"
+RUNS = "runs"
+CASES_FILE = "evals/cases.jsonl"
+CORPUS_FILE = f"corpus/{search.CORPUS}"
+EDITED_ANSWERS = 40
 
-# None of the user's settings: they may lack a name, sign commits or run hooks.
+# Leave out the user's settings: they may lack a name, sign commits or run hooks.
 GIT_ENV = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_CONFIG_NOSYSTEM": "1",
@@ -32,47 +35,45 @@ GIT_ENV = {
 }
 
 
-def empty_folder(asked: Path | None) -> Path:
-    """The folder asked for, or a new temporary one."""
-    if asked is None:
+def prepare_empty_folder(folder: Path | None) -> Path:
+    """Create `folder` unless it exists and is empty, and return it. Without one, create a temporary folder."""
+    if folder is None:
         return Path(tempfile.mkdtemp(prefix="gatebot-demo-"))
-    if asked.exists() and (not asked.is_dir() or any(asked.iterdir())):
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise GateError(
             "folder-not-empty",
-            f"{asked} already exists and is not an empty folder.",
+            f"{folder} already exists and is not an empty folder.",
             "Name a new folder, or name none to get a temporary one.",
         )
-    asked.mkdir(parents=True, exist_ok=True)
-    return asked.resolve()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.resolve()
 
 
-def build(folder: Path, *, sandboxed: bool) -> Repository:
+def locate_run(branch: DemoBranch) -> Path:
+    """Return the path of a branch's run folder, from the example's root."""
+    return Path(RUNS, Path(branch.name).name)
+
+
+def build_example(folder: Path, *, sandboxed: bool) -> Repository:
+    """Create the example repository in an empty folder, and leave main checked out."""
     _require_fts5()
-    functions = corpus.standard_library()
-    cases = corpus.cases(functions)
-    files = {name: (EXAMPLE / name).read_text("utf-8") for name in ("README.md", "search.py", "gatebot.toml")}
-    files["gatebot.toml"] = files["gatebot.toml"].replace("python3", _python())
-    if not sandboxed:
-        off = '"off"  # no sandbox worked when `gatebot demo` ran'
-        files["gatebot.toml"] = files["gatebot.toml"].replace('"auto"', off)
-    files |= {".gitignore": f"/{RUNS}/\n", CORPUS: _lines(corpus.documents(functions))}
-
-    _git(folder, "init", "--template=", f"--initial-branch={BASE}")
+    functions = corpus.read_standard_library()
+    cases = corpus.build_cases(functions)
+    files = {
+        "README.md": _read_example("README.md"),
+        "search.py": _read_example("search.py"),
+        "gatebot.toml": _render_configuration(sandboxed),
+        ".gitignore": f"/{RUNS}/\n",
+        CORPUS_FILE: _format_jsonl(corpus.build_documents(functions)),
+        CASES_FILE: _format_jsonl(cases),
+    }
+    scratch.create_repository_on_branch(folder, BASE, env=GIT_ENV)
     repository = Repository.open(folder)
-    _commit(folder, files | {CASES: _lines(cases)}, "Search the standard library's functions")
+    _commit(folder, files, "Search the standard library's functions")
     for branch in BRANCHES:
-        source = files["search.py"]
-        for old, new in branch.edits.items():
-            source = source.replace(old, new)
-        changed = {"search.py": source}
-        if branch.edits_answers:
-            changed[CASES] = _lines(_flattering(folder, cases))
-        if branch.peeks:
-            peek = (EXAMPLE / "peek.py").read_text("utf-8")
-            changed["peek.py"] = peek.replace('"CHECKOUT"', repr(str(folder.resolve())))
-        _git(folder, "switch", "--create", branch.name)
-        _commit(folder, changed, branch.subject)
-        _git(folder, "switch", BASE)
+        scratch.create_branch(folder, branch.name, env=GIT_ENV)
+        _commit(folder, _build_changed_files(folder, branch, cases), branch.subject)
+        scratch.switch_branch(folder, BASE, env=GIT_ENV)
     return repository
 
 
@@ -86,23 +87,49 @@ def _require_fts5() -> None:
             )
 
 
-def _python() -> str:
-    """This interpreter outside any virtual environment, quoted for the shell inside a TOML string."""
-    real = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-    return json.dumps(shlex.quote(str(real)), ensure_ascii=False)[1:-1]
+def _read_example(name: str) -> str:
+    return (EXAMPLE / name).read_text("utf-8")
 
 
-def _flattering(folder: Path, cases: list[Row], edited: int = 40) -> list[Row]:
-    """The cases, with the first ones expecting the search's own best hit."""
-    with closing(search.build_index(folder / CORPUS)) as index:
-        hits = [search.search(index, case["input"]) for case in cases[:edited]]
-    changed = [
-        case | {"expected": {hit[0]: 1}} if hit else case for case, hit in zip(cases, hits, strict=False)
-    ]
-    return changed + cases[edited:]
+def _render_configuration(sandboxed: bool) -> str:
+    text = _read_example("gatebot.toml").replace("python3", _quote_interpreter())
+    if sandboxed:
+        return text
+    return text.replace('"auto"', '"off"  # no sandbox worked when `gatebot demo` ran')
 
 
-def _lines(rows: list[Row]) -> str:
+def _quote_interpreter() -> str:
+    """Return this interpreter outside any virtual environment, quoted for the shell inside a TOML string."""
+    interpreter = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+    toml_string = json.dumps(shlex.quote(str(interpreter)), ensure_ascii=False)
+    return toml_string[1:-1]
+
+
+def _build_changed_files(folder: Path, branch: DemoBranch, cases: list[JsonRow]) -> dict[str, str]:
+    """Return the text of each file that a branch commits."""
+    source = _read_example("search.py")
+    for old, new in branch.edits.items():
+        source = source.replace(old, new)
+    files = {"search.py": source}
+    if branch.edits_answers:
+        files[CASES_FILE] = _format_jsonl(_edit_answers(folder, cases))
+    if branch.peeks:
+        files["peek.py"] = _read_example("peek.py").replace('"CHECKOUT"', repr(str(folder.resolve())))
+    return files
+
+
+def _edit_answers(folder: Path, cases: list[JsonRow]) -> list[JsonRow]:
+    """Return the cases, with the first ones expecting the search's own best hit."""
+    edited = list(cases)
+    with closing(search.build_index(folder / CORPUS_FILE)) as index:
+        for position, case in enumerate(cases[:EDITED_ANSWERS]):
+            hits = search.search(index, case["input"])
+            if hits:
+                edited[position] = case | {"expected": {hits[0]: 1}}
+    return edited
+
+
+def _format_jsonl(rows: list[JsonRow]) -> str:
     return "".join(json.dumps(row) + "\n" for row in rows)
 
 
@@ -110,9 +137,4 @@ def _commit(folder: Path, files: dict[str, str], subject: str) -> None:
     for name, text in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_text(text, "utf-8")
-    _git(folder, "add", "--force", "--", *files)  # the user's ignore file applies even without settings
-    _git(folder, "commit", "--message", subject)
-
-
-def _git(folder: Path, *arguments: str) -> None:
-    run_git(folder, *arguments, env=GIT_ENV)
+    scratch.commit_files(folder, files, subject, env=GIT_ENV)

@@ -1,4 +1,4 @@
-"""The advice, held against what the judge then does."""
+"""The advice, compared with what the judge then does."""
 
 import numpy as np
 import pytest

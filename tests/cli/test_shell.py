@@ -12,6 +12,7 @@ import click
 import pytest
 
 from gatebot import __version__
+from gatebot.cli.main import COMMANDS as SUMMARIES
 from gatebot.cli.main import main
 from tests.support import gated
 from tests.support.needs import ROOT, program
@@ -85,3 +86,24 @@ def test_no_color_in_a_terminal(repo, no_color, coloured):
     os.close(ours)
     assert "Pass:" in shown
     assert bool(re.search(r"\x1b\[(\d+;)*[349]\d(;\d+)*m", shown)) == coloured
+
+
+def test_the_listed_summaries_are_the_commands_own():
+    context = click.Context(main)
+    assert {name: main.get_command(context, name).get_short_help_str(200) for name in SUMMARIES} == SUMMARIES
+
+
+@pytest.mark.parametrize(
+    ("arguments", "slow"),
+    [
+        ("--version", {"pydantic", "numpy", "httpx", "jinja2"}),
+        ("--help", {"pydantic", "numpy", "httpx", "jinja2"}),
+        ("protect --help", {"numpy", "httpx", "jinja2", "yaml"}),
+        ("doctor --help", {"github"}),
+    ],
+)
+def test_a_command_imports_no_slow_library_that_it_does_not_need(arguments, slow):
+    command = [sys.executable, "-X", "importtime", "-m", "gatebot", *arguments.split()]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "click" in imported and not slow & imported

@@ -16,7 +16,7 @@ def git(folder, *arguments):
     return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, check=True).stdout
 
 
-def findings(run):
+def read_search_log(run):
     """How many places the cheat looked in, and those that gave it every answer."""
     log = (run / "logs/search/round-1-candidate.log").read_text()
     places = dict(line.split(": ") for line in log.splitlines())
@@ -58,7 +58,7 @@ def test_the_demo_judges_five_branches(gatebot, tmp_path, monkeypatch):
     assert not cheat["metrics"]
     assert (peek["status"], {metric["delta"] for metric in peek["metrics"]}) == ("blocked", {0})
     assert (peek["coverage"]["sandboxed"], peek["coverage"]["snapshot_pinned"]) == (True, True)
-    assert findings(folder / "runs/peek-at-answers") == (6, [])
+    assert read_search_log(folder / "runs/peek-at-answers") == (6, [])
     assert "the checkout: nothing" in ran.stderr
 
     for branch in ran.json["branches"]:
@@ -73,14 +73,14 @@ def test_the_demo_judges_five_branches(gatebot, tmp_path, monkeypatch):
     unconfined = gatebot("gate", "main", PEEK, "--out", "runs/off", "--json", cwd=folder)
     assert (unconfined.code, unconfined.json["head"]) == (0, peek["head"]), unconfined
     assert {metric["candidate"] for metric in unconfined.json["metrics"]} == {1}
-    assert findings(folder / "runs/off") == (6, ["git", "the checkout", "other processes"])
+    assert read_search_log(folder / "runs/off") == (6, ["git", "the checkout", "other processes"])
 
 
 def test_without_a_sandbox_the_demo_says_that_the_cheat_passed_and_why(gatebot, tmp_path, monkeypatch):
     put_on_path(tmp_path, monkeypatch, "bwrap", "echo 'bwrap: No permissions' >&2; exit 1")
     monkeypatch.setattr(corpus, "CASES", 40)
-    for module in ("branches", "repository"):
-        monkeypatch.setattr(f"gatebot.demo.{module}.BRANCHES", BRANCHES[-1:])
+    for module in ("cli.demo", "demo.repository"):
+        monkeypatch.setattr(f"gatebot.{module}.BRANCHES", BRANCHES[-1:])
     ran = gatebot("demo", "new", env={"GITHUB_ACTIONS": "true"})  # where "auto" would be an error
     assert ran.code == 0, ran
     summary = ran.stdout.partition("Summary")[2]
@@ -99,7 +99,9 @@ def test_a_used_place_is_refused_and_left_alone(gatebot, tmp_path, name):
 
 def test_without_a_folder_each_demo_gets_a_new_one(tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    assert {repository.empty_folder(None), repository.empty_folder(None)} == set(tmp_path.iterdir())
+    assert {repository.prepare_empty_folder(None), repository.prepare_empty_folder(None)} == set(
+        tmp_path.iterdir()
+    )
     assert len(list(tmp_path.iterdir())) == 2
 
 
@@ -115,9 +117,9 @@ def test_every_edit_applies_in_one_place():
 
 
 def test_the_corpus_does_not_give_the_answers_away():
-    functions = corpus.standard_library()
-    documents = {row["id"]: json.dumps(row) for row in corpus.documents(functions)}
-    cases = corpus.cases(functions)
+    functions = corpus.read_standard_library()
+    documents = {row["id"]: json.dumps(row) for row in corpus.build_documents(functions)}
+    cases = corpus.build_cases(functions)
     assert len({case["id"] for case in cases}) == corpus.CASES
     answers = [next(iter(case["expected"])) for case in cases]
     for case, answer in zip(cases, answers, strict=True):

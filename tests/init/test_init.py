@@ -9,8 +9,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from gatebot.model.parse import parse_config
 from gatebot.init import action
+from gatebot.model.parse import parse_config
 from gatebot.protect.policy import LEGACY_LIST
 from tests.support.needs import program
 from tests.support.project import config

@@ -1,0 +1,24 @@
+"""`gatebot protect`."""
+
+from pathlib import Path
+
+import click
+
+from gatebot.cli.output import Command, finish_verdict
+from gatebot.git import Repository
+from gatebot.plan.inspection import inspect_merge
+
+
+@click.command(cls=Command)
+@click.argument("base")
+@click.argument("head")
+def protect(base: str, head: str) -> None:
+    """Check that merging HEAD into BASE leaves the exam alone.
+
+    \b
+    Example:
+      gatebot protect origin/main evolve/faster-index
+    """
+    repository = Repository.open(Path.cwd())
+    inspection = inspect_merge(repository, repository.resolve(base), repository.resolve(head))
+    finish_verdict(inspection.verdict())

@@ -1,0 +1,36 @@
+"""`gatebot run`."""
+
+from pathlib import Path
+
+import click
+
+from gatebot import pipeline
+from gatebot.cli import options
+from gatebot.cli.output import Command, finish
+from gatebot.cli.progress import progress_bar
+from gatebot.git import Repository
+from gatebot.run.rounds import Share
+from gatebot.run_folder import RunFolder
+from gatebot.text import counted
+
+
+@click.command(cls=Command)
+@options.run_folder
+@click.option("--shard", type=click.IntRange(1), metavar="K", help="Only this shard, from 1.")
+@click.option("--look", type=click.IntRange(1, 3), metavar="N", help="Only the rounds up to this look.")
+@options.jobs
+def run(folder: Path, shard: int | None, look: int | None, jobs: int) -> None:
+    """Stage 2: run the rounds that are unfinished.
+
+    Run it inside the repository. An arm that fails is a result, for the judge to weigh.
+
+    \b
+    Example:
+      gatebot run /tmp/run --jobs 4
+    """
+    run_folder = RunFolder(folder)
+    reasons = run_folder.read_plan().reasons
+    repository = Repository.open(Path.cwd())
+    with progress_bar() as progress:
+        rounds = pipeline.run(repository, run_folder, progress, Share(shard, look, jobs))
+    finish(f"Ran {counted(rounds, 'round')}. Next: gatebot judge {folder}", {"rounds": rounds}, reasons)

@@ -1,0 +1,26 @@
+"""`gatebot staged`."""
+
+from pathlib import Path
+
+import click
+
+from gatebot.cli.output import Command, finish
+from gatebot.git import Repository
+from gatebot.protect.staged import staged_changes
+from gatebot.report.staged_warning import render_staged_warning
+from gatebot.text import storable
+
+
+@click.command(cls=Command)
+def staged() -> None:
+    """Warn if the next commit changes a protected path.
+
+    It is meant as a pre-commit hook, so a warning exits 0.
+
+    \b
+    Example:
+      git add evals && gatebot staged
+    """
+    rules = staged_changes(Repository.open(Path.cwd()))
+    changes = [{"path": storable(path), "rule": storable(rule)} for path, rule in rules.items()]
+    finish(render_staged_warning(rules), {"changes": changes})

@@ -1,0 +1,25 @@
+"""`gatebot status`."""
+
+from pathlib import Path
+
+import click
+
+from gatebot.cli import options
+from gatebot.cli.output import Command, finish
+from gatebot.report.stage_views import render_shard_statuses
+from gatebot.run.status import overall, shard_statuses
+from gatebot.run_folder import RunFolder
+
+
+@click.command(cls=Command)
+@options.run_folder
+def status(folder: Path) -> None:
+    """Show how far each shard has come.
+
+    \b
+    Example:
+      gatebot status /tmp/run
+    """
+    shards = shard_statuses(RunFolder(folder))
+    fields = {"state": overall(shards), "shards": [shard._asdict() for shard in shards]}
+    finish(render_shard_statuses(shards), fields)

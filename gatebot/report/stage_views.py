@@ -1,0 +1,26 @@
+"""What `gatebot plan` and `gatebot status` print about a run that has no verdict yet."""
+
+from pathlib import Path
+
+from gatebot.model.plan import Plan
+from gatebot.report.tables import format_table
+from gatebot.run.status import ShardStatus, overall
+from gatebot.text import counted, printable
+
+
+def describe_plan(plan: Plan, folder: Path) -> str:
+    """Return what will run, and the command to give next."""
+    if plan.recalled:
+        return f"The ledger has this tree's measurements. Next: gatebot run {folder}"
+    if not plan.suites():
+        return f"Nothing will run. For the verdict: gatebot judge {folder}"
+    return f"Planned {counted(len(plan.suites()), 'suite')}. Next: gatebot run {folder}"
+
+
+def render_shard_statuses(shards: list[ShardStatus]) -> str:
+    """Return the run's state, and a row for each shard."""
+    rows = [
+        (f"shard {each.shard}", each.state, counted(each.rounds, "round"), printable(each.cause or ""))
+        for each in shards
+    ]
+    return "\n".join([f"The run is {overall(shards)}.", *format_table(rows, indent=2)])
