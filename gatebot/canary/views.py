@@ -20,7 +20,7 @@ MAX_LIST_ITEMS = 15
 MAX_TABLE_ROWS = 75
 
 
-def render_canary_text(report: CanaryReport) -> str:
+def terminal(report: CanaryReport) -> str:
     """Return the report for a terminal, without the reasons, which every command prints in one way."""
     lines = [f"{HEADLINES[report.status]} on {_add_commit(printable(report.ref), report)}."]
     for label, metric in _list_worst_first(report):

@@ -51,12 +51,12 @@ def render_summary(
 ) -> str:
     """Return a line for each verdict, a warning if there was no sandbox, and commands to try next."""
     rows = [(name, terminal.brief(verdict)) for name, verdict in verdicts.items()]
-    lines = [style("\n━━ Summary\n", bold=True), *format_table(rows, indent=2)]
+    lines = [style("\n━━ Summary\n", bold=True), format_table(rows, indent=2)]
     if sandbox_error:
         warning = _explain_missing_sandbox(branches, verdicts, sandbox_error)
         lines += ["", *(style(line, fg="yellow") for line in warning)]
     lines += ["", "Try next:", f"  cd {printable(shlex.quote(str(folder)))}"]
-    lines += _suggest_commands(branches[0])
+    lines.append(_suggest_commands(branches[0]))
     return "\n".join(lines)
 
 
@@ -70,7 +70,7 @@ def _explain_missing_sandbox(
     yield f"  → {error.advice} Then run the demo again."
 
 
-def _suggest_commands(branch: DemoBranch) -> list[str]:
+def _suggest_commands(branch: DemoBranch) -> str:
     purposes = {
         f"cat {locate_run(branch)}/comment.md": "the pull request comment",
         f"git diff {BASE} {branch.name}": "the change that it judged",

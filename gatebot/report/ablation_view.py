@@ -17,7 +17,7 @@ def render_ablation(results: Mapping[str, Findings]) -> str:
     rows = list(_format_rows(results))
     if not rows:
         return ""
-    return "\n".join([*format_table(rows, HEADER), "", figures.LEGEND, *_describe_errored_cases(results)])
+    return "\n".join([format_table(rows, HEADER), "", figures.LEGEND, *_describe_errored_cases(results)])
 
 
 def _format_rows(results: Mapping[str, Findings]) -> Iterator[tuple[str, ...]]:

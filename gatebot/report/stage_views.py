@@ -19,8 +19,11 @@ def describe_plan(plan: Plan, folder: Path) -> str:
 
 def render_shard_statuses(shards: list[ShardStatus]) -> str:
     """Return the run's state, and a row for each shard."""
+    headline = f"The run is {overall(shards)}."
+    if not shards:
+        return headline
     rows = [
         (f"shard {each.shard}", each.state, counted(each.rounds, "round"), printable(each.cause or ""))
         for each in shards
     ]
-    return "\n".join([f"The run is {overall(shards)}.", *format_table(rows, indent=2)])
+    return f"{headline}\n{format_table(rows, indent=2)}"
