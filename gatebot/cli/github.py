@@ -2,24 +2,20 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 import click
 
 from gatebot.cli.output import Group, explained, finish, finish_verdict
-from gatebot.errors import GateError
 
 if TYPE_CHECKING:
-    from gatebot.github.actions.checkout import Checkout
     from gatebot.github.actions.job import Job
-    from gatebot.github.actions.job_artifacts import JobArtifacts
-    from gatebot.github.actions.needs import Needs
     from gatebot.run_folder import RunFolder
 
-run_folder = click.argument("path", metavar="RUN", type=click.Path(path_type=Path, resolve_path=True))
+run_folder_argument = click.argument(
+    "path", metavar="RUN", type=click.Path(path_type=Path, resolve_path=True)
+)
 needs_option = click.option("--needs", default="", metavar="JSON", help="The workflow's `needs` context.")
 subjects_option = click.option("--subjects", default="", metavar="LINES", help="Built files, one a line.")
 
@@ -33,169 +29,107 @@ def github() -> None:
 
 
 @github.command()
-@run_folder
+@run_folder_argument
 def plan(path: Path) -> None:
     """Apply the scope to the event's pull request, and plan it."""
-    from gatebot.github.actions.job_artifacts import PLAN, JobArtifacts
-    from gatebot.github.planning import plan_event
-    from gatebot.github.waves import NOTHING, wave_outputs
+    from gatebot.github.steps.plan import plan_event
 
-    job, folder = _start(path)
-    with JobArtifacts(folder).sending(job, PLAN, explained):
-        planned = plan_event(job, folder)
-    # Also when it is blocked: that is for the required check to say.
-    text = "There is nothing to run. The gatebot job gives the verdict."
-    if isinstance(planned, str):
-        _hand_over(job, text, {"plan": planned, **NOTHING, "confirm": "false"})
-    if planned.suites():
-        text = f"Planned {planned.head[:12]} against {planned.base[:12]}."
-    confirm = "true" if planned.confirm() else "false"
-    _hand_over(job, text, {"plan": folder.plan_digest(), **wave_outputs(folder), "confirm": confirm})
+    finish(*plan_event(_start_job(), _open_folder(path), explained))
 
 
 @github.command()
-@run_folder
+@run_folder_argument
 @needs_option
 @click.option("--matrix", default="", metavar="JSON", help="The job's `matrix` context.")
 def run(path: Path, needs: str, matrix: str) -> None:
     """Run both arms: this job's share of the rounds or, after the reserve job, the confirmation."""
-    from gatebot import pipeline
     from gatebot.cli.progress import progress_bar
-    from gatebot.github import confirmation
-    from gatebot.github.actions.job_artifacts import JobArtifacts, prefix
-    from gatebot.github.actions.needs import parse_needs
-    from gatebot.github.waves import share_of
+    from gatebot.github.steps.run import run_arms
 
-    job, folder = _start(path)
-    earlier, share, parcels = parse_needs(needs, "plan"), share_of(matrix), JobArtifacts(folder)
-    if "reserve" in earlier:
-        outputs = confirmation.confirm(job, _workplace(job, parcels, earlier), folder, earlier)
-        _hand_over(job, "The confirmation has run. The gatebot job gives the verdict.", outputs)
-    with parcels.sending(job, f"{prefix(earlier)}-look-{share.look}-shard-{share.shard or 'all'}", explained):
-        repository = _workplace(job, parcels, earlier).repository
-        with progress_bar() as progress:
-            pipeline.run(repository, folder, progress, share)
-    finish("The results are stored. The gatebot job gives the verdict.", {})
+    finish(*run_arms(_start_job(), _open_folder(path), needs, matrix, explained, progress_bar))
 
 
 @github.command()
-@run_folder
+@run_folder_argument
 @needs_option
 def wave(path: Path, needs: str) -> None:
     """Name the shards that must run more rounds before the next look."""
-    from gatebot.github.waves import wave_outputs
+    from gatebot.github.steps.wave import plan_next_wave
 
-    job, folder = _start(path)
-    with _results(job, folder, needs):
-        outputs = wave_outputs(folder)
-    settled = outputs["evaluate"] == "false"
-    _hand_over(job, "The answer is settled." if settled else "The answer needs more rounds.", outputs)
+    finish(*plan_next_wave(_start_job(), _open_folder(path), needs, explained))
 
 
 @github.command()
-@run_folder
+@run_folder_argument
 @needs_option
 def reserve(path: Path, needs: str) -> None:
     """Record the screening in the ledger and, if it passed, an attempt to confirm it."""
-    from gatebot.github import confirmation
+    from gatebot.github.steps.reserve import reserve_confirmation
 
-    job, folder = _start(path)
-    with _results(job, folder, needs):
-        outputs = confirmation.reserve(job, folder)
-    reserved = outputs["confirm"] == "true"
-    _hand_over(job, "A confirmation is reserved." if reserved else "There is nothing to confirm.", outputs)
+    finish(*reserve_confirmation(_start_job(), _open_folder(path), needs, explained))
 
 
 @github.command()
-@run_folder
+@run_folder_argument
 @needs_option
 @subjects_option
 def report(path: Path, needs: str, subjects: str) -> None:
     """Judge, publish the verdict, sign it if there is a key, and exit with it."""
-    from gatebot.github.actions.needs import parse_needs
-    from gatebot.github.decision import decide
-    from gatebot.github.reporting import FIRST_POLICY_NOTE, publish
-    from gatebot.model.base import Reason
-    from gatebot.model.verdict import Verdict
+    from gatebot.github.steps.report.decision import decide_outcome
+    from gatebot.github.steps.report.publication import publish_outcome
+    from gatebot.github.steps.report.release_artifact import publish_release
 
-    job, folder = _start(path)
-    try:
-        verdict, first = decide(job, folder, parse_needs(needs, "plan", "evaluate"))
-    except Exception as error:  # whatever went wrong, it must replace an older, passing comment
-        verdict, first = Verdict.stopped(Reason.of(explained(error))), False
-    publish(job, folder, verdict, FIRST_POLICY_NOTE if first else "")
-    if key := sys.stdin.read().strip():
-        from gatebot.github.signing import publish_release
-
-        publish_release(job, folder, verdict, key, _paths(subjects))
-    elif _paths(subjects):
-        job.annotate("warning", "There is no release artifact for the subjects: `signing-key` is empty.")
-    finish_verdict(verdict)
+    job = _start_job()
+    folder = _open_folder(path)
+    outcome = decide_outcome(job, folder, needs, explained)
+    publish_outcome(job, folder, outcome)
+    signing_key = sys.stdin.read().strip()
+    publish_release(job, folder, outcome.verdict, signing_key, _parse_paths(subjects))
+    finish_verdict(outcome.verdict)
 
 
 @github.command()
 def approval() -> None:
     """Run the gate again if the event's comment gives or withdraws an approval or a waiver."""
-    from gatebot.github.approval import answer_comment
+    from gatebot.github.steps.approval import answer_comment
 
-    finish(answer_comment(_job()), {})
+    finish(*answer_comment(_start_job()))
 
 
 @github.command()
-@run_folder
+@run_folder_argument
 def relay(path: Path) -> None:
     """Post the verdict of a fork's run."""
-    from gatebot.github import relay
+    from gatebot.github.steps.relay import relay_verdict
 
-    job, folder = _start(path)
-    finish(relay.relay(job, folder.verdict_path), {})
+    finish(*relay_verdict(_start_job(), _open_folder(path)))
 
 
 @github.command()
 def freshness() -> None:
     """Fail the status of each open pull request whose evidence is stale."""
-    from dataclasses import asdict
+    from gatebot.github.steps.freshness import sweep_pull_requests
 
-    from gatebot.github.actions.checkout import Checkout
-    from gatebot.github.api.client import Client
-    from gatebot.github.bases import Bases
-    from gatebot.github.sweep import Sweep
-    from gatebot.report.escaping import prose
-
-    job = _job()
-    client = Client(job, paced=True)
-    with Checkout.temporary(job) as checkout:
-        sweep = Sweep(client, Bases(client, checkout), job.run_url)
-        sweep.run()
-    lines = sweep.tally.lines()
-    problems = [prose(f"{problem.message} {problem.advice}") for problem in sweep.problems]
-    job.summarise("\n\n".join(["### gatebot: freshness", *lines, *problems]))
-    finish("\n".join(lines), asdict(sweep.tally), sweep.problems)
+    finish(*sweep_pull_requests(_start_job()))
 
 
 @github.command()
-@run_folder
+@run_folder_argument
 def canary(path: Path) -> None:
     """Run the canary on the checked-out commit."""
-    from gatebot.github.canary import run_nightly
+    from gatebot.github.steps.canary import run_nightly_canary
 
-    job, _ = _start(path)
-    outputs = run_nightly(job, path, lambda activity: click.echo(f"gatebot: {activity}", err=True))
-    _hand_over(job, "The canary has run. The alert job gives the result.", outputs)
+    finish(*run_nightly_canary(_start_job(), path, _print_activity))
 
 
 @github.command()
-@run_folder
+@run_folder_argument
 @needs_option
 def alert(path: Path, needs: str) -> None:
     """Keep one issue open while the canary fails, and exit with its result."""
-    from gatebot.canary import views
-    from gatebot.github.actions.needs import parse_needs
-    from gatebot.github.canary import publish_nightly
+    from gatebot.github.steps.alert import publish_canary_report
 
-    job, _ = _start(path)
-    report, reasons = publish_nightly(job, path, parse_needs(needs, "canary")["canary"])
-    finish(views.terminal(report), report.model_dump(mode="json", exclude={"status", "reasons"}), reasons)
+    finish(*publish_canary_report(_start_job(), path, needs))
 
 
 @github.command()
@@ -204,84 +138,37 @@ def alert(path: Path, needs: str) -> None:
 @subjects_option
 def verify(artifact: str, ref: str, subjects: str) -> None:
     """Run `gatebot release verify` with the public keys on standard input."""
-    import re
-    import tempfile
-
     from gatebot.cli.release import verify as command
+    from gatebot.github.steps.verify import prepare_verify_arguments
 
-    _job()
-    keys = re.findall(r"-----BEGIN .*?-----END [A-Z ]+-----", sys.stdin.read(), re.DOTALL)
-    if not (artifact and keys):
-        raise GateError(
-            "invalid-workflow",
-            "The verify step needs `artifact`, and `public-keys` with at least one key in PEM form.",
-            "Give the keys' text, not their paths. A variable that is not set arrives empty.",
-        )
-    arguments = [f"--ref={ref or 'HEAD'}", *(f"--subject={path}" for path in _paths(subjects))]
-    with tempfile.TemporaryDirectory(prefix="gatebot-") as folder:
-        for number, key in enumerate(keys, 1):
-            path = Path(folder, f"public-key-{number}.pem")
-            path.write_text(key + "\n", encoding="utf-8")
-            arguments.append(f"--key={path}")
-        with command.make_context(
-            "verify", [*arguments, "--", artifact], click.get_current_context()
-        ) as call:
-            command.invoke(call)
+    _start_job()
+    public_keys = sys.stdin.read()
+    with (
+        prepare_verify_arguments(artifact, public_keys, ref, _parse_paths(subjects)) as arguments,
+        command.make_context("verify", arguments, click.get_current_context()) as context,
+    ):
+        command.invoke(context)
 
 
-def _paths(lines: str) -> list[Path]:
-    return [Path(line.strip()) for line in lines.splitlines() if line.strip()]
+def _start_job() -> "Job":
+    """Read the job's tokens, and keep the runner from obeying anything that the command prints."""
+    from gatebot.github.actions.job import read_job
 
-
-def _start(path: Path) -> tuple["Job", "RunFolder"]:
-    from gatebot.run_folder import RunFolder
-
-    return _job(), RunFolder(path)
-
-
-def _job() -> "Job":
-    from gatebot.github.actions.job import App, Job
-
-    Job(os.environ, "").variable("GITHUB_ACTIONS")  # before it waits for a token that will never come
-    # Not from the environment, where a child process could read it in /proc.
-    token, _, app_token = sys.stdin.readline().strip().partition(" ")
-    app = App(os.environ.get("GATEBOT_APP_SLUG", ""), app_token) if app_token else None
-    job = Job(os.environ, token, app)
-    # On the root, so that the fence still stands when the error handler prints.
-    click.get_current_context().find_root().with_resource(job.fence(sys.stderr))
+    job = read_job(os.environ, sys.stdin)
+    # On the root context, so that it still applies when the error handler prints.
+    click.get_current_context().find_root().with_resource(job.suspend_commands(sys.stderr))
     return job
 
 
-def _hand_over(job: "Job", text: str, outputs: dict[str, str]) -> NoReturn:
-    job.set_outputs(**outputs)
-    finish(text, outputs)
+def _open_folder(path: Path) -> "RunFolder":
+    from gatebot.run_folder import RunFolder
+
+    return RunFolder(path)
 
 
-@contextmanager
-def _results(job: "Job", folder: "RunFolder", needs: str) -> Iterator[None]:
-    from gatebot.github.actions.job_artifacts import JobArtifacts, prefix
-    from gatebot.github.actions.needs import parse_needs
-
-    earlier, parcels = parse_needs(needs, "plan"), JobArtifacts(folder)
-    with parcels.sending(job, f"{prefix(earlier)}-{job.variable('GITHUB_JOB')}", explained):
-        parcels.open_plan(earlier)
-        parcels.open_results(earlier)
-        yield
+def _parse_paths(lines: str) -> list[Path]:
+    return [Path(line.strip()) for line in lines.splitlines() if line.strip()]
 
 
-def _workplace(job: "Job", parcels: "JobArtifacts", needs: "Needs") -> "Checkout":
-    """Everything that a job needs before it runs candidate code."""
-    from gatebot.confirmation.ledger_branch import KEY_VARIABLE
-    from gatebot.github.actions.checkout import Checkout
-
-    if job.variables.get(KEY_VARIABLE):
-        raise GateError(
-            "invalid-workflow",
-            f"{KEY_VARIABLE} is set in a job that runs the pull request's code.",
-            "Set it on the plan, reserve and report steps only.",
-        )
-    plan = parcels.open_plan(needs)
-    parcels.open_results(needs)
-    checkout = Checkout(job)
-    checkout.fetch_history((plan.base, plan.head))
-    return checkout
+def _print_activity(activity: str) -> None:
+    click.echo(f"gatebot: {activity}", err=True)

@@ -1,1 +1,1 @@
-"""The pipeline as the jobs of a GitHub workflow."""
+"""The pipeline as the jobs of a GitHub workflow. It gathers facts: `policy` and `judge` decide."""

@@ -1,17 +1,19 @@
-"""Stage 3: replay the stored rounds in order, and write down what they show."""
+"""Makes the verdict: replays the stored rounds in order, and writes down what they show."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from gatebot.errors import GateError
 from gatebot.judge.confirmation import confirmation_reasons
 from gatebot.judge.findings import Findings, findings
-from gatebot.judge.replay import Replay, Slot, Stored
+from gatebot.judge.replay import Replay, Stored
 from gatebot.model.base import Reason, digest_json, status_of
 from gatebot.model.confirmation import Confirmation
 from gatebot.model.plan import Plan, Population
+from gatebot.model.protection import Waiver
 from gatebot.model.suite import Suite
 from gatebot.model.values import WEB
-from gatebot.model.verdict import Coverage, Digests, Verdict
+from gatebot.model.verdict import Coverage, Digests, SuiteVerdict, Verdict
 from gatebot.text import first_few
 
 MEASURED_BLOCKS = ("no-improvement", "regression", "inconclusive", "out-of-bounds", "too-many-regressed")
@@ -26,33 +28,35 @@ def judge(
     confirmation: Confirmation | None = None,
     objections: Sequence[Reason] = (),
 ) -> Verdict:
-    """`objections` are what is wrong with the run as a whole, such as that it was cancelled."""
+    """Return the verdict on a plan and its stored results.
+
+    `objections` are reasons against the run as a whole, such as that it was cancelled.
+    """
     replay = Replay(plan, stored)
-    reasons = [*(objections or _gaps(replay)), *plan.reasons]
+    # No waiver lifts these.
+    reasons = list(objections) or _replay_rounds(replay)
+    reasons += plan.reasons
+
     if plan.recalled:
         screening = plan.recalled.screening
         found = Findings(screening.metrics, screening.suites, screening.reasons)
-        coverage, results = screening.coverage.replace(recalled=True), screening.results
+        coverage = screening.coverage.replace(recalled=True)
+        results_digest = screening.results
         confirmation = plan.recalled.confirmation or confirmation
     else:
         found, coverage = measured(plan, replay)
-        results = digest_json(replay.digests) if replay.digests else ""
+        results_digest = digest_json(replay.digests) if replay.digests else ""
 
-    blocks = [
-        reason.replace(advice=NOTHING_COMMITTED)
-        if reason.code == "no-improvement" and plan.base == plan.head
-        else reason
-        for reason in found.reasons
-    ]
-    confirming = plan.confirm() and not reasons and not blocks
-    if confirming:
+    blocks = [_advise_if_uncommitted(plan, reason) for reason in found.reasons]
+    if plan.confirm() and not reasons and not blocks:
         blocks += confirmation_reasons(confirmation)
-    base_failed = any(suite.failed == "base" for suite in found.suites)
-    waived = [
-        r for r in blocks if plan.waiver and (r.code in WAIVABLE or (base_failed and r in found.reasons))
-    ]
+    else:
+        confirmation = None
+
+    waiver = _apply_waiver(plan, found, blocks)
+    waived = waiver.waived if waiver else []
     reasons += [reason for reason in blocks if reason not in waived]
-    approval = plan.protected and plan.protected.approval
+
     return Verdict(
         status=status_of(reasons),
         reasons=reasons,
@@ -61,76 +65,40 @@ def judge(
         tree=plan.tree,
         protected=plan.protected,
         artifacts=plan.artifacts,
-        waiver=plan.waiver.replace(waived=waived) if plan.waiver and waived else None,
+        waiver=waiver,
         metrics=found.metrics,
         suites=found.suites,
-        confirmation=confirmation if confirming else None,
-        coverage=coverage.replace(
-            skipped=plan.skipped,
-            approval=approval.strength() if approval else None,
-            exam_restored=plan.exam_restored,
-        ),
-        digests=Digests(
-            plan=plan_digest,
-            exam=plan.exam,
-            population=None if plan.skipped else population_digest(plan.populations, plan.holdouts),
-            snapshot=snapshot_digest(plan.snapshots),
-            results=results or None,
-        ),
+        confirmation=confirmation,
+        coverage=_add_plan_coverage(plan, coverage),
+        digests=_collect_digests(plan, plan_digest, results_digest),
         created_at=plan.created_at,
         valid_until=plan.valid_until(),
-        command=_command(plan),
-    )
-
-
-def _gaps(replay: Replay) -> list[Reason]:
-    try:
-        lacking = replay.advance()
-    except GateError as error:
-        return [Reason.of(error)]
-    return [_unfinished(lacking, sharded=len(replay.shards[lacking[0].suite]) > 1)] if lacking else []
-
-
-def _unfinished(lacking: list[Slot], sharded: bool) -> Reason:
-    where = f" from shard {first_few([str(slot.shard) for slot in lacking])}" if sharded else ""
-    return Reason(
-        code="missing-results",
-        message=f"Round {lacking[0].round} of {lacking[0].suite} has no result{where}, so the run is not finished.",
-        advice="Run it again: `gatebot run` goes on from where it stopped.",
-        status="error",
+        command=_format_command(plan),
     )
 
 
 def measured(plan: Plan, replay: Replay) -> tuple[Findings, Coverage]:
-    """What the rounds that were replayed show, and under what conditions."""
+    """Return what the replayed rounds show, and under what conditions they ran."""
     found = findings(replay.trial)
-    rows = [
-        row.replace(population=digest_json(plan.populations.get(row.suite) or sorted(suite.ids)))
-        for row, suite in zip(found.suites, replay.trial.suites, strict=True)
-    ]
-    coverage, suites = coverage_of(found), plan.suites().values()
+    suite_verdicts = []
+    for suite_verdict, suite in zip(found.suites, replay.trial.suites, strict=True):
+        population = plan.populations.get(suite_verdict.suite) or sorted(suite.ids)
+        suite_verdicts.append(suite_verdict.replace(population=digest_json(population)))
+
+    coverage = coverage_of(found)
     if replay.digests:
-        held_out = [suite for suite in suites if suite.split or suite.holdout]
-        sealed = replay.sandboxed and all(_is_out_of_reach(plan, suite) for suite in held_out)
+        suites = plan.suites().values()
         coverage = coverage.replace(
             sandboxed=replay.sandboxed,
             network=not replay.sandboxed or any(suite.network for suite in suites),
             snapshot_pinned=all(suite.replica for suite in suites),
-            holdout=("sealed" if sealed else "procedural") if held_out else None,
+            holdout=_classify_holdout(plan, replay),
         )
-    return found._replace(suites=rows), coverage
-
-
-def _is_out_of_reach(plan: Plan, suite: Suite) -> bool:
-    """A pass with the network can send the inputs home, and `setup` can fetch a URL that needs no token."""
-    if not suite.holdout or suite.network:
-        return False
-    public = suite.holdout.source.startswith(WEB) and not suite.holdout.token_env
-    return not (public and plan.config and plan.config.setup)
+    return found._replace(suites=suite_verdicts), coverage
 
 
 def coverage_of(found: Findings) -> Coverage:
-    """What the measurements themselves prove."""
+    """Return what the measurements themselves prove."""
     judged = [suite for suite in found.suites if suite.rounds]
     if not judged:
         return Coverage()
@@ -141,18 +109,111 @@ def coverage_of(found: Findings) -> Coverage:
     )
 
 
+def has_failed_base(suites: Sequence[SuiteVerdict]) -> bool:
+    """Return whether the base gave no usable scores in some suite."""
+    return any(suite.failed == "base" for suite in suites)
+
+
 def population_digest(populations: Mapping[str, Population], holdouts: Mapping[str, str]) -> str:
-    return digest_json([{suite: digest_json(cases) for suite, cases in populations.items()}, dict(holdouts)])
+    """Return one digest of every suite's cases, holdouts included."""
+    digests = {suite: digest_json(cases) for suite, cases in populations.items()}
+    return digest_json([digests, dict(holdouts)])
 
 
 def snapshot_digest(snapshots: dict[str, str]) -> str | None:
-    return digest_json(snapshots) if len(snapshots) > 1 else next(iter(snapshots.values()), None)
+    """Return the only snapshot's own digest, a digest of several by name, or None if there is none."""
+    if len(snapshots) > 1:
+        return digest_json(snapshots)
+    return next(iter(snapshots.values()), None)
 
 
-def _command(plan: Plan) -> str:
+def _replay_rounds(replay: Replay) -> list[Reason]:
+    """Replay as far as the results go, and return the reason if that is not to the end."""
+    try:
+        missing = replay.advance()
+    except GateError as error:
+        return [Reason.of(error)]
+    if not missing:
+        return []
+    first = missing[0]
+    where = ""
+    if len(replay.shards[first.suite]) > 1:
+        where = f" from shard {first_few([str(slot.shard) for slot in missing])}"
+    reason = Reason(
+        code="missing-results",
+        message=f"Round {first.round} of {first.suite} has no result{where}, so the run is not finished.",
+        advice="Run it again: `gatebot run` goes on from where it stopped.",
+        status="error",
+    )
+    return [reason]
+
+
+def _advise_if_uncommitted(plan: Plan, reason: Reason) -> Reason:
+    """Return the reason, with the advice to commit if the base was compared with itself."""
+    if reason.code == "no-improvement" and plan.base == plan.head:
+        return reason.replace(advice=NOTHING_COMMITTED)
+    return reason
+
+
+def _apply_waiver(plan: Plan, found: Findings, blocks: Sequence[Reason]) -> Waiver | None:
+    """Return the plan's waiver with the blocks that it lifts, or None if it lifts none."""
+    if not plan.waiver:
+        return None
+    # A base that cannot be measured would otherwise stop the pull request that repairs it.
+    excused = found.reasons if has_failed_base(found.suites) else []
+    waived = [reason for reason in blocks if reason.code in WAIVABLE or reason in excused]
+    if not waived:
+        return None
+    return plan.waiver.replace(waived=waived)
+
+
+def _classify_holdout(plan: Plan, replay: Replay) -> Literal["sealed", "procedural"] | None:
+    """Return whether the candidate was kept from the holdout cases, or None if there are none."""
+    suites = [suite for suite in plan.suites().values() if suite.split or suite.holdout]
+    if not suites:
+        return None
+    if replay.sandboxed and all(_is_out_of_reach(plan, suite) for suite in suites):
+        return "sealed"
+    return "procedural"
+
+
+def _is_out_of_reach(plan: Plan, suite: Suite) -> bool:
+    """Return whether sandboxed candidate code can neither fetch a suite's holdout nor pass it on.
+
+    A pass with the network can send the inputs home, and `setup` can fetch a URL that needs no token.
+    """
+    if not suite.holdout or suite.network:
+        return False
+    is_public = suite.holdout.source.startswith(WEB) and not suite.holdout.token_env
+    has_setup = bool(plan.config and plan.config.setup)
+    return not (is_public and has_setup)
+
+
+def _add_plan_coverage(plan: Plan, coverage: Coverage) -> Coverage:
+    approval = plan.protected.approval if plan.protected else None
+    return coverage.replace(
+        skipped=plan.skipped,
+        approval=approval.strength() if approval else None,
+        exam_restored=plan.exam_restored,
+    )
+
+
+def _collect_digests(plan: Plan, plan_digest: str, results_digest: str) -> Digests:
+    return Digests(
+        plan=plan_digest,
+        exam=plan.exam,
+        population=None if plan.skipped else population_digest(plan.populations, plan.holdouts),
+        snapshot=snapshot_digest(plan.snapshots),
+        results=results_digest or None,
+    )
+
+
+def _format_command(plan: Plan) -> str:
+    """Return the command that reproduces the run."""
     commits = f"{plan.base[:12]} {plan.head[:12]}"
     if plan.demand == "protect":
         return f"gatebot protect {commits}"
-    return f"gatebot gate {commits} --seed {plan.seed}" + (
-        "" if plan.demand == "improve" else f" --{plan.demand}"
-    )
+    command = f"gatebot gate {commits} --seed {plan.seed}"
+    if plan.demand == "improve":
+        return command
+    return f"{command} --{plan.demand}"

@@ -8,14 +8,14 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
+from gatebot import retry
 from gatebot.cli.main import main
-from gatebot.github.actions import checkout
-from gatebot.github.api import client, retries, workflow_runs
+from gatebot.github.api import client, workflow_runs
 from tests.conftest import Ran
 from tests.support import gated, openapi
 from tests.support.fake_github import REPOSITORY, TOKEN, FakeGitHub
 
-CHECKED = set()  # the kinds of request that have been held against GitHub's description
+CHECKED = set()  # the kinds of request that have been compared with GitHub's description
 
 
 @pytest.fixture
@@ -33,8 +33,8 @@ def github(repo, monkeypatch):
 def waits(monkeypatch):
     """The pauses that the client asked for, none of which is taken."""
     asked = []
-    for module in (checkout, client, retries, workflow_runs):
-        monkeypatch.setattr(module, "time", SimpleNamespace(sleep=asked.append, time=time.time))
+    for module in (client, retry, workflow_runs):
+        monkeypatch.setattr(module, "time", SimpleNamespace(sleep=asked.append, monotonic=time.monotonic))
     return asked
 
 

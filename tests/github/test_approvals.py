@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from gatebot.github.approval import MARKER
+from gatebot.github.steps.approval import APPROVAL_MARKER
 from tests.support.fake_github import BOT, GRAPHQL, Fault
 from tests.support.gated import BETTER, BY_COMMENT, CHEAT, CONFIG, SAME
 
@@ -20,7 +20,7 @@ def blocked(github, propose):
 
 
 def reply(github):
-    return next((c["body"] for c in github.comments if c["body"].startswith(MARKER)), None)
+    return next((c["body"] for c in github.comments if c["body"].startswith(APPROVAL_MARKER)), None)
 
 
 def test_posting_the_line_reruns_the_gate_and_deleting_it_withdraws_it_pending_first(

@@ -6,7 +6,7 @@ from itertools import product
 
 import pytest
 
-from gatebot.github.reporting import MARKER
+from gatebot.github.publishing.posting import VERDICT_MARKER
 from tests.support.fake_github import BOT, Fault
 from tests.support.gated import BETTER, CHEAT, CONFIG, SYSTEM, UNSET_VARIABLE, WORSE
 
@@ -33,7 +33,7 @@ def test_the_verdict_reaches_every_output_in_few_requests(github, passing):
     assert (ran.code, ran.outputs) == (0, {"status": "pass", **files})
     assert json.loads((passing.folder / "verdict.json").read_text()) == ran.json
     text = (passing.folder / "comment.md").read_text()
-    assert [comment["body"] for comment in github.comments] == [f"{MARKER}\n{text}"]
+    assert [comment["body"] for comment in github.comments] == [f"{VERDICT_MARKER}\n{text}"]
     assert ran.summary == text + "\n"
     assert len([request for request in github.log if request.path.startswith("/api/")]) == 12
 
@@ -96,12 +96,12 @@ def test_a_miswired_workflow_is_an_error(blocked, needs):
 
 
 def test_cml_719_1144_one_comment_is_found_by_marker_and_author_on_any_page(github, blocked):
-    github.add_comment(1, f"{MARKER}\nforged", author="agent")
-    github.add_comment(1, f"Another workflow quotes {MARKER}", author=BOT)
+    github.add_comment(1, f"{VERDICT_MARKER}\nforged", author="agent")
+    github.add_comment(1, f"Another workflow quotes {VERDICT_MARKER}", author=BOT)
     for _ in range(200):
         github.add_comment(1, "chatter", author=None)
     before = [comment["body"] for comment in github.comments]
-    ours = github.add_comment(1, f"{MARKER}\nold")
+    ours = github.add_comment(1, f"{VERDICT_MARKER}\nold")
     blocked.report()
     assert [comment["body"] for comment in github.comments[:-1]] == before
     assert github.comments[-1] is ours

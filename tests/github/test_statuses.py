@@ -2,7 +2,7 @@
 
 import pytest
 
-from gatebot.github import freshness_comment
+from gatebot.github.publishing.freshness_comment import EVIDENCE_REPLACED
 from tests.support.fake_github import Fault
 from tests.support.gated import BETTER, CHEAT, CONFIG, SAME
 
@@ -26,7 +26,7 @@ def test_policy_bot_57_a_verdict_goes_stale_and_only_a_new_run_clears_it(github,
 
     start(1).all()
     assert github.status(verdict["head"])["state"] == "success"
-    assert github.comments[1]["body"].endswith(freshness_comment.CLEARED)
+    assert github.comments[1]["body"].endswith(EVIDENCE_REPLACED)
 
 
 @pytest.mark.parametrize(("pushed", "state"), [(SAME, "success"), ({"score": "0.95"}, "failure")])

@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from gatebot.freshness.check import fingerprint
-from gatebot.github import sweep as module
-from gatebot.github.api.statuses import Record
-from gatebot.github.freshness_comment import MARKER
+from gatebot.github.api.statuses import EvidenceRecord
+from gatebot.github.publishing.freshness_comment import FRESHNESS_MARKER
+from gatebot.github.steps import freshness
 from gatebot.model.verdict import Verdict
 from tests.support.fake_github import BOT, GRAPHQL, Fault
 from tests.support.gated import BETTER, CONFIG, FILES, SAME
@@ -23,7 +23,7 @@ def record(github, gate):
     first = github.repo.git("rev-parse", "main")
 
     def post(head, days=0, base=first, author=BOT):
-        evidence = Record(base, datetime.now(UTC) - timedelta(days=days), FINGERPRINTS[0])
+        evidence = EvidenceRecord(base, datetime.now(UTC) - timedelta(days=days), FINGERPRINTS[0])
         github.add_status(head, "gatebot/evidence", "success", str(evidence), URL, author)
         github.add_status(head, "gatebot", "success", "Passed.", URL, author)
 
@@ -89,7 +89,7 @@ def test_two_hundred_pull_requests_take_four_pages_and_two_fetches(github, passe
 def test_only_the_gate_s_own_record_counts(github, passed, record, sweep):
     old = passed(days=8)
     record(old, author="github-actions")
-    github.add_comment(1, f"{MARKER}\nfresh", author="agent")
+    github.add_comment(1, f"{FRESHNESS_MARKER}\nfresh", author="agent")
     record(github.repo.commit("evolve/forged", SAME), days=8, author="agent")
     github.open_pull("evolve/forged")
     ran = sweep()
@@ -163,7 +163,7 @@ def test_bad_pull_requests_do_not_stop_the_rest(github, passed, record, sweep):
 
 
 def test_the_next_sweep_does_what_the_write_limit_deferred(github, passed, sweep, monkeypatch):
-    monkeypatch.setattr(module, "MAX_WRITES", 2)
+    monkeypatch.setattr(freshness, "MAX_WRITES", 2)
     heads = [passed(days=8) for _ in range(3)]
     ran = sweep()
     assert (ran.codes, ran.json["deferred_statuses"], github.comments) == (["sweep-deferred"], [3], [])

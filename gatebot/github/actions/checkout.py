@@ -1,115 +1,137 @@
-"""The job's checkout, which starts with one commit and no credentials, and what gatebot fetches into it."""
+"""Fetches into the job's checkout, which starts with one commit and no credentials."""
 
 import base64
 import re
 import tempfile
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import TypeVar
 
 from gatebot.confirmation.ledger_branch import Ledger, open_ledger
 from gatebot.errors import GateError
-from gatebot.git import Repository, run_git
+from gatebot.git import GitError, Repository, remote, scratch
 from gatebot.github.actions.job import Job
-from gatebot.github.api.retries import PAUSES
+from gatebot.retry import retry
 from gatebot.text import printable
 
+T = TypeVar("T")
+
 USUAL_DEPTH = 200  # reaches the merge base of most pull requests, at a fraction of a long history's cost
-FETCHED = "refs/gatebot/fetched"
+FETCHED_REF = "refs/gatebot/fetched"
+PAUSES = (1, 3, 9)  # seconds before each further attempt
 OUTAGE = re.compile(r"(returned error:|HTTP) (5\d\d|429)")  # in git's words
 
 
-class Checkout:
-    def __init__(self, job: Job, empty: Path | None = None) -> None:
+class JobCheckout:
+    """A clone whose origin is the job's repository on GitHub."""
+
+    def __init__(self, job: Job, path: Path, *, is_empty: bool = False) -> None:
         self._job = job
-        self._empty = bool(empty)
-        self.repository = Repository.open(empty or Path(job.variable("GITHUB_WORKSPACE")))
+        self._is_empty = is_empty
+        self.repository = Repository.open(path)
 
-    @classmethod
-    @contextmanager
-    def temporary(cls, job: Job) -> Iterator[Self]:
-        """For a job whose token can write, and which therefore checks nothing out."""
-        with tempfile.TemporaryDirectory(prefix="gatebot-") as name:
-            origin = f"{job.variable('GITHUB_SERVER_URL')}/{job.variable('GITHUB_REPOSITORY')}"
-            run_git(Path(name), "init", "--quiet")
-            run_git(Path(name), "remote", "add", "origin", origin)
-            yield cls(job, Path(name))
+    def read_branch_tip(self, branch: str) -> str | None:
+        """Return the commit that a branch has on GitHub now. Nothing is fetched."""
+        return self._read_remote_ref(f"refs/heads/{branch}")
 
-    def tips(self, *branches: str) -> dict[str, str]:
-        """The commits of HEAD and of these branches on GitHub now, by full name. Fetches nothing."""
-        refs = [f"refs/heads/{branch}" for branch in branches]
-        lines = self._remote("ls-remote", "origin", "HEAD", *refs).splitlines()
-        return {ref: commit for commit, _, ref in (line.partition("\t") for line in lines)}
+    def read_default_tip(self) -> str | None:
+        """Return the commit that the default branch has on GitHub now. Nothing is fetched."""
+        return self._read_remote_ref("HEAD")
 
-    def fetch_tip(self, source: str) -> str:
-        """The commit that a full ref name or a commit id has on GitHub now."""
-        self._fetch("--depth=1", f"+{source}:{FETCHED}")
-        return self.repository.resolve(FETCHED)
+    def fetch_commit(self, source: str) -> str:
+        """Fetch the commit that a full ref name or a commit id has on GitHub now, and return its id."""
+        self._fetch(f"+{source}:{FETCHED_REF}", depth=1)
+        return self.repository.resolve(FETCHED_REF)
+
+    def fetch_branch(self, branch: str) -> str:
+        """Fetch the tip of a branch, and return its id."""
+        return self.fetch_commit(f"refs/heads/{branch}")
 
     def fetch_history(self, *pairs: tuple[str, str]) -> None:
-        """Each base and head, and enough of their history to merge them."""
+        """Fetch each base and head, and enough of their history to merge them."""
         commits = sorted({commit for pair in pairs for commit in pair})
-        self._fetch(f"--depth={USUAL_DEPTH}", *commits)
-        if self.repository.shallow and any(self._too_shallow(*pair) for pair in pairs):
-            self._fetch("--unshallow", *commits)
-
-    def _too_shallow(self, base: str, head: str) -> bool:
-        try:
-            self.repository.merge(base, head)
-        except GateError as error:  # the caller meets any other again, and explains it
-            return error.code == "shallow-clone"
-        return False
-
-    def descends(self, tip: str, ancestor: str) -> bool:
-        """It fetches more history only while the answer is no."""
-        for depth in (f"--depth={USUAL_DEPTH}", "--unshallow", None):
-            if not self.repository.git("merge-base", "--is-ancestor", ancestor, tip, check=False).status:
-                return True
-            if depth and self.repository.shallow:
-                self._fetch(depth, tip)
-        return False
+        self._fetch(*commits, depth=USUAL_DEPTH)
+        if self.repository.shallow and any(self._is_too_shallow(base, head) for base, head in pairs):
+            self._fetch(*commits, depth=remote.INFINITE_DEPTH)
 
     def fetch_tags(self, pattern: str, commit: str) -> None:
-        """The tags that match, and the whole history of a commit."""
-        self._fetch("--unshallow", commit, f"+refs/tags/{pattern}:refs/tags/{pattern}")
+        """Fetch the tags that match a pattern, and the whole history of a commit."""
+        self._fetch(commit, f"+refs/tags/{pattern}:refs/tags/{pattern}", depth=remote.INFINITE_DEPTH)
 
-    def ledger(self, branch: str) -> Ledger:
-        return open_ledger(self.repository, branch, self.credentials())
+    def is_ancestor(self, ancestor: str, tip: str) -> bool:
+        """Return whether a commit is in the history of `tip`. More is fetched only while the answer is no."""
+        for depth in (USUAL_DEPTH, remote.INFINITE_DEPTH):
+            if self.repository.is_ancestor(ancestor, tip):
+                return True
+            if self.repository.shallow:
+                self._fetch(tip, depth=depth)
+        return self.repository.is_ancestor(ancestor, tip)
 
-    def _fetch(self, depth: str, *refspecs: str) -> None:
-        flags = ["--quiet", "--no-tags", "--no-recurse-submodules", "--no-auto-gc"]
-        flags += [depth] if self.repository.shallow or self._empty else []  # it would cut a full clone short
-        self._remote("fetch", *flags, "--end-of-options", "origin", *refspecs)
-        self._empty = False
-        # In place, because others hold this object.
-        self.repository.shallow = (self.repository.common_dir / "shallow").exists()
+    def open_ledger(self, branch: str) -> Ledger:
+        """Return the ledger on a branch of origin."""
+        return open_ledger(self.repository, branch, self.build_git_env())
 
-    def _remote(self, *arguments: str) -> str:
-        for pause in (*PAUSES, None):
-            done = self.repository.git(*arguments, env=self.credentials(), check=False)
-            if not done.status:
-                return done.stdout.decode(errors="replace")
-            if not (pause and OUTAGE.search(done.stderr)):
-                break
-            time.sleep(pause)
-        raise GateError(
-            "fetch-failed",
-            f"Cannot fetch from origin: {printable(done.stderr.strip())}",
-            "Re-run the job when GitHub has recovered."
-            if OUTAGE.search(done.stderr)
-            else "The job needs `contents: read`, and the base branch must still exist.",
-        )
-
-    def credentials(self) -> dict[str, str]:
-        """Settings for one process: the token is on no command line and in no file."""
-        key = f"http.{self._job.variable('GITHUB_SERVER_URL')}/.extraheader"
+    def build_git_env(self) -> dict[str, str]:
+        """Return the variables that give one git process the token, which is on no command line and in no file."""
+        key = f"http.{self._job.require_variable('GITHUB_SERVER_URL')}/.extraheader"
         secret = base64.b64encode(f"x-access-token:{self._job.token}".encode()).decode()
         # The empty value drops a header that the checkout step stored: GitHub refuses two.
         values = ("", f"Authorization: Basic {secret}")
-        taken = int(self._job.variables.get("GIT_CONFIG_COUNT") or 0)
-        settings = {"GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(taken + len(values))}
-        for index, value in enumerate(values, taken):
-            settings |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-        return settings
+        first_index = int(self._job.variables.get("GIT_CONFIG_COUNT") or 0)
+        env = {"GIT_TERMINAL_PROMPT": "0", "GIT_CONFIG_COUNT": str(first_index + len(values))}
+        for index, value in enumerate(values, first_index):
+            env[f"GIT_CONFIG_KEY_{index}"] = key
+            env[f"GIT_CONFIG_VALUE_{index}"] = value
+        return env
+
+    def _is_too_shallow(self, base: str, head: str) -> bool:
+        try:
+            self.repository.merge(base, head)
+        except GateError as error:  # the caller meets any other error again, and explains it
+            return error.code == "shallow-clone"
+        return False
+
+    def _read_remote_ref(self, ref: str) -> str | None:
+        env = self.build_git_env()
+        commits = _call_origin(lambda: remote.list_remote_refs(self.repository, remote.ORIGIN, ref, env=env))
+        return commits.get(ref)
+
+    def _fetch(self, *refspecs: str, depth: int) -> None:
+        # A depth would cut a full clone short.
+        limit = depth if self.repository.shallow or self._is_empty else None
+        env = self.build_git_env()
+        _call_origin(lambda: remote.fetch(self.repository, *refspecs, depth=limit, env=env))
+        self._is_empty = False
+
+
+def open_workspace(job: Job) -> JobCheckout:
+    """Return the clone that the workflow's checkout step made."""
+    return JobCheckout(job, Path(job.require_variable("GITHUB_WORKSPACE")))
+
+
+@contextmanager
+def open_temporary_checkout(job: Job) -> Iterator[JobCheckout]:
+    """Yield an empty clone, for a job whose token can write and which therefore checks nothing out."""
+    with tempfile.TemporaryDirectory(prefix="gatebot-") as folder:
+        scratch.create_empty_repository(Path(folder))
+        checkout = JobCheckout(job, Path(folder), is_empty=True)
+        remote.add_origin(checkout.repository, job.repository_url)
+        yield checkout
+
+
+def _call_origin(operation: Callable[[], T]) -> T:
+    """Return the result of a git operation that reads from GitHub. It is tried again during an outage."""
+    try:
+        return retry(operation, PAUSES, on=GitError, choose_pause=_pause_during_outage)
+    except GitError as error:
+        if OUTAGE.search(error.stderr):
+            advice = "Re-run the job when GitHub has recovered."
+        else:
+            advice = "The job needs `contents: read`, and the base branch must still exist."
+        message = f"Cannot fetch from origin: {printable(error.stderr.strip())}"
+        raise GateError("fetch-failed", message, advice) from error
+
+
+def _pause_during_outage(error: GitError, planned: float) -> float | None:
+    return planned if OUTAGE.search(error.stderr) else None

@@ -1,36 +1,36 @@
-"""What passes from job to job.
+"""Reads the `needs` context: the results and outputs of earlier jobs.
 
-Results and outputs come from GitHub, and only their own job can set them. Files come as artifacts, which any
-job can replace, so the plan counts only if it has the digest in an output, and a confirmation is never a file.
+They come from GitHub, and only their own job can set them. Files come as artifacts, which any job can replace.
 """
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from gatebot.errors import GateError
-from gatebot.model.plan import Plan
-from gatebot.run_folder import RunFolder
 
-# The `plan` output, in place of a digest.
+# What the plan job's `plan` output says in place of a plan's digest.
 OUT_OF_SCOPE = "out-of-scope"
 FIRST_POLICY = "first-policy"  # out of scope too, and it brings gatebot to the base
 STILL_BLOCKED = "still-blocked"
+
 WORKFLOW_ADVICE = "Compare the workflow with the one that `gatebot init` writes."
 
 
-class Need(BaseModel):
-    """An earlier job, as the `needs` context describes it."""
+class EarlierJob(BaseModel):
+    """A job that this one needs."""
 
     result: str
     outputs: dict[str, str] | None = None  # act says null for a job that has none
 
-    def output(self, name: str) -> str:
+    def get_output(self, name: str) -> str:
+        """Return an output, or "" if the job did not set it."""
         return (self.outputs or {}).get(name, "")
 
 
-Needs = dict[str, Need]
+Needs = dict[str, EarlierJob]
 
 
 def parse_needs(text: str, *required: str) -> Needs:
+    """Return the earlier jobs by name, or raise an error unless the `required` ones are among them."""
     try:
         needs = TypeAdapter(Needs).validate_json(text)
     except ValidationError as error:
@@ -43,16 +43,6 @@ def parse_needs(text: str, *required: str) -> Needs:
     return needs
 
 
-def verified_plan(folder: RunFolder, needs: Needs) -> Plan:
-    digest = needs["plan"].output("plan")
-    if not digest:
-        raise GateError("invalid-workflow", "The plan job has no output named `plan`.", WORKFLOW_ADVICE)
-    if not folder.plan_path.exists():
-        raise GateError("plan-mismatch", "The plan job's artifact did not arrive.", "Re-run all jobs.")
-    if folder.plan_digest() != digest:
-        raise GateError(
-            "plan-mismatch",
-            "The downloaded plan is not the one that the plan job made.",
-            "Re-run all jobs. If it happens again, something in the workflow replaces the artifact.",
-        )
-    return folder.read_plan()
+def get_plan_output(needs: Needs) -> str:
+    """Return the plan's digest, or what the plan job said in its place."""
+    return needs["plan"].get_output("plan")

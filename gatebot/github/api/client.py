@@ -1,176 +1,141 @@
-"""GitHub's API, through PyGithub, with retries that are safe for writes and that end."""
+"""Connects a job to its repository on GitHub, through PyGithub."""
 
 import math
 import time
 from contextlib import ExitStack
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import github
 import github.CommitStatus
-import github.PullRequest
 from github.PaginatedList import PaginatedList
 from github.Requester import Requester
 
 from gatebot.github.actions.job import Job
-from gatebot.github.api.retries import retried
+from gatebot.github.api.retries import call_with_retries
+from gatebot.github.api.rulesets import read_rules
 from gatebot.github.api.statuses import CommitStatus
+from gatebot.policy.slash_commands import WORKFLOW_LOGIN
 from gatebot.text import printable
 
-IDENTITY = "github-actions[bot]"  # the author of whatever a workflow's own token writes
 WRITE_PAUSE = 1  # seconds between the writes of a sweep: GitHub allows 80 a minute
-
-
-class PullRequest(NamedTuple):
-    number: int
-    author: str
-    branch: str
-    head: str
-    base_branch: str
-    fork: bool = False
-
-    @classmethod
-    def of(cls, pull: github.PullRequest.PullRequest) -> Self:
-        author = pull.user.login if pull.user else ""  # a deleted account
-        fork = not pull.head.repo or pull.head.repo.full_name != pull.base.repo.full_name
-        return cls(pull.number, author, pull.head.ref, pull.head.sha, pull.base.ref, fork)
+# GraphQL reports an error with a 200. These are the statuses that REST would give.
+STATUS_OF_GRAPHQL_ERROR = {"RATE_LIMITED": 429, "FORBIDDEN": 403, "NOT_FOUND": 404}
 
 
 class Client:
+    """A job's connection to its repository. A paced one waits between writes.
+
+    `repository` is PyGithub's object, and is for the modules of this package alone.
+    """
+
     def __init__(self, job: Job, paced: bool = False) -> None:
         api = _connect(job, job.token)
-        self._name, self._paced, self._requester = job.variable("GITHUB_REPOSITORY"), paced, api.requester
+        self._name = job.require_variable("GITHUB_REPOSITORY")
+        self._requester = api.requester
+        self._paced = paced
         self.repository = api.get_repo(self._name)
-        self._poster = _connect(job, job.app.token).get_repo(self._name) if job.app else self.repository
-        self.status_identity = f"{job.app.slug}[bot]" if job.app else IDENTITY
         self.writes = 0
+        if job.app:
+            self._status_repository = _connect(job, job.app.token).get_repo(self._name)
+            self.status_login = f"{job.app.slug}[bot]"
+        else:
+            self._status_repository = self.repository
+            self.status_login = WORKFLOW_LOGIN
 
     @property
-    def remaining(self) -> float:
-        """How many more requests the last reply allowed."""
+    def remaining_requests(self) -> float:
+        """Return how many more requests the last reply allowed."""
         remaining, _ = self._requester.rate_limiting
         return math.inf if remaining < 0 else remaining
 
-    def pull_request(self, number: int) -> PullRequest:
-        return retried(f"read pull request #{number}", lambda: self._pull_request(number))
-
-    def open_pull_requests(self) -> list[PullRequest]:
-        return retried(
-            "list the open pull requests",
-            lambda: [PullRequest.of(pull) for pull in self.repository.get_pulls(state="open")],
-        )
-
-    def get(self, path: str, *absent: int) -> Any:
-        """For what PyGithub has no call."""
-        return retried(
-            f"read {printable(self._name + path)}",
-            lambda: get_json(self._requester, self._name, path, *absent),
-        )
-
-    def can_write(self, login: str) -> bool:
-        def attempt() -> bool:
-            try:
-                return self.repository.get_collaborator_permission(login) in ("admin", "write")
-            except github.UnknownObjectException:
-                return False
-
-        return retried(f"read the permission of {printable(login)}", attempt)
-
-    def query(self, purpose: str, query: str, **variables: object) -> dict[str, Any]:
-        """A GraphQL query on the repository. Unlike PyGithub's own, it keeps a reply with a few errors."""
-        owner, name = self._name.split("/")
-        body = {"query": query, "variables": {"owner": owner, "name": name, **variables}}
-
-        def attempt() -> dict[str, Any]:
-            headers, reply = self._requester.requestJsonAndCheck(
-                "POST", self._requester.graphql_url, input=body
-            )
-            if not (reply.get("data") or {}).get("repository"):  # GraphQL says so with a 200
-                error = (reply.get("errors") or [{}])[0]
-                status = {"RATE_LIMITED": 429, "FORBIDDEN": 403, "NOT_FOUND": 404}.get(error.get("type"), 502)
-                raise github.GithubException(status, error, headers)
-            return dict(reply)
-
-        return retried(purpose, attempt)
-
-    def statuses(self, commit: str) -> list[CommitStatus]:
-        """Those that the gate's own identity made, newest first."""
-        url = f"/repos/{self._name}/commits/{commit}/statuses"  # PyGithub's own is a legacy route
-        return retried(
-            f"read the statuses of {commit[:12]}",
-            lambda: [
-                CommitStatus(each.context, each.state, each.description or "", each.target_url or "")
-                for each in PaginatedList(github.CommitStatus.CommitStatus, self._requester, url, None)
-                if each.creator and each.creator.login == self.status_identity
-            ],
-        )
-
-    def post_status(self, commit: str, status: CommitStatus) -> None:
-        self._count_write()
-        target = self._poster.get_commit(commit)
-        retried(
-            f"post the {status.context} status",
-            lambda: target.create_status(status.state, status.url, status.description, status.context),
-        )
-
-    def post_against(self, commit: str, *statuses: CommitStatus) -> None:
-        """Statuses that each help to stop a merge, so each is tried whatever became of the last."""
-        with ExitStack() as each:
-            for status in reversed(statuses):
-                each.callback(self.post_status, commit, status)
-
-    def keep_comment(
-        self, number: int, marker: str, text: str, head: str | None, create: bool = True
-    ) -> bool:
-        """Write the one comment that starts with `marker`. False if the pull request has left `head`."""
-        body = f"{marker}\n{text}"
-
-        # A retry looks again first: a POST that was answered with 502 may still have landed.
-        def attempt() -> bool:
-            issue = self.repository.get_issue(number)
-            ours = (c for c in issue.get_comments() if c.user and c.user.login == IDENTITY)
-            comment = next((c for c in ours if c.body.startswith(marker)), None)
-            if (comment and comment.body == body) or not (comment or create):
-                return True
-            if head and self._pull_request(number).head != head:
-                return False
-            self._count_write()
-            if comment is None:
-                issue.create_comment(body)
-            else:
-                comment.edit(body)
-            return True
-
-        return retried(f"comment on pull request #{number}", attempt)
-
-    def _count_write(self) -> None:
+    def count_write(self) -> None:
+        """Count a write that is about to be made. A paced client first waits for its turn."""
         if self._paced and self.writes:
             time.sleep(WRITE_PAUSE)
         self.writes += 1
 
-    def _pull_request(self, number: int) -> PullRequest:
-        return PullRequest.of(self.repository.get_pull(number))
+    def get(self, path: str, *absent: int) -> Any:
+        """Return the JSON at a path beneath the repository, or None for one of the `absent` statuses."""
+        return call_with_retries(
+            f"read {printable(self._name + path)}",
+            lambda: get_json(self._requester, self._name, path, *absent),
+        )
+
+    def post(self, purpose: str, path: str) -> None:
+        """Send a POST without a body to a path beneath the repository."""
+        url = self.repository.url + path
+        call_with_retries(purpose, lambda: self._requester.requestJsonAndCheck("POST", url))
+
+    def query(self, purpose: str, query: str, **variables: object) -> dict[str, Any]:
+        """Run a GraphQL query on the repository. Unlike PyGithub's own, it keeps a reply with a few errors."""
+        owner, name = self._name.split("/")
+        body = {"query": query, "variables": {"owner": owner, "name": name, **variables}}
+        url = self._requester.graphql_url
+
+        def attempt() -> dict[str, Any]:
+            headers, reply = self._requester.requestJsonAndCheck("POST", url, input=body)
+            data = reply.get("data") or {}
+            if data.get("repository"):
+                return dict(reply)
+            errors = reply.get("errors") or [{}]
+            status = STATUS_OF_GRAPHQL_ERROR.get(errors[0].get("type", ""), 502)
+            raise github.GithubException(status, errors[0], headers)
+
+        return call_with_retries(purpose, attempt)
+
+    @property
+    def default_branch(self) -> str:
+        """Return the name of the default branch, as it is now."""
+        return str(self.get("")["default_branch"])
+
+    def list_required_checks(self, branch: str) -> list[str]:
+        """Return the checks that must pass before a merge into a branch."""
+        return read_rules(self.get, branch).checks
+
+    def list_statuses(self, commit: str) -> list[CommitStatus]:
+        """Return the statuses that gatebot itself posted on a commit, newest first."""
+        url = f"/repos/{self._name}/commits/{commit}/statuses"  # PyGithub's own is a legacy route
+
+        def attempt() -> list[CommitStatus]:
+            statuses = PaginatedList(github.CommitStatus.CommitStatus, self._requester, url, None)
+            return [
+                CommitStatus(status.context, status.state, status.description or "", status.target_url or "")
+                for status in statuses
+                if status.creator and status.creator.login == self.status_login
+            ]
+
+        return call_with_retries(f"read the statuses of {commit[:12]}", attempt)
+
+    def post_status(self, commit: str, status: CommitStatus) -> None:
+        """Post a status, as the App if the job has one."""
+        self.count_write()
+        target = self._status_repository.get_commit(commit)
+        call_with_retries(
+            f"post the {status.context} status",
+            lambda: target.create_status(status.state, status.url, status.description, status.context),
+        )
+
+    def post_blocking_statuses(self, commit: str, *statuses: CommitStatus) -> None:
+        """Post statuses in order, even after one has failed: each of them helps to stop a merge."""
+        with ExitStack() as stack:
+            for status in reversed(statuses):
+                stack.callback(self.post_status, commit, status)
 
 
 def get_json(requester: Requester, repository: str, path: str, *absent: int) -> Any:
-    """One try at a path beneath the repository. None if the answer has one of the `absent` statuses."""
+    """Request a path beneath the repository once. Return its JSON, or None for one of the `absent` statuses."""
     try:
-        return requester.requestJsonAndCheck("GET", f"/repos/{repository}{path}")[1]
+        _, document = requester.requestJsonAndCheck("GET", f"/repos/{repository}{path}")
     except github.GithubException as error:
         if error.status in absent and not isinstance(error, github.RateLimitExceededException):
             return None
         raise
-
-
-def login_of(actor: dict[str, str] | None) -> str:
-    """As the REST API and `scope.authors` spell it. GraphQL leaves a bot's suffix off."""
-    if not actor:  # a deleted account
-        return ""
-    return actor["login"].removesuffix("[bot]") + ("[bot]" if actor["__typename"] == "Bot" else "")
+    return document
 
 
 def _connect(job: Job, token: str) -> github.Github:
     return github.Github(
-        base_url=job.variable("GITHUB_API_URL"),
+        base_url=job.require_variable("GITHUB_API_URL"),
         auth=github.Auth.Token(token) if token else None,
         per_page=100,
         lazy=True,

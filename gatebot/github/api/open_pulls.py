@@ -1,13 +1,15 @@
-"""Every open pull request with gatebot's statuses and freshness comment, from a few GraphQL pages."""
+"""Lists every open pull request with gatebot's statuses and one of its comments, in a few GraphQL pages."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gatebot.github.api.client import IDENTITY, Client, PullRequest, login_of
+from gatebot.github.api.client import Client
+from gatebot.github.api.graphql import ACTOR_FRAGMENT, query_pages, read_login
 from gatebot.github.api.statuses import CommitStatus
-from gatebot.github.freshness_comment import MARKER
+from gatebot.policy.scope import PullRequest
+from gatebot.policy.slash_commands import WORKFLOW_LOGIN
 
-QUERY = """
+QUERY = (
+    """
 query($owner: String!, $name: String!, $after: String) {
   repository(owner: $owner, name: $name) {
     pullRequests(states: OPEN, first: 50, after: $after, orderBy: {field: CREATED_AT, direction: ASC}) {
@@ -24,52 +26,70 @@ query($owner: String!, $name: String!, $after: String) {
     }
   }
 }
-fragment actor on Actor { __typename login }
 fragment status on StatusContext { context state description targetUrl creator { ...actor } }
 """
+    + ACTOR_FRAGMENT
+)
 
 
-class Listed(NamedTuple):
+class ListedPull(NamedTuple):
+    """An open pull request, and what the listing shows of gatebot's work on it."""
+
     pull: PullRequest
     statuses: list[CommitStatus] | None  # None if only the head's whole history of statuses can tell
     comment: str | None  # None if it is not among the first comments
 
 
-def open_pull_requests(client: Client) -> Iterator[Listed | None]:
-    """None stands for a pull request that GitHub could not give."""
-    cursor = None
-    while True:
-        reply = client.query("list the open pull requests", QUERY, after=cursor)
-        page = reply["data"]["repository"]["pullRequests"]
-        # A field that failed is null, which would read as "no status". The fourth step is the node's index.
-        damaged = {step for error in reply.get("errors", []) for step in (error.get("path") or [])[3:4]}
-        for index, node in enumerate(page["nodes"]):
-            yield node and _listed(node, index in damaged, client.status_identity)
-        if not page["pageInfo"]["hasNextPage"]:
-            return
-        cursor = page["pageInfo"]["endCursor"]
+def list_open_pulls(client: Client, marker: str) -> list[ListedPull | None]:
+    """Return the open pull requests, each with gatebot's comment that has this marker.
+
+    None stands for a pull request that GitHub could not give.
+    """
+    listing: list[ListedPull | None] = []
+    for reply in query_pages(client, "list the open pull requests", QUERY, ["pullRequests"]):
+        incomplete = _find_incomplete_nodes(reply)
+        for index, node in enumerate(reply["data"]["repository"]["pullRequests"]["nodes"]):
+            if not node:
+                listing.append(None)
+            elif index in incomplete:  # a field that failed is null, which would read as "no status"
+                listing.append(ListedPull(_read_pull(node), None, None))
+            else:
+                statuses = _read_statuses(node, client.status_login)
+                listing.append(ListedPull(_read_pull(node), statuses, _find_comment(node, marker)))
+    return listing
 
 
-def _listed(node: dict[str, Any], damaged: bool, identity: str) -> Listed:
-    pull = PullRequest(
-        node["number"], login_of(node["author"]), node["headRefName"], node["headRefOid"], node["baseRefName"]
-    )
-    if damaged:
-        return Listed(pull, None, None)
-    ours = (c["body"] for c in node["comments"]["nodes"] if login_of(c["author"]) == IDENTITY)
-    return Listed(
-        pull, _statuses(node, identity), next((body for body in ours if body.startswith(MARKER)), None)
-    )
+def _find_incomplete_nodes(reply: dict[str, Any]) -> set[int]:
+    """Return the indexes of the pull requests in which a field failed."""
+    # A path goes: repository, pullRequests, nodes, index, field.
+    paths = [error.get("path") or [] for error in reply.get("errors", [])]
+    return {path[3] for path in paths if len(path) > 3}
 
 
-def _statuses(node: dict[str, Any], identity: str) -> list[CommitStatus] | None:
-    commits = [each["commit"] for each in node["commits"]["nodes"]]
+def _read_pull(node: dict[str, Any]) -> PullRequest:
+    author = read_login(node["author"])
+    return PullRequest(node["number"], author, node["headRefName"], node["headRefOid"], node["baseRefName"])
+
+
+def _find_comment(node: dict[str, Any], marker: str) -> str | None:
+    for comment in node["comments"]["nodes"]:
+        if read_login(comment["author"]) == WORKFLOW_LOGIN and comment["body"].startswith(marker):
+            return str(comment["body"])
+    return None
+
+
+def _read_statuses(node: dict[str, Any], status_login: str) -> list[CommitStatus] | None:
+    """Return gatebot's newest statuses on the head, or None if the listing cannot tell."""
+    commits = [entry["commit"] for entry in node["commits"]["nodes"]]
     if [commit["oid"] for commit in commits] != [node["headRefOid"]]:
         return None
-    found = [status for status in (commits[0]["status"] or {}).values() if status]
-    if any(login_of(status["creator"]) != identity for status in found):  # ours may lie beneath it
-        return None
-    return [
-        CommitStatus(s["context"], s["state"].lower(), s["description"] or "", s["targetUrl"] or "")
-        for s in found
-    ]
+    statuses = []
+    for status in (commits[0]["status"] or {}).values():
+        if not status:
+            continue
+        if read_login(status["creator"]) != status_login:  # gatebot's own may lie beneath it
+            return None
+        description = status["description"] or ""
+        url = status["targetUrl"] or ""
+        statuses.append(CommitStatus(status["context"], status["state"].lower(), description, url))
+    return statuses

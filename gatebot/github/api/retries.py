@@ -1,4 +1,4 @@
-"""Trying a request again, for a while."""
+"""Tries a request again during an outage or a short rate limit, and explains one that fails for good."""
 
 import time
 from collections.abc import Callable
@@ -7,52 +7,73 @@ from typing import TypeVar
 import github
 
 from gatebot.errors import GateError
+from gatebot.retry import retry
 from gatebot.text import printable
 
 T = TypeVar("T")
 
 PAUSES = (1, 3, 9)  # seconds before each further attempt
-PATIENCE = 120  # the longest wait for a rate limit, in seconds
+MAX_RATE_LIMIT_SECONDS = 120
+DEFAULT_RATE_LIMIT_SECONDS = 60  # if GitHub does not say how long to wait
+# No answer, half an answer, or a redirect that PyGithub will not follow.
+TRANSPORT_ERRORS = (OSError, ValueError, RuntimeError)
+REQUEST_ERRORS: tuple[type[Exception], ...] = (github.GithubException, *TRANSPORT_ERRORS)
 
 
 class RateLimited(GateError):
     """The token's allowance is spent for longer than a job should wait."""
 
 
-def retried(purpose: str, attempt: Callable[[], T]) -> T:
-    pauses = iter(PAUSES)
-    while True:
-        pause: float | None = next(pauses, None)
-        advice, wait = "Re-run the job when GitHub has recovered.", None
-        try:
-            return attempt()
-        except github.GithubException as error:
-            said = error.data.get("message") if isinstance(error.data, dict) else None
-            cause = f"GitHub answered {error.status} {said or ''}".strip()
-            if (wait := _rate_limit_wait(error)) is not None:
-                pause = wait if pause and wait <= PATIENCE else None
-                advice = "Re-run the job when the rate limit has been reset."
-            elif error.status < 500:
-                pause = None
-                advice = "Check the job's `permissions`. For a fork's pull request the token cannot write."
-        # No answer, half an answer, or a redirect that PyGithub will not follow.
-        except (OSError, ValueError, RuntimeError) as error:
-            cause = str(error)
-        if pause is None:
-            message = f"Cannot {purpose}: {printable(cause, 300).rstrip('.')}."
-            if wait is not None:
-                raise RateLimited("github-failed", message, advice)
-            raise GateError("github-failed", message, advice)
-        time.sleep(pause)
+def call_with_retries(purpose: str, attempt: Callable[[], T]) -> T:
+    """Return what `attempt` returns, or raise an error that starts with "Cannot `purpose`"."""
+    try:
+        return retry(attempt, PAUSES, on=REQUEST_ERRORS, choose_pause=_choose_pause)
+    except REQUEST_ERRORS as error:
+        raise _explain_error(purpose, error) from None
 
 
-def _rate_limit_wait(error: github.GithubException) -> float | None:
-    """How long GitHub asks its clients to wait, or None if this is no rate limit."""
-    headers = error.headers or {}
-    if error.status not in (403, 429):
+def _choose_pause(error: Exception, planned: float) -> float | None:
+    """Return the seconds to wait, or None if waiting would not help or would take too long."""
+    wait = _find_rate_limit_wait(error)
+    if wait is not None:
+        return wait if wait <= MAX_RATE_LIMIT_SECONDS else None
+    return None if _is_rejection(error) else planned
+
+
+def _explain_error(purpose: str, error: Exception) -> GateError:
+    cause = printable(_describe_cause(error), 300).rstrip(".")
+    message = f"Cannot {purpose}: {cause}."
+    if _find_rate_limit_wait(error) is not None:
+        return RateLimited("github-failed", message, "Re-run the job when the rate limit has been reset.")
+    if _is_rejection(error):
+        advice = "Check the job's `permissions`. For a fork's pull request the token cannot write."
+        return GateError("github-failed", message, advice)
+    return GateError("github-failed", message, "Re-run the job when GitHub has recovered.")
+
+
+def _describe_cause(error: Exception) -> str:
+    if not isinstance(error, github.GithubException):
+        return str(error)
+    detail = error.data.get("message") if isinstance(error.data, dict) else None
+    return f"GitHub answered {error.status} {detail or ''}".strip()
+
+
+def _is_rejection(error: Exception) -> bool:
+    """Return whether GitHub is working, and has turned the request down."""
+    return isinstance(error, github.GithubException) and error.status < 500
+
+
+def _find_rate_limit_wait(error: Exception) -> float | None:
+    """Return how many seconds GitHub asks its clients to wait, or None if this is no rate limit."""
+    if not isinstance(error, github.GithubException) or error.status not in (403, 429):
         return None
-    if headers.get("retry-after", "").isdecimal():
-        return int(headers["retry-after"])
-    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdecimal():
-        return max(int(headers["x-ratelimit-reset"]) - time.time(), 0) + 1
-    return 60 if error.status == 429 or isinstance(error, github.RateLimitExceededException) else None
+    headers = error.headers or {}
+    retry_after = headers.get("retry-after", "")
+    if retry_after.isdecimal():
+        return int(retry_after)
+    reset_at = headers.get("x-ratelimit-reset", "")
+    if headers.get("x-ratelimit-remaining") == "0" and reset_at.isdecimal():
+        return max(int(reset_at) - time.time(), 0) + 1
+    if error.status == 429 or isinstance(error, github.RateLimitExceededException):
+        return DEFAULT_RATE_LIMIT_SECONDS
+    return None

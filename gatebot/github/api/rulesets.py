@@ -1,47 +1,66 @@
-"""What rulesets and classic protection ask of a branch."""
+"""Reads what rulesets and classic protection ask of a branch."""
 
 from typing import Any, NamedTuple, Protocol
 from urllib.parse import quote
 
-PAGE = 100
+PAGE_SIZE = 100
+# The rules that together make a branch append-only, each with the classic setting that lifts it.
+APPEND_ONLY_RULES = {"non_fast_forward": "allow_force_pushes", "deletion": "allow_deletions"}
 
 
-class Get(Protocol):
+class JsonGetter(Protocol):
+    """A way to read the API."""
+
     def __call__(self, path: str, *absent: int) -> Any:
-        """The JSON at a path beneath the repository, or None if the answer has one of the `absent` statuses."""
+        """Return the JSON at a path beneath the repository, or None for one of the `absent` statuses."""
 
 
 class Rules(NamedTuple):
-    """None is what this token may not read."""
+    """What is asked of a branch. None stands for what this token may not read."""
 
     checks: list[str]
     owner_review: bool | None
     append_only: bool | None
 
 
-def read_rules(get: Get, branch: str) -> Rules:
+def read_rules(get: JsonGetter, branch: str) -> Rules:
+    """Return what a branch's rulesets and its classic protection ask, taken together."""
     name = quote(branch, safe="")
-    rules: list[dict[str, Any]] = []
-    # Older servers, and private repositories on the free plan, have no rulesets.
-    while page := get(f"/rules/branches/{name}?per_page={PAGE}&page={len(rules) // PAGE + 1}", 403, 404):
-        rules += page
-        if len(page) < PAGE:
-            break
-    settings = [rule.get("parameters") or {} for rule in rules]
-    checks = [check["context"] for each in settings for check in each.get("required_status_checks", [])]
-    owner_review = any(each.get("require_code_owner_review") for each in settings)
-    forbidden = {rule["type"] for rule in rules}
+    checks: list[str] = []
+    owner_review = False
+    rule_types = set()
+    for rule in _list_ruleset_rules(get, name):
+        parameters = rule.get("parameters") or {}
+        checks += [check["context"] for check in parameters.get("required_status_checks", [])]
+        owner_review |= bool(parameters.get("require_code_owner_review"))
+        rule_types.add(rule["type"])
 
-    summary = (get(f"/branches/{name}", 404) or {}).get("protection") or {}
-    checks += (summary.get("required_status_checks") or {}).get("contexts", [])
+    details = get(f"/branches/{name}", 404) or {}
+    summary = details.get("protection") or {}
+    classic_checks = summary.get("required_status_checks") or {}
+    checks += classic_checks.get("contexts", [])
+
     # Only an administrator may read the rest of classic protection.
     classic = get(f"/branches/{name}/protection", 403, 404) if summary.get("enabled") else {}
     if classic:
         reviews = classic.get("required_pull_request_reviews") or {}
         owner_review |= bool(reviews.get("require_code_owner_reviews"))
-        allowances = {"non_fast_forward": "allow_force_pushes", "deletion": "allow_deletions"}
-        forbidden |= {rule for rule, key in allowances.items() if not classic.get(key, {}).get("enabled")}
-    otherwise = None if classic is None else False
-    return Rules(
-        checks, owner_review or otherwise, {"non_fast_forward", "deletion"} <= forbidden or otherwise
-    )
+        for rule_type, allowance in APPEND_ONLY_RULES.items():
+            if not classic.get(allowance, {}).get("enabled"):
+                rule_types.add(rule_type)
+
+    append_only = rule_types.issuperset(APPEND_ONLY_RULES)
+    if classic is None:  # what no ruleset asks, the unread protection still may
+        return Rules(checks, owner_review or None, append_only or None)
+    return Rules(checks, owner_review, append_only)
+
+
+def _list_ruleset_rules(get: JsonGetter, quoted_branch: str) -> list[dict[str, Any]]:
+    rules: list[dict[str, Any]] = []
+    while True:
+        number = len(rules) // PAGE_SIZE + 1
+        # Older servers, and private repositories on the free plan, have no rulesets.
+        page = get(f"/rules/branches/{quoted_branch}?per_page={PAGE_SIZE}&page={number}", 403, 404) or []
+        rules += page
+        if len(page) < PAGE_SIZE:
+            return rules

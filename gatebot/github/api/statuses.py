@@ -1,4 +1,8 @@
-"""gatebot's two commit statuses: `gatebot`, which can stop a merge, and the record of the evidence."""
+"""Words gatebot's two commit statuses: the gate status, which can stop a merge, and the evidence status.
+
+The evidence status records the last verdict, so that the gate status can be worked out again from it.
+`Client` reads and posts them.
+"""
 
 import re
 from collections.abc import Iterable
@@ -6,10 +10,12 @@ from datetime import UTC, datetime
 from typing import NamedTuple, Self
 
 from gatebot.model.base import Status
-from gatebot.model.verdict import Verdict
+from gatebot.policy.trust import REQUIRED_CHECK
 
-GATE, RECORD = "gatebot", "gatebot/evidence"
-STALE, UNPROVEN = "Stale:", "Unproven:"  # how the descriptions start that speak of freshness
+# The statuses' contexts.
+GATE = REQUIRED_CHECK
+EVIDENCE = "gatebot/evidence"
+
 STATES: dict[Status, str] = {"pass": "success", "blocked": "failure", "error": "error"}
 # No description quotes a candidate, so each fits GitHub's 140 characters.
 DESCRIPTIONS = {
@@ -18,69 +24,86 @@ DESCRIPTIONS = {
     "error": "Could not decide. The comment says why.",
     "pending": "An approval or a waiver has changed. Waiting for a new run of the gate.",
 }
+STALE_PREFIX = "Stale:"
+UNPROVEN_PREFIX = "Unproven:"
 NO_EVIDENCE = "No passing evidence."
-RECORDED = re.compile(r"base ([0-9a-f]{40,64}) at (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ) digest ([0-9a-f]+)")
+RECORD_FORMAT = re.compile(r"base ([0-9a-f]{40,64}) at (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ) digest ([0-9a-f]+)")
 
 
 class CommitStatus(NamedTuple):
+    """A status on a commit."""
+
     context: str
     state: str
     description: str
     url: str  # of the workflow run that gave the verdict
 
 
-class Record(NamedTuple):
-    """The evidence behind a pass."""
+class EvidenceRecord(NamedTuple):
+    """The evidence behind a pass, as the description of the evidence status stores it."""
 
     base: str
     created_at: datetime
     fingerprint: str
 
     @classmethod
-    def read(cls, status: CommitStatus) -> Self | None:
-        found = RECORDED.fullmatch(status.description)
-        return cls(found[1], datetime.fromisoformat(found[2]), found[3]) if found else None
+    def parse(cls, status: CommitStatus) -> Self | None:
+        """Return the record in an evidence status, or None if it has none."""
+        match = RECORD_FORMAT.fullmatch(status.description)
+        if match is None:
+            return None
+        return cls(match[1], datetime.fromisoformat(match[2]), match[3])
 
     def __str__(self) -> str:
         time = f"{self.created_at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
         return f"base {self.base} at {time} digest {self.fingerprint}"
 
 
-def record_status(verdict: Verdict, record: Record | None, url: str) -> CommitStatus:
-    """Posted for every verdict, so that the record of an earlier pass never outlives a block."""
-    return CommitStatus(RECORD, STATES[verdict.status], str(record or NO_EVIDENCE), url)
+def make_evidence_status(status: Status, record: EvidenceRecord | None, url: str) -> CommitStatus:
+    """Return a verdict's evidence status. A block has one too, to replace the record of an earlier pass."""
+    return CommitStatus(EVIDENCE, STATES[status], str(record or NO_EVIDENCE), url)
 
 
-def pending_record(url: str) -> CommitStatus:
-    return CommitStatus(RECORD, "pending", NO_EVIDENCE, url)
+def make_pending_evidence_status(url: str) -> CommitStatus:
+    """Return the evidence status that withdraws the last verdict."""
+    return CommitStatus(EVIDENCE, "pending", NO_EVIDENCE, url)
 
 
-def verdict_status(recorded: CommitStatus) -> CommitStatus:
-    return CommitStatus(GATE, recorded.state, DESCRIPTIONS.get(recorded.state, ""), recorded.url)
+def make_gate_status(evidence: CommitStatus) -> CommitStatus:
+    """Return the gate status that agrees with an evidence status."""
+    return CommitStatus(GATE, evidence.state, DESCRIPTIONS.get(evidence.state, ""), evidence.url)
 
 
-def stale_status(recorded: CommitStatus) -> CommitStatus:
-    """It quotes the record, so that it cannot be taken for a finding about a later one."""
-    evidence = re.sub(r"([0-9a-f]{12})[0-9a-f]+", r"\1", recorded.description)
-    return CommitStatus(GATE, "failure", f"{STALE} re-run all jobs. Evidence: {evidence}", recorded.url)
+def make_stale_status(evidence: CommitStatus) -> CommitStatus:
+    """Return the gate status for stale evidence. It quotes the record, so it cannot be taken for a later one's."""
+    short_record = re.sub(r"([0-9a-f]{12})[0-9a-f]+", r"\1", evidence.description)
+    description = f"{STALE_PREFIX} re-run all jobs. Evidence: {short_record}"
+    return CommitStatus(GATE, "failure", description, evidence.url)
 
 
-def unproven_status(recorded: CommitStatus) -> CommitStatus:
-    description = f"{UNPROVEN} the evidence could not be checked. The next sweep tries again."
-    return CommitStatus(GATE, "error", description, recorded.url)
+def make_unproven_status(evidence: CommitStatus) -> CommitStatus:
+    """Return the gate status for evidence whose freshness could not be checked."""
+    description = f"{UNPROVEN_PREFIX} the evidence could not be checked. The next sweep tries again."
+    return CommitStatus(GATE, "error", description, evidence.url)
 
 
-def awaited_status(url: str) -> CommitStatus:
-    return CommitStatus(
-        GATE, "pending", "No verdict is on record. If the gate is not running, re-run all jobs.", url
-    )
+def make_no_verdict_status(url: str) -> CommitStatus:
+    """Return the gate status for a pull request that is in scope and has no verdict on record."""
+    description = "No verdict is on record. If the gate is not running, re-run all jobs."
+    return CommitStatus(GATE, "pending", description, url)
 
 
-def untrusted_status(url: str) -> CommitStatus:
+def make_untrusted_status(url: str) -> CommitStatus:
+    """Return the gate status for a pass against a base that is not trusted."""
     description = "Passed against a branch that does not require this check, so it counts for no other."
     return CommitStatus(GATE, "pending", description, url)
 
 
-def newest(statuses: Iterable[CommitStatus], context: str) -> CommitStatus | None:
-    """Of statuses in GitHub's order, which is newest first."""
+def is_freshness_status(status: CommitStatus) -> bool:
+    """Return whether a gate status says that the evidence is stale or unproven."""
+    return status.description.startswith((STALE_PREFIX, UNPROVEN_PREFIX))
+
+
+def find_newest(statuses: Iterable[CommitStatus], context: str) -> CommitStatus | None:
+    """Return the newest status with this context. `statuses` are in GitHub's order, which is newest first."""
     return next((status for status in statuses if status.context == context), None)

@@ -1,4 +1,4 @@
-"""The workflows that a repository needs, with only the jobs that its settings call for."""
+"""Renders the workflows that a repository needs, with only the jobs that its settings call for."""
 
 import json
 import re
@@ -9,14 +9,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from gatebot.errors import GateError
 from gatebot.text import printable
 
-ACTION = re.compile(r"[\w.-]+(/[\w.-]+)+@[\w./+-]+", re.ASCII)
+ACTION_REFERENCE = re.compile(r"[\w.-]+(/[\w.-]+)+@[\w./+-]+", re.ASCII)
 # gatebot's own secrets must never reach a step that runs candidate code.
 SECRET = re.compile(r"(?!GITHUB_|GATEBOT_)[A-Z_][A-Z0-9_]*", re.ASCII | re.IGNORECASE)
-PLAIN = re.compile(r"[a-z]+(-[\w.]+)+", re.ASCII)  # what YAML cannot take for anything but text
+PLAIN_SCALAR = re.compile(r"[a-z]+(-[\w.]+)+", re.ASCII)  # what YAML cannot take for anything but text
 
 
 @dataclass(frozen=True)
 class Settings:
+    """The choices that shape a repository's workflows."""
+
     action: str = "OWNER/gatebot@COMMIT"
     runs_on: str = "ubuntu-latest"
     secrets: tuple[str, ...] = ()  # names, for the steps that evaluate
@@ -29,7 +31,7 @@ class Settings:
     branch: str = "main"  # a push to it starts a sweep
 
     def __post_init__(self) -> None:
-        if not ACTION.fullmatch(self.action):
+        if not ACTION_REFERENCE.fullmatch(self.action):
             raise GateError("usage", f"{printable(self.action)} is not of the form OWNER/REPO@REF.")
         for name in self.secrets:
             if not SECRET.fullmatch(name):
@@ -43,11 +45,12 @@ class Settings:
 
 
 def file_name(name: str) -> str:
-    """In .github/workflows. The approval workflow finds the gate's runs by it."""
+    """Return a workflow's name in .github/workflows. The approval workflow finds the gate's runs by it."""
     return "gatebot.yml" if name == "gate" else f"gatebot-{name}.yml"
 
 
 def render(name: str, settings: Settings) -> str:
+    """Return the YAML of the workflow with this name, such as "gate"."""
     environment = Environment(
         loader=PackageLoader("gatebot.github", "workflows"),
         variable_start_string="<<",  # double braces are GitHub's
@@ -56,9 +59,12 @@ def render(name: str, settings: Settings) -> str:
         keep_trailing_newline=True,
         trim_blocks=True,
     )
-    environment.filters["scalar"] = _scalar
+    environment.filters["scalar"] = _format_scalar
     return environment.get_template(f"{name}.yml.j2").render(vars(settings))
 
 
-def _scalar(text: str) -> str:
-    return text if text == "main" or PLAIN.fullmatch(text) else json.dumps(text)
+def _format_scalar(text: str) -> str:
+    """Return text as a YAML scalar, in quotes unless it is plainly a string."""
+    if text == "main" or PLAIN_SCALAR.fullmatch(text):
+        return text
+    return json.dumps(text)

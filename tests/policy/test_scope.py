@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatebot.model.config import Scope
-from gatebot.plan.scope import demand_of, strictest
+from gatebot.policy.scope import find_demand, find_strictest
 
 TEAM = Scope(authors=["Agent[bot]"], hold=["evolve/refactor/**", "deps/*"])
 
@@ -26,14 +26,16 @@ TEAM = Scope(authors=["Agent[bot]"], hold=["evolve/refactor/**", "deps/*"])
     ],
 )
 def test_demand(scope, branch, author, expected):
-    assert demand_of(scope, branch, author) == expected
+    assert find_demand(scope, branch, author) == expected
 
 
 @given(st.text(min_size=1))
 def test_no_branch_name_frees_a_listed_author(branch):
-    assert demand_of(TEAM, branch, "agent[bot]") in ("improve", "hold")
+    assert find_demand(TEAM, branch, "agent[bot]") in ("improve", "hold")
 
 
 @given(st.lists(st.sampled_from([None, "protect", "hold", "improve"])))
 def test_the_strictest_demand_wins(demands):
-    assert strictest(demands) == max(demands, key=[None, "protect", "hold", "improve"].index, default=None)
+    assert find_strictest(demands) == max(
+        demands, key=[None, "protect", "hold", "improve"].index, default=None
+    )

@@ -1,0 +1,58 @@
+"""Passes a confirmation between the three jobs that reserve it, run it and record it.
+
+It travels in job outputs, which only their own job can set. The job that runs it gives its outcome and nothing
+else, and nothing of it is uploaded.
+"""
+
+import re
+from typing import NamedTuple
+
+from gatebot.errors import GateError
+from gatebot.github.actions.job import Job
+from gatebot.github.actions.needs import Needs
+from gatebot.model.confirmation import Confirmation
+from gatebot.model.parse import parse_document
+from gatebot.policy.required_jobs import RERUN_CONFIRMATION
+
+OUTCOME_FORMAT = re.compile(r"(\d+) (pass|fail|error) (sha256:[0-9a-f]{64})")
+
+
+class ReserveOutput(NamedTuple):
+    """What the reserve job gave out, and in which attempt of the workflow run."""
+
+    run_attempt: str
+    confirmation: Confirmation | None
+
+
+def format_reservation(job: Job, confirmation: Confirmation | None) -> str:
+    """Return the reserve job's `confirmation` output."""
+    if confirmation is None:
+        return ""
+    return f"{job.run_attempt} {confirmation.model_dump_json()}"
+
+
+def read_reservation(needs: Needs) -> ReserveOutput:
+    """Parse the reserve job's `confirmation` output."""
+    run_attempt, _, document = needs["reserve"].get_output("confirmation").partition(" ")
+    if not document:
+        return ReserveOutput(run_attempt, None)
+    return ReserveOutput(run_attempt, parse_document(Confirmation, document.encode(), "The reservation"))
+
+
+def format_outcome(confirmation: Confirmation) -> str:
+    """Return the confirm job's `confirmation` output.
+
+    It is not JSON: GitHub drops an output that contains a line of a secret, and a brace can be one.
+    """
+    return f"{confirmation.attempt} {confirmation.outcome} {confirmation.digest}"
+
+
+def read_outcome(needs: Needs, reserved: Confirmation) -> Confirmation:
+    """Return the reserved confirmation with the confirm job's outcome, or raise an error if it gave none."""
+    output = needs["confirm"].get_output("confirmation") if "confirm" in needs else ""
+    match = OUTCOME_FORMAT.fullmatch(output)
+    if match is None or int(match[1]) != reserved.attempt:
+        raise GateError(
+            "missing-results", "The confirm job gave no answer to this run's attempt.", RERUN_CONFIRMATION
+        )
+    return reserved.replace(outcome=match[2], digest=match[3])
