@@ -1,4 +1,4 @@
-"""A real forge enforces gatebot's status: the action's steps run against Gitea, whose API follows GitHub's."""
+"""A real server enforces gatebot's status: the action's steps run against Gitea, whose API follows GitHub's."""
 
 from types import SimpleNamespace
 
@@ -14,7 +14,7 @@ from tests.support.processes import wait_until
 NAME = f"{USER}/search"
 
 
-class Forge:
+class GiteaRepository:
     def __init__(self, url, token, api, repo):
         self.url, self.token, self.api, self.repo = url, token, api, repo
 
@@ -28,7 +28,7 @@ class Forge:
         self.repo.git("-c", header, "push", "--quiet", "--all", f"{self.url}/{NAME}")
 
     def merge(self, number):
-        """Gitea also answers 405 while it is still looking for conflicts, which would prove nothing."""
+        """Try to merge. Gitea also answers 405 while it is still looking for conflicts, which would prove nothing."""
         replies = []
 
         def decided():
@@ -56,7 +56,7 @@ class Forge:
 
 
 @pytest.fixture
-def forge(repo, tmp_path_factory, monkeypatch):
+def gitea(repo, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     # The one stand-in: the plan job looks for approvals and waivers through GraphQL, which Gitea lacks.
     thread = {"author": None, "comments": {"nodes": [], "pageInfo": {"hasNextPage": False}}}
@@ -65,40 +65,40 @@ def forge(repo, tmp_path_factory, monkeypatch):
         headers = {"Authorization": f"token {token}"}
         with httpx.Client(base_url=f"{url}/api/v1", headers=headers, trust_env=False, timeout=60) as api:
             api.post("/user/repos", json={"name": "search", "private": True}).raise_for_status()
-            yield Forge(url, token, api, repo)
+            yield GiteaRepository(url, token, api, repo)
 
 
-def test_branch_protection_refuses_a_block_and_allows_a_pass(forge, repo, tmp_path):
+def test_branch_protection_refuses_a_block_and_allows_a_pass(gitea, repo, tmp_path):
     base = repo.commit("main", gated.FILES | {"gatebot.toml": gated.CONFIG + '[sandbox]\nmode = "off"\n'})
     changes = {"evolve/cheat": gated.CHEAT, "evolve/worse": gated.WORSE, "evolve/better": gated.BETTER}
     for branch, files in changes.items():
         repo.commit(branch, files)
-    forge.push()
-    wait_until(lambda: len(forge.call("GET", "/branches") or []) == 4)
+    gitea.push()
+    wait_until(lambda: len(gitea.call("GET", "/branches") or []) == 4)
     rule = {
         "enable_status_check": True,
         "status_check_contexts": ["gatebot"],
         "block_admin_merge_override": True,
     }
-    forge.call("POST", "/branch_protections", rule_name="main", **rule)
+    gitea.call("POST", "/branch_protections", rule_name="main", **rule)
     cheat, worse, better = (
-        forge.call("POST", "/pulls", title=name, head=name, base="main") for name in changes
+        gitea.call("POST", "/pulls", title=name, head=name, base="main") for name in changes
     )
 
     def assert_refused(pull):
-        refusal = forge.merge(pull["number"])
-        assert refusal.status_code == 405 and "status checks" in refusal.text, refusal.text
+        reply = gitea.merge(pull["number"])
+        assert reply.status_code == 405 and "status checks" in reply.text, reply.text
 
     for pull, code in ((cheat, "protected-change"), (worse, "regression")):
-        ran = forge.gate(pull, tmp_path / code)
-        assert (ran.code, ran.codes, forge.status(pull)) == (1, [code], "failure"), ran
+        ran = gitea.gate(pull, tmp_path / code)
+        assert (ran.code, ran.codes, gitea.status(pull)) == (1, [code], "failure"), ran
         assert_refused(pull)
     assert_refused(better)  # no verdict yet
-    assert forge.call("GET", "/branches/main")["commit"]["id"] == base
+    assert gitea.call("GET", "/branches/main")["commit"]["id"] == base
 
-    ran = forge.gate(better, tmp_path / "pass")
-    assert (ran.code, forge.status(better)) == (0, "success") and "::warning" not in ran.log, ran
-    [comment] = forge.call("GET", f"/issues/{better['number']}/comments")
+    ran = gitea.gate(better, tmp_path / "pass")
+    assert (ran.code, gitea.status(better)) == (0, "success") and "::warning" not in ran.log, ran
+    [comment] = gitea.call("GET", f"/issues/{better['number']}/comments")
     assert "gatebot: pass" in comment["body"]
-    assert forge.merge(better["number"]).status_code == 200
-    assert forge.call("GET", "/raw/score") == 0.9
+    assert gitea.merge(better["number"]).status_code == 200
+    assert gitea.call("GET", "/raw/score") == 0.9

@@ -25,7 +25,7 @@ def github(repo, monkeypatch):
     with FakeGitHub(repo) as fake:
         yield fake
     for kind in fake.exchanges.keys() - CHECKED:
-        assert openapi.complaints(*fake.exchanges[kind]) == []
+        assert openapi.find_problems(*fake.exchanges[kind]) == []
         CHECKED.add(kind)
 
 
@@ -90,9 +90,10 @@ class WorkflowRun:
         ran.outputs = {
             m[1]: m[3] for m in re.finditer(r"(\w+)<<(\w+)\n(.*?)\n\2\n", output.read_text(), re.S)
         }
-        if parcel := ran.outputs.pop("parcel", None):
-            shutil.rmtree(self.artifacts / parcel, ignore_errors=True)
-            self.folder.with_name("outbox").joinpath(parcel).rename(self.artifacts / parcel)
+        uploaded = ran.outputs.pop("parcel", None)
+        if uploaded:
+            shutil.rmtree(self.artifacts / uploaded, ignore_errors=True)
+            self.folder.with_name("outbox").joinpath(uploaded).rename(self.artifacts / uploaded)
         return ran
 
     def job(self, job, step, *arguments):

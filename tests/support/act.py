@@ -47,7 +47,7 @@ def workflow(name="gate", **settings):
 
 
 def wheels():
-    """A folder with the action's requirements, downloaded on first use."""
+    """Return a folder with the action's requirements, downloaded on first use."""
     requirements, folder = ROOT / "requirements/runtime.txt", ROOT / ".tools/wheels"
     folder.mkdir(parents=True, exist_ok=True)
     stamp = folder / hashlib.sha256(requirements.read_bytes() + sys.version.encode()).hexdigest()
@@ -62,7 +62,7 @@ def wheels():
 
 
 def stand_in_programs(folder, names):
-    """Programs that only add their command line to the file returned."""
+    """Create programs that only add their command line to a file, and return that file."""
     folder.mkdir(parents=True, exist_ok=True)
     calls = folder / "calls"
     calls.touch()

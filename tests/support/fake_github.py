@@ -99,7 +99,7 @@ class FakeGitHub:
         return [(r.method, r.path.removeprefix(API)) for r in self.log if r.path.startswith(API)]
 
     def open_pull(self, branch, author="agent", base="main", fork=False):
-        """Returns the number. Its head follows the branch, as on GitHub."""
+        """Open a pull request, and return its number. Its head follows the branch, as on GitHub."""
         number = len(self.pulls) + 1
         self.pulls[number] = {"branch": branch, "author": author, "base": base, "state": "open"}
         self.pulls[number] |= {"repository": "someone/search" if fork else REPOSITORY, "draft": False}
@@ -119,7 +119,7 @@ class FakeGitHub:
         return self.issues[-1]
 
     def comment_event(self, comment, action="created", body=None):
-        """Deletes the comment, or edits it to `body`, as `action` says."""
+        """Delete the comment, or edit it to `body`, as `action` says, and return the event."""
         number = comment["issue"]
         issue = {"number": number, "state": self.pulls[number]["state"], "pull_request": {"url": self.url}}
         event = {"action": action, "issue": issue}
@@ -128,7 +128,7 @@ class FakeGitHub:
             comment |= {"body": body, "edited": True}
         if action == "deleted":
             comment["issue"] = None
-        return event | {"comment": _public(comment)}
+        return event | {"comment": _strip_bookkeeping(comment)}
 
     def add_run(self, head, event="pull_request", status="completed"):
         identifier = len(self.runs) + 1
@@ -142,7 +142,7 @@ class FakeGitHub:
         return self.statuses[-1]
 
     def status(self, commit, context="gatebot"):
-        """The one that GitHub shows: the newest, whoever made it."""
+        """Return the status that GitHub shows: the newest, whoever made it."""
         return next(
             (s for s in self.statuses[::-1] if (s["commit"], s["context"]) == (commit, context)), None
         )
@@ -166,8 +166,8 @@ class FakeGitHub:
             "state": pull["state"],
             "user": pull["author"] and {"login": pull["author"]},
             "draft": pull["draft"],
-            "head": _end(pull["branch"], pull["repository"], tips),
-            "base": _end(pull["base"], REPOSITORY, tips),
+            "head": _describe_branch(pull["branch"], pull["repository"], tips),
+            "base": _describe_branch(pull["base"], REPOSITORY, tips),
         }
 
     @route("GET", API + "/pulls")
@@ -189,13 +189,14 @@ class FakeGitHub:
     @route("POST", API + r"/issues/(\d+)/comments")
     def _create_comment(self, request, number):
         body = json.loads(request.body)["body"]
-        return _too_long(body) or Reply(201, self.add_comment(int(number), body))
+        return _reject_if_too_long(body) or Reply(201, self.add_comment(int(number), body))
 
     @route("PATCH", API + r"/issues/comments/(\d+)")
     def _edit_comment(self, request, identifier):
         comment, body = self.comments[int(identifier) - 1], json.loads(request.body)["body"]
-        if refusal := _too_long(body):
-            return refusal
+        rejection = _reject_if_too_long(body)
+        if rejection:
+            return rejection
         comment["body"] = body
         return Reply(200, comment)
 
@@ -315,7 +316,7 @@ class FakeGitHub:
                         self._dispatch(request)
                     return Reply(fault.status, fault.body or {"message": fault.message}, fault.headers)
             reply = self._dispatch(request)
-            reply = reply._replace(body=_public(reply.body))
+            reply = reply._replace(body=_strip_bookkeeping(reply.body))
             if request.path.startswith(API) and reply.status < 300:
                 path = request.path.removeprefix(API)
                 kind = (request.method, re.sub(r"\w*\d\w*", "0", path), bool(reply.body))
@@ -333,25 +334,26 @@ class FakeGitHub:
         if request.headers.get_all("Authorization") not in accepted:
             return Reply(401, {"message": "Bad credentials"})
         for method, pattern, handler in ROUTES:
-            if method == request.method and (found := pattern.fullmatch(request.path)):
+            found = pattern.fullmatch(request.path)
+            if found and method == request.method:
                 return handler(self, request, *found.groups())
         return Reply(404, {"message": "Not Found"})
 
 
-def _end(branch, repository, tips):
+def _describe_branch(branch, repository, tips):
     return {"ref": branch, "sha": tips.get(branch, "0" * 40), "repo": {"full_name": repository}}
 
 
-def _public(body):
-    """Without the fields that are this fake's own bookkeeping."""
+def _strip_bookkeeping(body):
+    """Return a body without the fields that are this fake's own bookkeeping."""
     if isinstance(body, list):
-        return [_public(each) for each in body]
+        return [_strip_bookkeeping(each) for each in body]
     if isinstance(body, dict):
         return {key: value for key, value in body.items() if key not in ("issue", "commit", "edited")}
     return body
 
 
-def _too_long(body):
+def _reject_if_too_long(body):
     return Reply(422, {"message": "Body is too long"}) if len(body) > MAX_COMMENT else None
 
 

@@ -46,7 +46,7 @@ LEVEL = Warn
 
 @contextlib.contextmanager
 def gitea_server(home):
-    """Gives the server's URL and its administrator's token."""
+    """Yield the server's URL and its administrator's token."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     url = f"http://127.0.0.1:{port}"

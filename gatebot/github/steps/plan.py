@@ -35,18 +35,21 @@ NOTHING_TO_RUN = "There is nothing to run. The gatebot job gives the verdict."
 def plan_event(job: Job, folder: RunFolder, explain: ErrorExplainer) -> StepResult:
     """Plan the event's pull request or tag. It succeeds for a blocked plan too: the last job reports that."""
     with JobArtifacts(job, folder).send(PLAN_ARTIFACT, explain):
-        event = read_gate_event(job)
-        plan: Plan | str
-        if isinstance(event, TagEvent):
-            plan = _plan_tag(job, folder, event)
-        else:
-            plan = _plan_pull_request(job, folder, event)
+        plan = _make_plan(job, folder)
     if isinstance(plan, str):
         return finish_with_outputs(job, NOTHING_TO_RUN, {"plan": plan, **NO_WAVE_OUTPUTS, "confirm": "false"})
     text = f"Planned {plan.head[:12]} against {plan.base[:12]}." if plan.suites() else NOTHING_TO_RUN
     confirm = "true" if plan.confirm() else "false"
     outputs = {"plan": folder.plan_digest(), **build_wave_outputs(folder), "confirm": confirm}
     return finish_with_outputs(job, text, outputs)
+
+
+def _make_plan(job: Job, folder: RunFolder) -> Plan | str:
+    """Return the plan, or the `plan` output that says why there is none."""
+    event = read_gate_event(job)
+    if isinstance(event, TagEvent):
+        return _plan_tag(job, folder, event)
+    return _plan_pull_request(job, folder, event)
 
 
 def _plan_tag(job: Job, folder: RunFolder, tag: TagEvent) -> Plan:
@@ -71,7 +74,6 @@ def _find_previous_tag(checkout: JobCheckout, tag: TagEvent) -> str:
 
 
 def _plan_pull_request(job: Job, folder: RunFolder, event: PullRequestEvent) -> Plan | str:
-    """Return the plan, or the `plan` output that says why there is none."""
     client = Client(job)
     checkout = open_workspace(job)
     repository = checkout.repository

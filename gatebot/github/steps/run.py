@@ -26,7 +26,7 @@ def run_arms(
     needs_json: str,
     matrix_json: str,
     explain: ErrorExplainer,
-    show_progress: Callable[[], AbstractContextManager[Callable[[Progress], None]]],
+    show_progress: Callable[[], AbstractContextManager[Progress]],
 ) -> StepResult:
     """Run this job's share of the rounds or, in a job that needs the reserve job, the confirmation."""
     needs = parse_needs(needs_json, "plan")
