@@ -1,6 +1,5 @@
 """Reads a repository's settings from a user's own machine, where there is no job and nobody wants to wait."""
 
-from functools import cached_property
 from typing import Any
 
 import github
@@ -20,12 +19,11 @@ class SettingsReader:
         self._requester = api.requester
         self._repository = repository
 
-    @cached_property
-    def default_branch(self) -> str:
+    def read_default_branch(self) -> str:
         """Return the name of the default branch."""
         return str(self._get("")["default_branch"])
 
-    def read_rules(self, branch: str) -> Rules:
+    def read_branch_rules(self, branch: str) -> Rules:
         """Return what is asked of a branch."""
         return read_rules(self._get, branch)
 
