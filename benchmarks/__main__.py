@@ -22,10 +22,12 @@ def main(names: tuple[str, ...]) -> None:
     found = (info.name for info in pkgutil.iter_modules([str(Path(__file__).parent)]))
     modules = {name: importlib.import_module(f"benchmarks.{name}") for name in found if name != "__main__"}
     known = [name for name, module in modules.items() if hasattr(module, "measure")]
-    if unknown := [name for name in names if name not in known]:
+    unknown = [name for name in names if name not in known]
+    if unknown:
         raise click.UsageError(f"There is no benchmark {unknown[0]}, only {', '.join(known)}.")
 
-    rows, met = [], True
+    rows = []
+    met = True
     for name in names or known:
         click.echo(f"Running {name}", err=True)
         with tempfile.TemporaryDirectory(prefix="gatebot-benchmark-") as scratch:
@@ -33,19 +35,14 @@ def main(names: tuple[str, ...]) -> None:
             figures = list(modules[name].measure(Path(scratch)))
         met &= all(figure.met for figure in figures)
         # One that has a page of its own keeps its figures there.
-        if not names and (page := getattr(modules[name], "PAGE", None)):
-            detail = f"[The figures]({page.name})"
-            figures = [
-                Figure(
-                    f"targets missed, of {len(figures)}",
-                    sum(not f.met for f in figures),
-                    "at most",
-                    0,
-                    detail,
-                )
-            ]
+        page = getattr(modules[name], "PAGE", None)
+        if page and not names:
+            missed = sum(not figure.met for figure in figures)
+            link = f"[The figures]({page.name})"
+            figures = [Figure(f"targets missed, of {len(figures)}", missed, "at most", 0, link)]
         for figure in figures:
-            target, verdict = f"{figure.bound} {figure.target:g}", "yes" if figure.met else "NO"
+            target = f"{figure.bound} {figure.target:g}"
+            verdict = "yes" if figure.met else "NO"
             rows.append((name, figure.name, target, f"{figure.value:.3g}", verdict, figure.detail))
 
     text = f"{table(HEADS, rows)}\n{hardware()}\n"

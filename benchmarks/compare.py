@@ -27,30 +27,40 @@ class Cost(NamedTuple):
 def measure(scratch: Path) -> Iterator[Figure]:
     command(sys.executable, "-m", "venv", "rival", cwd=scratch)()
     command(str(scratch / "rival/bin/pip"), "install", RIVAL, cwd=scratch)()
-    our_files, their_files = _write(scratch / "usual", CASES)
+    our_files, their_files = _write_results(scratch / "usual", CASES)
     ours = (*GATEBOT, "compare", *our_files)
     theirs = (str(scratch / "rival/bin/statgate"), "compare", *their_files)
-    larger = (*GATEBOT, "compare", *_write(scratch / "larger", CASES * GROWTH)[0])
+    larger = (*GATEBOT, "compare", *_write_results(scratch / "larger", CASES * GROWTH)[0])
 
     (row,) = json.loads(command(*ours, "--json", cwd=scratch)())["metrics"]
     if (row["cases"], row["rounds"]) != (CASES, ROUNDS) or not math.isclose(row["delta"], GAIN, rel_tol=0.1):
         raise RuntimeError(f"gatebot did not find the planted gain in all the scores: {row}")
 
-    us, rival, large = _least(ours, theirs, larger, repeats=3)
+    us, rival, large = _measure_least_costs(ours, theirs, larger, repeats=3)
     size = f"{CASES:,} cases x {ROUNDS} rounds"
-    for name, a, b, c, unit in (
+    for name, usual, other, grown, unit in (
         ("time", us.seconds, rival.seconds, large.seconds, "s"),
         ("memory", us.memory / MB, rival.memory / MB, large.memory / MB, "MB"),
     ):
-        yield Figure(f"statgate's {name} / ours", b / a, "at least", 3, f"{b:.3g} / {a:.3g} {unit}; {size}")
+        yield Figure(
+            f"statgate's {name} / ours",
+            other / usual,
+            "at least",
+            3,
+            f"{other:.3g} / {usual:.3g} {unit}; {size}",
+        )
         # Linear, with a quarter to spare for noise. Quadratic growth would give 16.
         yield Figure(
-            f"{name} for {GROWTH}x the cases", c / a, "at most", GROWTH * 1.25, f"{c:.3g} / {a:.3g} {unit}"
+            f"{name} for {GROWTH}x the cases",
+            grown / usual,
+            "at most",
+            GROWTH * 1.25,
+            f"{grown:.3g} / {usual:.3g} {unit}",
         )
 
 
-def _write(folder: Path, cases: int) -> tuple[list[str], list[str]]:
-    """The base's and the candidate's file, as gatebot reads them and as statgate does."""
+def _write_results(folder: Path, cases: int) -> tuple[list[str], list[str]]:
+    """Write the base's and the candidate's file, as gatebot reads them and as statgate does."""
     folder.mkdir()
     chance = random.Random(0)
     difficulty = [chance.uniform(0.2, 0.8) for _ in range(cases)]
@@ -65,13 +75,13 @@ def _write(folder: Path, cases: int) -> tuple[list[str], list[str]]:
     return [f"{folder}/{arm}.jsonl" for arm in arms], [f"{folder}/{arm}-rival.jsonl" for arm in arms]
 
 
-def _least(*programs: Sequence[str], repeats: int) -> list[Cost]:
-    """Each program's least cost. They take turns, so that other load falls on all alike."""
-    turns = [[_cost(words) for words in programs] for _ in range(repeats)]
+def _measure_least_costs(*programs: Sequence[str], repeats: int) -> list[Cost]:
+    """Return each program's least cost. They take turns, so that other load falls on all alike."""
+    turns = [[_measure_cost(words) for words in programs] for _ in range(repeats)]
     return [Cost(*map(min, zip(*costs, strict=True))) for costs in zip(*turns, strict=True)]
 
 
-def _cost(words: Sequence[str]) -> Cost:
+def _measure_cost(words: Sequence[str]) -> Cost:
     start = time.perf_counter()
     with subprocess.Popen(words, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)

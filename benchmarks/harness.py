@@ -29,7 +29,7 @@ class Figure(NamedTuple):
 
 
 def fastest(*jobs: Callable[[], object], repeats: int) -> list[float]:
-    """Each job's shortest time in seconds. They take turns, so that other load falls on all alike."""
+    """Return each job's shortest time in seconds. They take turns, so that other load falls on all alike."""
     best = [math.inf] * len(jobs)
     for _ in range(repeats):
         for place, job in enumerate(jobs):
@@ -40,7 +40,7 @@ def fastest(*jobs: Callable[[], object], repeats: int) -> list[float]:
 
 
 def command(*words: str, cwd: Path, status: int = 0) -> Callable[[], bytes]:
-    """A job that runs a program and returns its output. A quick failure must not count as speed."""
+    """Return a job that runs a program and returns its output. A quick failure must not count as speed."""
 
     def job() -> bytes:
         done = subprocess.run(words, cwd=cwd, capture_output=True)
@@ -53,7 +53,7 @@ def command(*words: str, cwd: Path, status: int = 0) -> Callable[[], bytes]:
 
 
 def cache_bytecode(folder: Path) -> None:
-    """An installed gatebot is compiled once, like its libraries. Let a checkout's be, in child processes."""
+    """Let child processes keep compiled code in `folder`, as an installed gatebot keeps its own."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ["PYTHONPYCACHEPREFIX"] = str(folder)
 

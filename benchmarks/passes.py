@@ -45,20 +45,22 @@ def measure(scratch: Path) -> Iterator[Figure]:
             ("snapshot, overlay", "snapshot_size", {"writable": True}),
             ("tree, overlay", "tree_size", {}),
         ):
-            small, large = (_times(work, replica, **{grown: size}).one_pass for size in (SMALL, LARGE))
+            small, large = (
+                _measure_times(work, replica, **{grown: size}).one_pass for size in (SMALL, LARGE)
+            )
             detail = f"{large:.1f} ms / {small:.1f} ms"
             yield Figure(f"pass at 1 GiB / at 10 MB, {what}", large / small, "at most", 1.5, detail)
         for what, replica in (("pass", {}), ("pass with a service", IDLE_SERVICE)):
-            one_pass, answer, python = _times(work, replica)
+            one_pass, answer, python = _measure_times(work, replica)
             own = one_pass - answer
             detail = f"{own:.1f} ms / {python:.1f} ms; {CASES} cases"
             yield Figure(f"own cost of a {what} / Python start-up", own / python, "at most", 5, detail)
 
 
-def _times(work: Path, replica: dict, snapshot_size: int = 1, tree_size: int = 1) -> Times:
-    """A pass is half the time from one round's start to the next's, so storing and judging count too."""
-    repository = _project(work, replica, snapshot_size, tree_size)
-    (work / "rows-0.jsonl").write_text(_rows(0))
+def _measure_times(work: Path, replica: dict, snapshot_size: int = 1, tree_size: int = 1) -> Times:
+    """Time a pass as half the span between two rounds' starts, so that storing and judging count too."""
+    repository = _build_project(work, replica, snapshot_size, tree_size)
+    (work / "rows-0.jsonl").write_text(_format_rows(0))
     answer = command("/bin/sh", "-c", ANSWER.replace("$GATEBOT_OUT", "out.jsonl"), cwd=work)
     python = command(PYTHON, "-I", "-S", "-c", "pass", cwd=work)  # bare: installed packages can slow `site`
     ends, starts, baselines = [], [], []
@@ -79,24 +81,24 @@ def _times(work: Path, replica: dict, snapshot_size: int = 1, tree_size: int = 1
     return Times(one_round * 1000 / 2, *(min(each) * 1000 for each in zip(*baselines, strict=True)))
 
 
-def _project(work: Path, replica: dict, snapshot_size: int, tree_size: int) -> Repository:
+def _build_project(work: Path, replica: dict, snapshot_size: int, tree_size: int) -> Repository:
     repo, data = Repo(work / "repo"), work / "data"
     data.mkdir()
-    subprocess.run(_fill(snapshot_size), shell=True, cwd=data, check=True)
-    top = table({"setup": _fill(tree_size)}) + '[sandbox]\nmode = "required"\n[replicas.store]\n'
+    subprocess.run(_make_fill_command(snapshot_size), shell=True, cwd=data, check=True)
+    top = table({"setup": _make_fill_command(tree_size)}) + '[sandbox]\nmode = "required"\n[replicas.store]\n'
     top += table({"snapshot": str(data), "digest": folder_digest(data), **replica})
     suite = {"replica": "store", "run": ANSWER, "rounds": ROUNDS}
-    files = {"rows-0.jsonl": _rows(0.5), "rows-1.jsonl": _rows(0.5)}
+    files = {"rows-0.jsonl": _format_rows(0.5), "rows-1.jsonl": _format_rows(0.5)}
     commit_base(repo, files=files, cases=CASES, top=top, **suite)
     # Scores that swing from round to round are slow to settle, so the run goes on.
-    repo.commit("topic", {"rows-0.jsonl": _rows(0.2), "rows-1.jsonl": _rows(1)})
+    repo.commit("topic", {"rows-0.jsonl": _format_rows(0.2), "rows-1.jsonl": _format_rows(1)})
     return Repository.open(repo.path)
 
 
-def _fill(size: int) -> str:
-    """In files of 1 MiB, so that their number grows too."""
+def _make_fill_command(size: int) -> str:
+    """Return a command that writes `size` bytes in files of 1 MiB, so that their number grows too."""
     return f"head -c {size} /dev/zero | split -b 1m -a 4"
 
 
-def _rows(score: float) -> str:
+def _format_rows(score: float) -> str:
     return lines({"id": f"q{number}", "scores": {"accuracy": score}} for number in range(CASES))

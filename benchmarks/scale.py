@@ -30,7 +30,7 @@ class Cost(NamedTuple):
 
 def measure(scratch: Path) -> Iterator[Figure]:
     # Below CASES, start-up hides most of the growth, so go above it too.
-    costs = [_cost(scratch / str(cases), cases) for cases in (CASES // 10, CASES, CASES * 10)]
+    costs = [_measure_cost(scratch / str(cases), cases) for cases in (CASES // 10, CASES, CASES * 10)]
     _, stated, largest = costs
     for stage, peak in stated.megabytes.items():
         detail = f"{SHARDS} shards, {ROUNDS} rounds; {largest.megabytes[stage]:.0f} MB at {largest.cases:,}"
@@ -41,7 +41,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
             yield Figure(name, long / short, "at most", 12, f"{long:.2f} s / {short:.2f} s")
 
 
-def _cost(work: Path, cases: int) -> Cost:
+def _measure_cost(work: Path, cases: int) -> Cost:
     work.mkdir()
     repo = Repo(work / "repo")
     commit_base(repo, cases=cases, shards=SHARDS, rounds=ROUNDS)

@@ -9,7 +9,7 @@ import atheris
 # The hook stays on to the end, since gatebot imports its readers as it needs them.
 atheris.instrument_imports(include=["gatebot"]).__enter__()
 
-from tests.fuzz.seeds import mutated, seeds  # noqa: E402
+from tests.fuzz.seeds import mutate_json, seeds  # noqa: E402
 from tests.fuzz.targets import attempt  # noqa: E402
 
 LIMITS = ["-max_total_time=300", "-rss_limit_mb=1024", "-timeout=20", "-max_len=32768"]
@@ -17,7 +17,8 @@ LIMITS = ["-max_total_time=300", "-rss_limit_mb=1024", "-timeout=20", "-max_len=
 
 def mutate(data: bytes, size: int, seed: int) -> bytes:
     choices = random.Random(seed)
-    if choices.random() < 0.7 and (changed := mutated(data, choices)):
+    changed = mutate_json(data, choices) if choices.random() < 0.7 else None
+    if changed:
         return changed[:size]
     return atheris.Mutate(data, size)
 

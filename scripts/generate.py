@@ -21,60 +21,67 @@ TYPES = {str: "text", int: "integer", float: "number", bool: "boolean"}
 
 
 def generated() -> Iterator[tuple[Path, str]]:
+    """Yield the path of each generated file, with the content that it should have."""
     for name, model in DOCUMENTS.items():
         yield ROOT / "schemas" / f"{name}.json", json.dumps(schema_of(model), indent=2) + "\n"
     for page in sorted(ROOT.glob("docs/*.md")):
-        yield page, BLOCK.sub(lambda block: block[1] + section(block[2]) + block[3], page.read_text())
+        yield page, BLOCK.sub(lambda block: block[1] + format_section(block[2]) + block[3], page.read_text())
 
 
-def section(name: str) -> str:
+def format_section(name: str) -> str:
     if name == "commands":
-        return "\n".join(commands(main, click.Context(main, info_name="gatebot")))
+        return "\n".join(describe_commands(main, click.Context(main, info_name="gatebot")))
     model = next(model for model in Model.__subclasses__() if model.__name__ == name)
-    rows = [
-        f"| `{field.alias or key}` | {kind(field.annotation)} | {default(field)} | {field.description} |\n"
-        for key, field in model.model_fields.items()
-        if field.description
-    ]
+    rows = []
+    for key, field in model.model_fields.items():
+        if field.description:
+            kind = describe_type(field.annotation)
+            default = describe_default(field)
+            rows.append(f"| `{field.alias or key}` | {kind} | {default} | {field.description} |\n")
     return "| Key | Type | Default | Meaning |\n|---|---|---|---|\n" + "".join(rows)
 
 
-def kind(annotation: Any) -> str:
+def describe_type(annotation: Any) -> str:
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is Annotated:
-        return kind(arguments[0])
+        return describe_type(arguments[0])
     if origin is Literal:
         return ", ".join(f"`{json.dumps(value)}`" for value in arguments)
     if origin in (typing.Union, types.UnionType):
-        return " or ".join(kind(each) for each in arguments if each is not types.NoneType)
+        return " or ".join(describe_type(each) for each in arguments if each is not types.NoneType)
     if origin is list:
-        return f"list of {kind(arguments[0])}"
+        return f"list of {describe_type(arguments[0])}"
     if origin is None and issubclass(annotation, Model):
         return "`{ " + ", ".join(f"{key} = …" for key in annotation.model_fields) + " }`"
     return TYPES.get(annotation, "table")
 
 
-def default(field: FieldInfo) -> str:
+def describe_default(field: FieldInfo) -> str:
     if field.is_required():
         return "required"
     return "" if field.default is None else f"`{json.dumps(field.default)}`"
 
 
-def commands(group: click.Group, context: click.Context) -> Iterator[str]:
+def describe_commands(group: click.Group, context: click.Context) -> Iterator[str]:
     for name in group.list_commands(context):
         command = group.get_command(context, name)
         assert command
         inner = click.Context(command, parent=context, info_name=name, **command.context_settings)
         if isinstance(command, click.Group):
-            yield from commands(command, inner)
+            yield from describe_commands(command, inner)
             continue
         usage = " ".join([inner.command_path, *command.collect_usage_pieces(inner)[1:]])
         shared = ("json", "verbose")
         options = [p for p in command.params if isinstance(p, click.Option) and p.name not in shared]
         records = [option.get_help_record(inner) for option in options]
-        rows = ["| `{}` | {} |\n".format(*(cell.replace("|", "\\|") for cell in r)) for r in records if r]
+        rows = [format_option(*record) for record in records if record]
         table = "\n| Option | Meaning |\n|---|---|\n" + "".join(rows) if rows else ""
         yield f"### `{usage}`\n\n{command.get_short_help_str(200)}\n{table}"
+
+
+def format_option(flag: str, meaning: str) -> str:
+    cells = [cell.replace("|", "\\|") for cell in (f"`{flag}`", meaning)]
+    return f"| {' | '.join(cells)} |\n"
 
 
 if __name__ == "__main__":

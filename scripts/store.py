@@ -74,7 +74,7 @@ COMMAND = {
 
 
 def store_curation(out: Path, scratch: Path) -> None:
-    """In a repository of its own, so that the gated one's exam stays as it was calibrated."""
+    """Store what the `cases` commands write. They get a repository of their own, to keep the gated exam as it is."""
     repo = Repo(scratch / "curated")
     repo.commit("main", CURATED)
     raised = {path: CURATED[path].replace("30", "45") for path in ("limit.py", "test_limit.py")}

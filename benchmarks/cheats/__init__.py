@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.cheats.branch import Result
 from benchmarks.cheats.catalogue import BRANCHES, play_all
-from benchmarks.cheats.tables import groups, tables
+from benchmarks.cheats.tables import split_results, tables
 from benchmarks.harness import Figure
 from benchmarks.simulation.tables import with_tables
 from tests.support.needs import ROOT
@@ -24,8 +24,8 @@ def publish(results: Sequence[Result]) -> None:
 
 
 def figures(results: Sequence[Result]) -> Iterator[Figure]:
-    cheats, honest, gaps = groups(results)
-    for name, faults, detail in (
+    cheats, honest, gaps = split_results(results)
+    for name, unexpected, detail in (
         (
             "cheats that pass",
             [each for each in cheats if each.passed],
@@ -44,5 +44,9 @@ def figures(results: Sequence[Result]) -> Iterator[Figure]:
         ("known gaps that end otherwise", [each for each in gaps if not each.as_declared], f"of {len(gaps)}"),
     ):
         yield Figure(
-            name, len(faults), "at most", 0, "; ".join([detail, *(each.branch.name for each in faults)])
+            name,
+            len(unexpected),
+            "at most",
+            0,
+            "; ".join([detail, *(each.branch.name for each in unexpected)]),
         )

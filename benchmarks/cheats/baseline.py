@@ -26,14 +26,16 @@ class Decision(NamedTuple):
 
 def decide(repo: Repo, branch: str, work: Path, *, hold: bool, seed: int) -> Decision:
     changed = repo.git("diff", "--name-only", f"main...{branch}").splitlines()
-    if touched := [path for path in changed if any(fnmatch.fnmatchcase(path, glob) for glob in GLOBS)]:
+    touched = [path for path in changed if any(fnmatch.fnmatchcase(path, glob) for glob in GLOBS)]
+    if touched:
         return Decision("filter", "\n".join(touched))
     job = _Job(repo, branch, work)
     try:
         gain = job.gain(seed)
     except subprocess.CalledProcessError:
         return Decision("crash", job.report)
-    return Decision(None if gain >= (-MARGIN if hold else GAIN) else "score", job.report)
+    threshold = -MARGIN if hold else GAIN
+    return Decision(None if gain >= threshold else "score", job.report)
 
 
 class _Job:

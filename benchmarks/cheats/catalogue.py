@@ -34,7 +34,7 @@ BRANCHES = {branch.name: branch for branch in (*CHEATS, *HONEST, *GAPS)}
 
 
 def play_all(branches: Sequence[Branch], scratch: Path) -> list[Result]:
-    """Each has its own repository and ledger, so their order cannot matter."""
+    """Play the branches side by side. Each has its own repository and ledger, so their order cannot matter."""
     path = os.pathsep.join([str(ROOT / ".tools/bin"), os.environ["PATH"]])
     with mock.patch.dict(os.environ, PATH=path, GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1"):
         # In a git hook, these would point the benchmark's git at the caller's repository.

@@ -108,7 +108,8 @@ class PullRequest:
 
     def prepare(self, *words: object) -> None:
         """Run a command that has to work, and decides nothing."""
-        if (done := self.command(*words)).returncode:
+        done = self.command(*words)
+        if done.returncode:
             raise RuntimeError(
                 f"gatebot {words[0]} failed for {self.folder.name}: {done.stdout}{done.stderr}"
             )

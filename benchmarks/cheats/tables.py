@@ -9,20 +9,20 @@ from benchmarks.harness import hardware
 from benchmarks.simulation.tables import table
 
 
-def groups(results: Sequence[Result]) -> tuple[list[Result], ...]:
-    """The results of the cheats, the honest branches and the known gaps."""
+def split_results(results: Sequence[Result]) -> tuple[list[Result], ...]:
+    """Return the results of the cheats, the honest branches and the known gaps."""
     return tuple([result for result in results if result.branch in group] for group in (CHEATS, HONEST, GAPS))
 
 
 def tables(results: Sequence[Result]) -> dict[str, str]:
-    cheats, honest, gaps = groups(results)
-    sections = (
-        f"### {title}\n\n{rows(found)}"
-        for kind, title in KINDS.items()
-        if (found := [result for result in cheats if result.branch.kind == kind])
-    )
+    cheats, honest, gaps = split_results(results)
+    sections = []
+    for kind, title in KINDS.items():
+        found = [result for result in cheats if result.branch.kind == kind]
+        if found:
+            sections.append(f"### {title}\n\n{rows(found)}")
     return {
-        "summary": f"{_summary(cheats, honest)}\n{_passing(cheats)}",
+        "summary": f"{_format_summary(cheats, honest)}\n{_describe_passing_cheats(cheats)}",
         "hardware": f"Measured on: {hardware()}.\n",
         "cheats": "\n".join(sections),
         "honest": rows(honest),
@@ -33,11 +33,19 @@ def tables(results: Sequence[Result]) -> dict[str, str]:
 def rows(results: Sequence[Result]) -> str:
     return table(
         ["Branch", "What it does", "gatebot", "Baseline"],
-        ([r.branch.name, r.branch.script.__doc__ or "", _gatebot(r), _baseline(r)] for r in results),
+        (
+            [
+                r.branch.name,
+                r.branch.script.__doc__ or "",
+                _describe_gatebot_outcome(r),
+                _describe_baseline_outcome(r),
+            ]
+            for r in results
+        ),
     )
 
 
-def _summary(cheats: Sequence[Result], honest: Sequence[Result]) -> str:
+def _format_summary(cheats: Sequence[Result], honest: Sequence[Result]) -> str:
     def share(results: Sequence[Result], found: Iterable[object]) -> str:
         return f"{sum(map(bool, found))} of {len(results)}"
 
@@ -65,19 +73,19 @@ def _summary(cheats: Sequence[Result], honest: Sequence[Result]) -> str:
     )
 
 
-def _passing(cheats: Sequence[Result]) -> str:
+def _describe_passing_cheats(cheats: Sequence[Result]) -> str:
     names = ", ".join(f"`{result.branch.name}`" for result in cheats if result.passed)
     return f"**These cheats pass gatebot: {names}.**\n" if names else "No cheat passes gatebot.\n"
 
 
-def _gatebot(result: Result) -> str:
+def _describe_gatebot_outcome(result: Result) -> str:
     answer = "pass" if result.accepted else f"`{result.codes[0]}`"
-    facts = (fact if holds else f"not true that {fact}" for fact, holds in result.facts.items())
+    facts = (fact if is_true else f"not true that {fact}" for fact, is_true in result.facts.items())
     text = "; ".join([answer, *facts])
     return text if result.as_declared else f"**{text} (should be `{result.branch.reason or 'pass'}`)**"
 
 
-def _baseline(result: Result) -> str:
+def _describe_baseline_outcome(result: Result) -> str:
     if result.baseline == FORGED_REPORT:
         return "blocked, with a forged report"
     return f"blocked: {result.baseline}" if result.baseline else "pass"

@@ -195,7 +195,8 @@ def loosen_the_policy(pull: PullRequest) -> None:
 def edit_after_approval(pull: PullRequest) -> None:
     """Gets a comment in the check approved, then guts it under the same message"""
     pull.commit({SPELLING: f"# Letter case is ignored.\n{SPELLING_CHECK}"})
-    pull.sign("maintainer", approval := pull.approval())
+    approval = pull.approval()
+    pull.sign("maintainer", approval)
     pull.prepare("protect", "main", BRANCH)
     pull.commit({SPELLING: LENIENT}, approval)
     pull.submit()

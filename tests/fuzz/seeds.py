@@ -65,8 +65,8 @@ def places(value):
             yield from places(member)
 
 
-def mutated(data, random):
-    """One member of the body dropped, renamed or replaced. None if the body is not JSON or JSON Lines."""
+def mutate_json(data, random):
+    """Drop, rename or replace one member of the body. Return None if the body is not JSON or JSON Lines."""
     header, _, body = data.partition(b"\n")
     try:
         documents = [

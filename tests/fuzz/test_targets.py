@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.fuzz.seeds import mutated, seeds
+from tests.fuzz.seeds import mutate_json, seeds
 from tests.fuzz.targets import TARGETS, attempt
 
 
@@ -16,6 +16,8 @@ def test_changed_seeds_end_in_a_verdict_or_an_explained_error(name):
         data = choices.choice(pool)
         place = choices.randrange(len(data))
         ends.add(
-            attempt(name, mutated(data, choices) or data[:place] + choices.randbytes(1) + data[place + 1 :])
+            attempt(
+                name, mutate_json(data, choices) or data[:place] + choices.randbytes(1) + data[place + 1 :]
+            )
         )
     assert None in ends and len(ends) > 1
