@@ -80,7 +80,7 @@ def test_blocked_approved_evaluated_in_shards_confirmed_stale_and_fresh_again(re
     assert TOKEN not in logs
     assert "GATEBOT_LEDGER_KEY" not in logs
     assert not [line for line in logs.splitlines() if line.startswith("PATH=") and "/gatebot." in line]
-    assert [complaint for each in fresh.exchanges for complaint in openapi.complaints(*each)] == []
+    assert [problem for each in fresh.exchanges for problem in openapi.find_problems(*each)] == []
 
 
 def sweep_beside_shadows(act):

@@ -45,7 +45,7 @@ def publish_release(
 
 
 def _require_trusted_exam(job: Job, verdict: Verdict) -> None:
-    """Raise an error if the author may have written the exam. In the merge queue and for a tag they cannot."""
+    """Raise an error if a pull request outside the merge queue sat an exam that its author may have written."""
     event = read_gate_event(job)
     if isinstance(event, PullRequestEvent) and not event.queue_base:
         with open_temporary_checkout(job) as checkout:
