@@ -1,134 +1,151 @@
-"""The gates that a verdict went through, in order. A new gate is one more function here."""
+"""List the gates that a verdict went through, in order. A new gate is one more function here."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from gatebot.model.confirmation import Result
 from gatebot.model.verdict import MetricVerdict, SuiteVerdict, Verdict
 from gatebot.report import figures, wording
 from gatebot.text import counted, first_few
 
 State = Literal["passed", "failed", "warning", "open"]
 
+CONFIRMATION_OUTCOMES: dict[Result | None, tuple[State, str]] = {
+    "pass": ("passed", "passed"),
+    "fail": ("failed", "failed"),
+    "error": ("failed", "could not be run"),
+    None: ("open", "not run"),
+}
 
-class Check(NamedTuple):
+
+class ChecklistItem(NamedTuple):
+    """One gate, as a view shows it: a mark, a name and a few words."""
+
     state: State
     subject: str
-    finding: str
+    detail: str
 
 
-def checklist(verdict: Verdict) -> list[Check]:
-    """Every gate but the metrics, which a view may set beside their figures."""
-    suites = [_suite(verdict, suite) for suite in verdict.suites]
-    return [*_merge(verdict), *_exam(verdict), *_artifacts(verdict), *suites, *_unmeasured(verdict)]
+def list_opening_items(verdict: Verdict) -> list[ChecklistItem]:
+    """Return the gates that come before the metrics."""
+    return [
+        *_describe_merge(verdict),
+        *_describe_exam(verdict),
+        *_describe_artifacts(verdict),
+        *(_describe_suite(verdict, suite) for suite in verdict.suites),
+        *_describe_skipped_run(verdict),
+    ]
 
 
-def _merge(verdict: Verdict) -> Iterator[Check]:
-    if verdict.tree:
-        same = verdict.base == verdict.head
-        yield (
-            Check("warning", "Merge", "both arms are one commit")
-            if same
-            else Check("passed", "Merge", "no conflicts")
-        )
+def describe_metric(verdict: Verdict, metric: MetricVerdict) -> ChecklistItem:
+    """Return a metric's gate: its outcome, and what was asked of it."""
+    notes = [_describe_goal(metric)]
+    if metric.min is not None:
+        notes.append(f"at least {figures.format_setting(metric.min)}")
+    if metric.max is not None:
+        notes.append(f"at most {figures.format_setting(metric.max)}")
+    if metric.better == "lower":
+        notes.append("lower is better")
+    if metric.self_reported and verdict.base:
+        notes.append("self-reported")
+    detail = f"{_describe_outcome(metric)} ({', '.join(notes)})"
+    return ChecklistItem(_choose_state(metric), wording.name_metric(verdict, metric), detail)
+
+
+def list_closing_items(verdict: Verdict) -> list[ChecklistItem]:
+    """Return the gates that come after the metrics."""
+    return [*_describe_confirmation(verdict), *_describe_waiver(verdict)]
+
+
+def _describe_merge(verdict: Verdict) -> Iterator[ChecklistItem]:
+    if verdict.tree and verdict.base == verdict.head:
+        yield ChecklistItem("warning", "Merge", "both arms are one commit")
+    elif verdict.tree:
+        yield ChecklistItem("passed", "Merge", "no conflicts")
     elif any(reason.code in ("merge-conflict", "unrelated-history") for reason in verdict.reasons):
-        yield Check("failed", "Merge", "the head does not merge into the base")
+        yield ChecklistItem("failed", "Merge", "the head does not merge into the base")
 
 
-def _exam(verdict: Verdict) -> Iterator[Check]:
+def _describe_exam(verdict: Verdict) -> Iterator[ChecklistItem]:
     if not verdict.protected:
         return
-    changes, approval = verdict.protected.changes, verdict.protected.approval
+    changes = verdict.protected.changes
+    approval = verdict.protected.approval
     changed = f"{counted(len(changes), 'protected file')} changed"
     if not changes:
-        yield Check("passed", "Exam", "untouched")
+        yield ChecklistItem("passed", "Exam", "untouched")
     elif approval:
-        yield Check("passed", "Exam", f"{changed}, approved by {approval.by} ({approval.method})")
+        yield ChecklistItem("passed", "Exam", f"{changed}, approved by {approval.by} ({approval.method})")
     else:
-        yield Check("failed", "Exam", f"{changed} without approval")
+        yield ChecklistItem("failed", "Exam", f"{changed} without approval")
 
 
-def _artifacts(verdict: Verdict) -> Iterator[Check]:
+def _describe_artifacts(verdict: Verdict) -> Iterator[ChecklistItem]:
     report = verdict.artifacts
     if not report:
         return
-    files = counted(report.files, "file")
-    checked = f"{files} checked, {counted(report.total, 'finding')}" if report.total else f"{files} valid"
-    findings = [checked] if report.files else []
+    state: State = "passed"
+    details = []
+    if report.files:
+        result = f"checked, {counted(report.total, 'finding')}" if report.total else "valid"
+        details.append(f"{counted(report.files, 'file')} {result}")
     if report.unmatched:
-        findings.append(f"no file matches {first_few(report.unmatched)}")
-    failed = report.total or any(reason.code == "missing-artifact" for reason in verdict.reasons)
-    yield Check(
-        "failed" if failed else "warning" if report.unmatched else "passed", "Artifacts", "; ".join(findings)
-    )
+        details.append(f"no file matches {first_few(report.unmatched)}")
+        state = "warning"
+    if report.total or any(reason.code == "missing-artifact" for reason in verdict.reasons):
+        state = "failed"
+    yield ChecklistItem(state, "Artifacts", "; ".join(details))
 
 
-def _suite(verdict: Verdict, suite: SuiteVerdict) -> Check:
+def _describe_suite(verdict: Verdict, suite: SuiteVerdict) -> ChecklistItem:
     subject = "Results" if wording.is_comparison(verdict, suite.suite) else f"Suite {suite.suite}"
     if suite.failed:
-        return Check("failed", subject, f"the {suite.failed} gave no usable scores")
+        return ChecklistItem("failed", subject, f"the {suite.failed} gave no usable scores")
     if not suite.rounds:
-        return Check("open", subject, "no round was judged")
-    rounds = counted(suite.rounds, "round")
+        return ChecklistItem("open", subject, "no round was judged")
+
+    size = f"{counted(suite.cases, 'case')}, {counted(suite.rounds, 'round')}"
     if suite.rounds < suite.max_rounds:
-        rounds += f" of at most {suite.max_rounds:,}"
-    findings = [f"{counted(suite.cases, 'case')}, {rounds}"]
-    findings += [f"{n:,} errored or missing in the {arm}" for arm, n in suite.errored.items() if n]
+        size += f" of at most {suite.max_rounds:,}"
+
+    warnings = [f"{count:,} errored or missing in the {arm}" for arm, count in suite.errored.items() if count]
     if suite.ignored:
-        findings.append(f"{counted(suite.ignored, 'id')} that the base lacks ignored")
-    state: State = "warning" if len(findings) > 1 else "passed"
+        warnings.append(f"{counted(suite.ignored, 'id')} that the base lacks ignored")
+    state: State = "warning" if warnings else "passed"
+
     unchanged = suite.cases - suite.improved - suite.regressed
-    findings.insert(1, f"{suite.improved:,} improved, {unchanged:,} unchanged, {suite.regressed:,} regressed")
+    classes = f"{suite.improved:,} improved, {unchanged:,} unchanged, {suite.regressed:,} regressed"
     if suite.max_regressed is not None:
-        findings[1] += f" (at most {suite.max_regressed:,} may)"
-        state = "failed" if suite.regressed > suite.max_regressed else state
-    return Check(state, subject, "; ".join(findings))
+        classes += f" (at most {suite.max_regressed:,} may)"
+        if suite.regressed > suite.max_regressed:
+            state = "failed"
+    return ChecklistItem(state, subject, "; ".join([size, classes, *warnings]))
 
 
-def closing_checks(verdict: Verdict) -> Iterator[Check]:
-    """The gates that come after the metrics."""
-    if confirmation := verdict.confirmation:
-        states: dict[str | None, tuple[State, str]] = {
-            "pass": ("passed", "passed"),
-            "fail": ("failed", "failed"),
-            "error": ("failed", "could not be run"),
-            None: ("open", "not run"),
-        }
-        state, finding = states[confirmation.outcome]
-        left = "" if confirmation.left is None else f"; {confirmation.left:,} left in the budget"
-        yield Check(state, "Confirmation", finding + left)
-    elif verdict.coverage.holdout and verdict.status == "pass":
-        yield Check("open", "Confirmation", "not asked for, so the holdout was not used")
-    if waiver := verdict.waiver:
-        for reason in waiver.waived:
-            yield Check("warning", f"Waived by {waiver.by}", reason.message)
-
-
-def _unmeasured(verdict: Verdict) -> Iterator[Check]:
+def _describe_skipped_run(verdict: Verdict) -> Iterator[ChecklistItem]:
     skipped = verdict.coverage.skipped
     if skipped and skipped != "protect-only":
-        yield Check("open", "Metrics", f"not measured ({wording.SKIPPED[skipped]})")
+        yield ChecklistItem("open", "Metrics", f"not measured ({wording.SKIPPED[skipped]})")
 
 
-def metric_check(verdict: Verdict, metric: MetricVerdict) -> Check:
-    asked = [
-        {
-            "improve": "must improve",
-            "hold": f"must hold within {figures.margin(metric)}",
-            "watch": "only watched",
-        }[metric.goal]
-    ]
-    if metric.min is not None:
-        asked.append(f"at least {figures.setting(metric.min)}")
-    if metric.max is not None:
-        asked.append(f"at most {figures.setting(metric.max)}")
-    if metric.better == "lower":
-        asked.append("lower is better")
-    if metric.self_reported and verdict.base:
-        asked.append("self-reported")
-    return Check(_state(metric), wording.name(verdict, metric), f"{_outcome(metric)} ({', '.join(asked)})")
+def _describe_confirmation(verdict: Verdict) -> Iterator[ChecklistItem]:
+    confirmation = verdict.confirmation
+    if confirmation:
+        state, detail = CONFIRMATION_OUTCOMES[confirmation.outcome]
+        if confirmation.left is not None:
+            detail += f"; {confirmation.left:,} left in the budget"
+        yield ChecklistItem(state, "Confirmation", detail)
+    elif verdict.coverage.holdout and verdict.status == "pass":
+        yield ChecklistItem("open", "Confirmation", "not asked for, so the holdout was not used")
 
 
-def _state(metric: MetricVerdict) -> State:
+def _describe_waiver(verdict: Verdict) -> Iterator[ChecklistItem]:
+    if verdict.waiver:
+        for reason in verdict.waiver.waived:
+            yield ChecklistItem("warning", f"Waived by {verdict.waiver.by}", reason.message)
+
+
+def _choose_state(metric: MetricVerdict) -> State:
     if metric.passed is None:
         return "open"
     if not metric.passed:
@@ -136,13 +153,23 @@ def _state(metric: MetricVerdict) -> State:
     return "passed" if metric.outcome in ("improved", "held") else "warning"
 
 
-def _outcome(metric: MetricVerdict) -> str:
+def _describe_goal(metric: MetricVerdict) -> str:
+    if metric.goal == "improve":
+        return "must improve"
+    if metric.goal == "hold":
+        return f"must hold within {figures.format_margin(metric)}"
+    return "only watched"
+
+
+def _describe_outcome(metric: MetricVerdict) -> str:
     if metric.passed is None:
         return "not settled when the run stopped"
-    if not metric.passed and metric.min is not None and metric.candidate < metric.min:
+    if metric.passed:
+        return metric.outcome
+    if metric.min is not None and metric.candidate < metric.min:
         return f"{metric.outcome}, and below its minimum"
-    if not metric.passed and metric.max is not None and metric.candidate > metric.max:
+    if metric.max is not None and metric.candidate > metric.max:
         return f"{metric.outcome}, and above its maximum"
-    if not metric.passed and metric.goal == "improve" and metric.outcome == "held":
+    if metric.goal == "improve" and metric.outcome == "held":
         return "no gain shown"
     return metric.outcome

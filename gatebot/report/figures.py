@@ -1,83 +1,117 @@
-"""Numbers and intervals, as every view shows them."""
+"""Format numbers and intervals, in the same way for every view."""
 
 import math
 import sys
 
 from gatebot.model.verdict import MetricVerdict
 
+# Sizes outside this range are written with an exponent.
+SMALLEST_PLAIN = 1e-4
+LARGEST_PLAIN = 1e12
+
+# The drawing of an interval.
 SIDE = 10  # cells on each side of zero
-AXIS, BAR, POINT, ZERO, CROSSING, MARGIN = "·", "━", "●", "│", "┿", "┊"
+AXIS = "·"
+BAR = "━"
+POINT = "●"
+ZERO = "│"
+CROSSING = "┿"
+MARGIN = "┊"
 LEGEND = f"{BAR}{POINT}{BAR} the interval, {ZERO} no change, {MARGIN} the margin. Right is better."
 
 
 def number(value: float, digits: int = 3, beside: float = 0) -> str:
-    """`value` to the decimal place that gives `beside`, or itself if larger, that many digits."""
+    """Return `value` to the decimal place that gives `digits` digits to the larger of it and `beside`."""
     if value == 0:
         return "0"
     size = max(abs(value), abs(beside))
-    if not 1e-4 <= size < 1e12:
+    if not SMALLEST_PLAIN <= size < LARGEST_PLAIN:
         mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
         return f"{mantissa}e{int(exponent)}"
     places = max(0, digits - 1 - math.floor(math.log10(size)))
-    # Which side of zero a bound is on decides the outcome, so it is never rounded away.
-    return f"{value:,.{places}f}" if round(value, places) else number(value, 1)
+    if round(value, places) == 0:
+        # Which side of zero a bound is on decides the outcome, so it is never rounded away.
+        return number(value, digits=1)
+    return f"{value:,.{places}f}"
 
 
 def pair(base: float, candidate: float) -> tuple[str, str]:
-    """Two scores, with enough digits to tell them apart."""
+    """Return two scores, with enough digits to tell them apart."""
     for digits in range(3, 10):
-        shown = number(base, digits, candidate), number(candidate, digits, base)
-        if shown[0] != shown[1] or math.isclose(base, candidate):
+        base_text = number(base, digits, beside=candidate)
+        candidate_text = number(candidate, digits, beside=base)
+        if base_text != candidate_text or math.isclose(base, candidate):
             break
-    return shown
+    return base_text, candidate_text
 
 
-def _amount(metric: MetricVerdict, value: float, beside: float) -> str:
-    """A size in the unit of the metric's difference."""
-    factor, unit = (100, "%") if metric.scale == "log" else (1, "")
-    size, beside = (min(abs(figure) * factor, sys.float_info.max) for figure in (value, beside))
-    # Two digits are all that an uncertain figure has, but 0.115 would lose too much as 0.12.
-    return number(size, 3 if f"{max(size, beside):e}".startswith("1") else 2, beside) + unit
-
-
-def setting(value: float) -> str:
-    """A number that the user chose, in full."""
+def format_setting(value: float) -> str:
+    """Return a number that the user chose, in full."""
     return f"{value:,.12g}".replace("e-0", "e-")
 
 
-def margin(metric: MetricVerdict) -> str:
-    return f"{setting(metric.margin * 100)}%" if metric.scale == "log" else setting(metric.margin)
+def format_margin(metric: MetricVerdict) -> str:
+    """Return the margin, in percent on the log scale."""
+    if metric.scale == "log":
+        return f"{format_setting(metric.margin * 100)}%"
+    return format_setting(metric.margin)
 
 
 def difference(metric: MetricVerdict) -> str:
-    return _signed(metric, metric.delta)
+    """Return the difference with its sign, in percent on the log scale."""
+    return _format_change(metric, metric.delta)
 
 
 def interval(metric: MetricVerdict) -> str:
+    """Return the ends of the interval, written like the difference."""
     if math.isclose(metric.low, metric.high):
         return "no spread"
-    return f"{_signed(metric, metric.low)} to {_signed(metric, metric.high)}"
+    return f"{_format_change(metric, metric.low)} to {_format_change(metric, metric.high)}"
 
 
-def _signed(metric: MetricVerdict, value: float) -> str:
-    sign = "+" if value > 0 else "-" if value < 0 else ""
-    return sign + _amount(metric, value, beside=max(abs(metric.low), abs(metric.high)))
+def _format_change(metric: MetricVerdict, change: float) -> str:
+    """Return a change with its sign, to the decimal place that suits the metric's interval."""
+    factor = 100 if metric.scale == "log" else 1
+    unit = "%" if metric.scale == "log" else ""
+    size = min(abs(change) * factor, sys.float_info.max)
+    furthest_end = min(max(abs(metric.low), abs(metric.high)) * factor, sys.float_info.max)
+    # Two digits are all that an uncertain figure has, but 0.115 would lose too much as 0.12.
+    starts_with_one = f"{max(size, furthest_end):e}".startswith("1")
+    text = number(size, digits=3 if starts_with_one else 2, beside=furthest_end) + unit
+    if change == 0:
+        return text
+    return f"+{text}" if change > 0 else f"-{text}"
 
 
 def drawing(metric: MetricVerdict) -> str:
-    """The interval against zero and the margin, with better to the right and zero in the middle."""
-    toward = 1 if metric.better == "higher" else -1
-    low, point, high = sorted(toward * value for value in (metric.low, metric.delta, metric.high))
-    reach = max(-low, high, metric.margin) or 1
-    # The margin leaves a cell free on each side, so that nothing is drawn on the wrong side of it.
-    edge = min(-2, max(1 - SIDE, round(-metric.margin / reach * SIDE))) if metric.margin > 0 else 0
+    """Draw the interval against zero and the margin, with zero in the middle and better to the right."""
+    direction = 1 if metric.better == "higher" else -1
+    low, point, high = sorted(direction * value for value in (metric.low, metric.delta, metric.high))
+    extent = max(-low, high, metric.margin) or 1
 
-    def cell(value: float) -> int:
-        nearest = round(value / reach * SIDE)
-        if value >= 0:
-            return max(nearest, 1) if value else 0
-        return min(nearest, edge - 1) if value < -metric.margin else min(-1, max(nearest, edge + 1))
+    def find_nearest_cell(value: float) -> int:
+        return round(value / extent * SIDE)
 
-    cells = {n: BAR if cell(low) <= n <= cell(high) else AXIS for n in range(-SIDE, SIDE + 1)}
-    cells |= {edge: MARGIN} | {0: CROSSING if cells[0] == BAR else ZERO} | {cell(point): POINT}
+    margin_cell = 0
+    if metric.margin > 0:
+        # The margin leaves a cell free on each side, so that nothing has to be drawn on the wrong side of it.
+        margin_cell = min(-2, max(1 - SIDE, find_nearest_cell(-metric.margin)))
+
+    def find_cell(value: float) -> int:
+        """Return the nearest cell that is on the value's own side of both zero and the margin."""
+        nearest = find_nearest_cell(value)
+        if value == 0:
+            return 0
+        if value > 0:
+            return max(nearest, 1)
+        if value < -metric.margin:
+            return min(nearest, margin_cell - 1)
+        return min(-1, max(nearest, margin_cell + 1))
+
+    bar = range(find_cell(low), find_cell(high) + 1)
+    cells = {cell: BAR if cell in bar else AXIS for cell in range(-SIDE, SIDE + 1)}
+    # Each of these is drawn over the one before.
+    cells[margin_cell] = MARGIN
+    cells[0] = CROSSING if 0 in bar else ZERO
+    cells[find_cell(point)] = POINT
     return "".join(cells.values())

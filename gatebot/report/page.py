@@ -1,4 +1,4 @@
-"""What every HTML page shares: one file, which runs nothing but its own script and style."""
+"""Render and write HTML pages. A page is one file, which runs nothing but its own script and style."""
 
 import base64
 import hashlib
@@ -8,22 +8,27 @@ from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from markupsafe import Markup
 
 from gatebot.files import write_atomically
-from gatebot.report import figures, plots, wording
+from gatebot.report import plots
+from gatebot.report.templating import create_environment
 from gatebot.text import counted, printable
 
 MAX_TEXT = 2000  # characters of one id or message
 
 
 def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+    """Return the page that a file in templates/ makes of `values`."""
+    return _load_environment().get_template(template).render(values)
 
 
 def write(path: Path, content: Callable[[], str], warn: Callable[[str], None]) -> bool:
-    """Whether there is a page now. It is only a view, so no failure here may cost the result that it shows."""
+    """Write what `content` returns, and return whether that worked.
+
+    A page is only a view. So any failure goes to `warn`, and never costs the result that the page would show.
+    """
     try:
         write_atomically(path, content())
     except Exception as error:
@@ -36,46 +41,54 @@ def write(path: Path, content: Callable[[], str], warn: Callable[[str], None]) -
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("gatebot.report"),
-        autoescape=True,
-        finalize=_visible,
-        undefined=StrictUndefined,
-        keep_trailing_newline=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    style, script = (
-        files("gatebot.report").joinpath("templates", name).read_text(encoding="utf-8")
-        for name in ("page.css", "page.js")
-    )
+def _load_environment() -> Environment:
+    style = _read_asset("page.css")
+    script = _read_asset("page.js")
     policy = (
-        f"default-src 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'; "
+        f"default-src 'none'; style-src '{_hash_for_policy(style)}'; script-src '{_hash_for_policy(script)}'; "
         "base-uri 'none'; form-action 'none'"
     )
-    environment.globals.update(style=Markup(style), script=Markup(script), policy=Markup(policy))
-    environment.globals.update(figures=figures, plots=plots, wording=wording, count=counted, map=map, zip=zip)
-    environment.filters.update(prose=_prose, thousands="{:,}".format, percent="{:.2f}%".format)
+    environment = create_environment(finalize=_reveal_hidden_characters, autoescape=True)
+    environment.globals.update(
+        style=Markup(style),
+        script=Markup(script),
+        policy=Markup(policy),
+        Axis=plots.Axis,
+        place_columns=plots.columns,
+        place_interval=plots.place_interval,
+        place_labels=plots.labels,
+        count=counted,
+        map=map,
+        zip=zip,
+    )
+    environment.filters.update(prose=_mark_up_code, percent="{:.2f}%".format)
     return environment
 
 
-def _hash(text: str) -> str:
-    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+def _read_asset(name: str) -> str:
+    return files("gatebot.report").joinpath("templates", name).read_text(encoding="utf-8")
 
 
-def _visible(value: object) -> object:
-    """Escaping leaves the characters that hide or reorder text. They are spelled out."""
+def _hash_for_policy(text: str) -> str:
+    """Return the hash by which a Content-Security-Policy allows this inline script or style."""
+    digest = hashlib.sha256(text.encode()).digest()
+    return f"sha256-{base64.b64encode(digest).decode()}"
+
+
+def _reveal_hidden_characters(value: object) -> object:
+    """Spell out the characters that hide or reorder text, which escaping leaves, and cut a long text."""
     if not isinstance(value, str) or isinstance(value, Markup):
         return value
-    return value if len(value) <= MAX_TEXT and value.isprintable() else printable(value, MAX_TEXT)
+    if len(value) <= MAX_TEXT and value.isprintable():
+        return value
+    return printable(value, MAX_TEXT)
 
 
-def _prose(text: str) -> Markup:
-    """A sentence in which backticks mark code."""
-    parts = str(_visible(text)).split("`")
-    if len(parts) % 2 == 0:  # the last one closes nothing
+def _mark_up_code(text: str) -> Markup:
+    """Escape a sentence, and turn what it has between backticks into <code>."""
+    parts = str(_reveal_hidden_characters(text)).split("`")
+    if len(parts) % 2 == 0:  # the last backtick closes nothing, so it stays
         parts[-2:] = ["`".join(parts[-2:])]
-    return Markup().join(
-        Markup("<code>{}</code>").format(part) if index % 2 else part for index, part in enumerate(parts)
-    )
+    for index in range(1, len(parts), 2):
+        parts[index] = Markup("<code>{}</code>").format(parts[index])
+    return Markup().join(parts)

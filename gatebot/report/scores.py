@@ -1,6 +1,6 @@
-"""The scores behind a verdict's metrics, by round and by case.
+"""Read the scores behind a verdict's metrics, by round and by case.
 
-They come from the stored rounds, which hold visible cases only: a confirmation stores none.
+They come from the stored rounds, which have visible cases only: a confirmation stores none.
 """
 
 import math
@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gatebot.errors import GateError
+from gatebot.judge.findings import MAX_EXPONENT
 from gatebot.judge.interval import Scores
 from gatebot.judge.metric import MetricTrial
 from gatebot.judge.replay import Replay
@@ -20,26 +21,33 @@ from gatebot.model.verdict import MetricVerdict, Verdict
 from gatebot.report import figures
 from gatebot.run_folder import RunFolder
 
-MAX_ROWS = 100_000  # in all the tables of a page, which a browser must hold at once
+MAX_ROWS = 100_000  # in all the tables of a page, which a browser must keep in memory at once
+
+
+Move = Literal["better", "worse", "unchanged"]
 
 
 class CaseRow(NamedTuple):
+    """One row of the table of cases, with its numbers formatted."""
+
     id: str
     base: str
     candidate: str
     difference: str
-    move: Literal["better", "worse", "unchanged"]
+    move: Move
     errored: str  # in which arms
 
 
 class MetricScores(NamedTuple):
+    """What the page shows of a metric beyond the verdict."""
+
     base: list[float]  # the mean of each round
     candidate: list[float]
     cases: list[CaseRow]
 
 
-def scores_of(folder: RunFolder, verdict: Verdict) -> dict[tuple[str, str], MetricScores]:
-    """By suite and metric. Empty unless the folder holds the very rounds that were judged."""
+def read_scores(folder: RunFolder, verdict: Verdict) -> dict[tuple[str, str], MetricScores]:
+    """Return the scores by suite and metric. There are none unless the folder has the very rounds that were judged."""
     if not verdict.metrics:
         return {}
     replay = Replay(folder.read_plan(), folder.read_round)
@@ -47,55 +55,78 @@ def scores_of(folder: RunFolder, verdict: Verdict) -> dict[tuple[str, str], Metr
         replay.advance()
     if digest_json(replay.digests) != verdict.digests.results:
         return {}
-    trials = {(s.terms.suite, metric.name): (s, metric) for s in replay.trial.suites for metric in s.metrics}
-    found = {}
+    trials = {}
+    for suite in replay.trial.suites:
+        for metric in suite.metrics:
+            trials[suite.terms.suite, metric.name] = (suite, metric)
+    scores = {}
     for row in verdict.metrics:
         suite, metric = trials[row.suite, row.metric]
-        found[row.suite, row.metric] = MetricScores(
-            [float(paired.base.mean()) for paired in metric.rounds],
-            [float(paired.candidate.mean()) for paired in metric.rounds],
-            _cases(suite, metric, row, MAX_ROWS // len(verdict.metrics)),
+        scores[row.suite, row.metric] = MetricScores(
+            base=[float(paired.base.mean()) for paired in metric.rounds],
+            candidate=[float(paired.candidate.mean()) for paired in metric.rounds],
+            cases=_build_case_rows(suite, metric, row, limit=MAX_ROWS // len(verdict.metrics)),
         )
-    return found
+    return scores
 
 
-def _cases(suite: SuiteTrial, metric: MetricTrial, row: MetricVerdict, most: int) -> list[CaseRow]:
-    """The cases that moved most come first, and those that got worse before all where harm blocks the merge."""
+def _build_case_rows(suite: SuiteTrial, metric: MetricTrial, row: MetricVerdict, limit: int) -> list[CaseRow]:
+    """Return the rows of the `limit` cases that moved most."""
     base, candidate, gain = metric.average_by_case(row.rounds)
     tolerance = metric.read(row.goal).tolerance
     gain = np.where(np.abs(gain) > tolerance, gain, 0)
     change = gain if row.better == "higher" else -gain
-    kept = np.argsort(-np.abs(gain), kind="stable")[:most]
-    if row.passed is False and gain.mean() < 0:
-        kept = kept[np.argsort(gain[kept] >= 0, kind="stable")]
-    score = _column(np.concatenate([base, candidate]))
-    size, unit = score, ""
+
+    format_score = _choose_format(np.concatenate([base, candidate]))
+    format_change = format_score
+    unit = ""
     if row.scale == "log":
-        change = 100 * np.expm1(np.minimum(change, 700))
-        size, unit = _column(change), "%"
-    return [
-        CaseRow(
-            metric.ids[i],
-            score(base[i]),
-            score(candidate[i]),
-            f"{'+' if change[i] > 0 else ''}{size(change[i])}{unit}" if gain[i] else "0",
-            "better" if gain[i] > 0 else "worse" if gain[i] else "unchanged",
-            " and the ".join(arm for arm in ARMS if (arm, metric.ids[i]) in suite.error_rounds),
+        change = 100 * np.expm1(np.minimum(change, MAX_EXPONENT))
+        format_change = _choose_format(change)
+        unit = "%"
+
+    rows = []
+    for index in _rank_cases(gain, limit, is_harm=row.passed is False and bool(gain.mean() < 0)):
+        case = metric.ids[index]
+        plus = "+" if change[index] > 0 else ""
+        errored_arms = [arm for arm in ARMS if (arm, case) in suite.error_rounds]
+        case_row = CaseRow(
+            id=case,
+            base=format_score(base[index]),
+            candidate=format_score(candidate[index]),
+            difference=f"{plus}{format_change(change[index])}{unit}" if gain[index] else "0",
+            move=_name_move(gain[index]),
+            errored=" and the ".join(errored_arms),
         )
-        for i in kept.tolist()
-    ]
+        rows.append(case_row)
+    return rows
 
 
-def _column(values: Scores) -> Callable[[float], str]:
-    """Writes numbers with the decimals that suit a typical one, so that they line up."""
-    sizes = np.abs(values[values != 0])
+def _rank_cases(gain: Scores, limit: int, is_harm: bool) -> list[int]:
+    """Return the indices of the largest moves. Where harm blocks the merge, those that got worse come first."""
+    largest = np.argsort(-np.abs(gain), kind="stable")[:limit]
+    if is_harm:
+        largest = largest[np.argsort(gain[largest] >= 0, kind="stable")]
+    return list(largest.tolist())
+
+
+def _name_move(gain: float) -> Move:
+    if gain == 0:
+        return "unchanged"
+    return "better" if gain > 0 else "worse"
+
+
+def _choose_format(column: Scores) -> Callable[[float], str]:
+    """Return a function that formats with the decimals that suit a typical value, so that the column lines up."""
+    sizes = np.abs(column[column != 0])
     typical = float(np.median(sizes)) if len(sizes) else 1.0
-    if not 1e-4 <= typical < 1e12:
+    if not figures.SMALLEST_PLAIN <= typical < figures.LARGEST_PLAIN:
         return lambda value: figures.number(float(value))
     places = max(0, 2 - math.floor(math.log10(typical)))
 
-    def written(value: float) -> str:
-        fits = not value or 10**-places <= abs(value) < 1e12
-        return f"{value:,.{places}f}" if fits else figures.number(float(value), 2)
+    def format_value(value: float) -> str:
+        if value == 0 or 10**-places <= abs(value) < figures.LARGEST_PLAIN:
+            return f"{value:,.{places}f}"
+        return figures.number(float(value), digits=2)
 
-    return written
+    return format_value

@@ -1,4 +1,4 @@
-"""A verdict for the terminal. `gatebot protect` imports this, so it imports nothing heavy.
+"""Render a verdict for the terminal. `gatebot protect` imports this, so it imports nothing heavy.
 
 Every line starts with gatebot's own text: the Actions runner obeys a line that starts with "::".
 """
@@ -10,8 +10,9 @@ from click import style
 from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Reason, Status
 from gatebot.model.verdict import Verdict
-from gatebot.report import figures, wording
-from gatebot.report.checklist import Check, State, checklist, closing_checks, metric_check
+from gatebot.report import checklist, figures, wording
+from gatebot.report.checklist import ChecklistItem, State
+from gatebot.report.tables import format_table
 from gatebot.text import printable
 
 MAX_ROWS = 20
@@ -25,106 +26,129 @@ MARKS: dict[State, str] = {
 
 
 def render(verdict: Verdict) -> str:
-    sections = (_opening, _gates, _changes, _approvals, _artifacts, _errors, _footer)
-    return "\n\n".join(filter(None, ("\n".join(section(verdict)) for section in sections)))
+    """Return the whole verdict, with a blank line between its sections."""
+    sections = [
+        _render_opening(verdict),
+        _render_gates(verdict),
+        _render_protected_changes(verdict),
+        _render_ways_to_approve(verdict),
+        findings(verdict.artifacts) if verdict.artifacts else [],
+        _render_errored_cases(verdict),
+        _render_footer(verdict),
+    ]
+    paragraphs = ["\n".join(lines) for lines in sections]
+    return "\n\n".join(paragraph for paragraph in paragraphs if paragraph)
 
 
 def render_reasons(reasons: Sequence[Reason]) -> str:
+    """Return a line for each reason, with its advice below it."""
     lines = []
     for reason in reasons:
         code = style(f"[{printable(reason.code)}]", dim=True)
-        lines.append(f"{_label(reason.status)} {printable(reason.message)} {code}")
+        lines.append(f"{_format_status(reason.status)} {printable(reason.message)} {code}")
         if reason.advice:
-            lines.append(_next(reason.advice))
+            lines.append(_format_advice(reason.advice))
     return "\n".join(lines)
 
 
 def brief(verdict: Verdict) -> str:
-    """The status and its reason, on one line."""
-    return f"{_label(verdict.status)} {wording.headline(verdict)}"
+    """Return the status and its main reason, on one line."""
+    return f"{_format_status(verdict.status)} {wording.headline(verdict)}"
 
 
 def findings(report: ArtifactReport, rows: int = MAX_ROWS) -> Iterator[str]:
+    """Yield a line for each of the first `rows` problems in artifacts, and say how many are left."""
     shown = report.findings[:rows]
     if shown:
         yield "Findings in artifacts:"
-    for finding in shown:
-        pointer = f"{printable(finding.pointer, 200)} " if finding.pointer else ""
-        where = style(printable(wording.place(finding)), bold=True)
-        yield f"  {MARKS['failed']} {where}: {pointer}{printable(finding.message)}"
+    for problem in shown:
+        pointer = f"{printable(problem.pointer, 200)} " if problem.pointer else ""
+        location = style(printable(wording.format_location(problem)), bold=True)
+        yield f"  {MARKS['failed']} {location}: {pointer}{printable(problem.message)}"
     if report.total > len(shown):
         yield f"  and {report.total - len(shown):,} more"
 
 
-def _label(status: Status) -> str:
-    return style(f"{status.capitalize()}:", fg=COLOURS[status], bold=True)
+def _render_opening(verdict: Verdict) -> Iterator[str]:
+    if verdict.reasons:
+        yield render_reasons(wording.list_reasons(verdict))
+    else:
+        yield brief(verdict)
+    yield from map(_format_advice, wording.describe_shortfalls(verdict))
 
 
-def _next(step: str) -> str:
-    return f"  → {printable(step)}"
-
-
-def _opening(verdict: Verdict) -> Iterator[str]:
-    yield render_reasons(wording.reasons(verdict)) or brief(verdict)
-    yield from map(_next, wording.settling(verdict))
-
-
-def _gates(verdict: Verdict) -> Iterator[str]:
-    yield from map(_check, checklist(verdict))
+def _render_gates(verdict: Verdict) -> Iterator[str]:
+    yield from map(_format_item, checklist.list_opening_items(verdict))
     for metric in verdict.metrics:
         base, candidate = figures.pair(metric.base, metric.candidate)
-        yield _check(metric_check(verdict, metric))
+        difference = style(figures.difference(metric), bold=True)
+        yield _format_item(checklist.describe_metric(verdict, metric))
         yield (
             f"    {figures.drawing(metric)}  {base} → {candidate}"
-            f"  {style(figures.difference(metric), bold=True)} ({figures.interval(metric)})"
+            f"  {difference} ({figures.interval(metric)})"
             f"  {metric.cases_better:,} better, {metric.cases_worse:,} worse"
         )
     if verdict.metrics:
         yield style(f"    {figures.LEGEND}", dim=True)
-    yield from map(_check, closing_checks(verdict))
+    yield from map(_format_item, checklist.list_closing_items(verdict))
 
 
-def _check(check: Check) -> str:
-    return f"  {MARKS[check.state]} {style(printable(check.subject), bold=True)}: {printable(check.finding)}"
-
-
-def _changes(verdict: Verdict) -> Iterator[str]:
-    changes = verdict.protected.changes if verdict.protected else []
-    if changes:
-        yield "Protected changes:"
+def _render_protected_changes(verdict: Verdict) -> Iterator[str]:
+    if not verdict.protected or not verdict.protected.changes:
+        return
+    changes = verdict.protected.changes
+    rows = []
     for change in changes[:MAX_ROWS]:
         rule = style(f"(rule: {printable(change.rule)})", dim=True)
-        yield f"  {change.kind:<8}  {printable(change.path)}  {rule}"
+        # The rule has no column of its own, or one long path would push every rule off the screen.
+        rows.append([change.kind, f"{printable(change.path)}  {rule}"])
+    yield "Protected changes:"
+    yield format_table(rows, indent=2)
     if len(changes) > MAX_ROWS:
         yield f"  and {len(changes) - MAX_ROWS:,} more, which --json lists"
 
 
-def _approvals(verdict: Verdict) -> Iterator[str]:
-    for way in wording.approvals(verdict):
+def _render_ways_to_approve(verdict: Verdict) -> Iterator[str]:
+    for way in wording.list_ways_to_approve(verdict):
         yield f"{way.how}:"
-        yield from (f"  {line}" for line in way.block().splitlines())
+        for line in way.block().splitlines():
+            yield f"  {line}"
 
 
-def _artifacts(verdict: Verdict) -> Iterator[str]:
-    if verdict.artifacts:
-        yield from findings(verdict.artifacts)
-
-
-def _errors(verdict: Verdict) -> Iterator[str]:
+def _render_errored_cases(verdict: Verdict) -> Iterator[str]:
     for suite in verdict.suites:
         shown = suite.errors[:MAX_ROWS]
-        if shown:
-            yield f"Errored or missing cases in {printable(suite.suite)}:"
-        for error in shown:
-            yield f"  {error.arm:<9}  {printable(error.id, 120)}: {printable(error.message, 200)}"
-        if shown and (left := sum(suite.errored.values()) - len(shown)) > 0:
-            yield f"  and {left:,} more"
-    yield from wording.error_rules(verdict)
+        if not shown:
+            continue
+        rows = [
+            [error.arm, f"{printable(error.id, 120)}: {printable(error.message, 200)}"] for error in shown
+        ]
+        yield f"Errored or missing cases in {printable(suite.suite)}:"
+        yield format_table(rows, indent=2)
+        left_out = sum(suite.errored.values()) - len(shown)
+        if left_out > 0:
+            yield f"  and {left_out:,} more"
+    yield from wording.describe_error_scoring(verdict)
 
 
-def _footer(verdict: Verdict) -> Iterator[str]:
+def _render_footer(verdict: Verdict) -> Iterator[str]:
     if verdict.base and verdict.head:
-        until = f", valid until {wording.moment(verdict.valid_until)}" if verdict.valid_until else ""
-        yield style(f"Base {verdict.base[:12]}, head {verdict.head[:12]}{until}", dim=True)
-    if covered := wording.coverage(verdict):
-        yield style(f"Coverage: {'; '.join(covered)}", dim=True)
+        commits = f"Base {verdict.base[:12]}, head {verdict.head[:12]}"
+        if verdict.valid_until:
+            commits += f", valid until {wording.moment(verdict.valid_until)}"
+        yield style(commits, dim=True)
+    coverage = wording.describe_coverage(verdict)
+    if coverage:
+        yield style(f"Coverage: {'; '.join(coverage)}", dim=True)
+
+
+def _format_status(status: Status) -> str:
+    return style(f"{status.capitalize()}:", fg=COLOURS[status], bold=True)
+
+
+def _format_advice(advice: str) -> str:
+    return f"  → {printable(advice)}"
+
+
+def _format_item(item: ChecklistItem) -> str:
+    return f"  {MARKS[item.state]} {style(printable(item.subject), bold=True)}: {printable(item.detail)}"

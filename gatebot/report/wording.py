@@ -1,6 +1,6 @@
-"""The sentences that views share. They are plain text, and may quote what a candidate wrote."""
+"""Word the sentences that views share. They are plain text, and may quote what a candidate wrote."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 
 from gatebot.model.artifacts import ArtifactFinding
@@ -20,15 +20,16 @@ SKIPPED = {
 
 
 def headline(verdict: Verdict) -> str:
-    """The verdict's reason in one sentence."""
-    return printable(verdict.reasons[0].message if verdict.reasons else _passed(verdict))
+    """Return the verdict's main reason, or why it passed, on one line."""
+    return printable(verdict.reasons[0].message if verdict.reasons else _explain_pass(verdict))
 
 
-def _passed(verdict: Verdict) -> str:
+def _explain_pass(verdict: Verdict) -> str:
     if verdict.waiver:
         return f"{verdict.waiver.by} waived what stood in the way: {verdict.waiver.reason}"
     if verdict.metrics:
-        return _measured(verdict) + (" That was confirmed." if verdict.confirmation else "")
+        confirmed = " That was confirmed." if verdict.confirmation else ""
+        return _describe_measurements(verdict) + confirmed
     if verdict.coverage.skipped == "out-of-scope":
         return "This pull request is out of scope, so nothing was checked."
     if verdict.protected and verdict.protected.approval:
@@ -36,56 +37,62 @@ def _passed(verdict: Verdict) -> str:
     return "The exam is untouched; nothing was measured."
 
 
-def _measured(verdict: Verdict) -> str:
+def _describe_measurements(verdict: Verdict) -> str:
     gated = [metric for metric in verdict.metrics if metric.goal != "watch"]
     gains = [metric for metric in gated if metric.goal == "improve" and metric.outcome == "improved"]
     if len(gains) == 1:
         base, candidate = figures.pair(gains[0].base, gains[0].candidate)
-        return f"{name(verdict, gains[0])} improved from {base} to {candidate}."
+        return f"{name_metric(verdict, gains[0])} improved from {base} to {candidate}."
     if gains:
-        return f"{first_few([name(verdict, metric) for metric in gains], 3)} improved."
+        return f"{first_few([name_metric(verdict, metric) for metric in gains], 3)} improved."
     if not gated:
         return "Every metric is only watched, so none had to improve or hold."
-    names = first_few([name(verdict, metric) for metric in gated], 3)
+    names = first_few([name_metric(verdict, metric) for metric in gated], 3)
     if all(metric.outcome in ("improved", "held") for metric in gated):
         return f"{names} held."
     return f"No harm beyond the margin was shown in {names}."
 
 
-def name(verdict: Verdict, metric: MetricVerdict) -> str:
-    """As the Eval-Target trailer spells it."""
+def name_metric(verdict: Verdict, metric: MetricVerdict) -> str:
+    """Return a metric's name as the Eval-Target trailer spells it."""
     return metric.metric if is_comparison(verdict, metric.suite) else f"{metric.suite}/{metric.metric}"
 
 
 def is_comparison(verdict: Verdict, suite: str) -> bool:
-    """The files given to `gatebot compare` belong to no suite that the user named."""
+    """Return whether the suite stands for the files of `gatebot compare`, so that the user never named it."""
     return suite == "compare" and not verdict.base
 
 
-def reasons(verdict: Verdict) -> list[Reason]:
-    """The verdict's reasons, with each piece of advice given once."""
-    given: set[str] = set()
-    told = []
+def sort_metrics(verdict: Verdict) -> list[MetricVerdict]:
+    """Return the metrics with the failed ones first, so that they are never cut, and the watched ones last."""
+    return sorted(verdict.metrics, key=lambda metric: (metric.passed is not False, metric.goal == "watch"))
+
+
+def list_reasons(verdict: Verdict) -> list[Reason]:
+    """Return the verdict's reasons, with each piece of advice given once."""
+    given_advice: set[str] = set()
+    reasons = []
     for reason in verdict.reasons:
         advice = reason.advice
-        if reason.code == "protected-change" and approvals(verdict):  # which the views set out
-            advice = ADVICE
-        told.append(reason.replace(advice="" if advice in given else advice))
-        given.add(advice)
-    return told
+        if reason.code == "protected-change" and list_ways_to_approve(verdict):
+            advice = ADVICE  # the short form, because the views set out the ways to approve themselves
+        reasons.append(reason.replace(advice="" if advice in given_advice else advice))
+        given_advice.add(advice)
+    return reasons
 
 
-def next_step(verdict: Verdict) -> str:
+def describe_next_step(verdict: Verdict) -> str:
+    """Return the one thing that the reader should do next."""
     if verdict.reasons:
-        main = reasons(verdict)[0]
-        return main.advice or f"Look up `{main.code}` in gatebot's docs/reasons.md."
+        main_reason = list_reasons(verdict)[0]
+        return main_reason.advice or f"Look up `{main_reason.code}` in gatebot's docs/reasons.md."
     if any(suite.errored.get("candidate") for suite in verdict.suites):
         return "Look at the cases below on which the candidate errored, before you merge."
     return "Review the diff, then merge." if verdict.head else "Nothing stands in the way."
 
 
-def settling(verdict: Verdict) -> Iterator[str]:
-    """What would settle each inconclusive metric that stands in the way."""
+def describe_shortfalls(verdict: Verdict) -> Iterator[str]:
+    """Yield a sentence on what would settle each inconclusive metric that stands in the way."""
     for metric in verdict.metrics:
         if metric.passed or metric.goal == "watch":
             continue
@@ -95,27 +102,25 @@ def settling(verdict: Verdict) -> Iterator[str]:
             more = counted(metric.more_cases, "more case")
         else:
             continue
-        yield f"About {more} would settle {name(verdict, metric)}, if the difference is real."
+        yield f"About {more} would settle {name_metric(verdict, metric)}, if the difference is real."
 
 
-def approvals(verdict: Verdict) -> list[Way]:
-    """The ways to approve a change to the exam that is waiting for it."""
+def list_ways_to_approve(verdict: Verdict) -> list[Way]:
+    """Return the ways to approve a change to the exam, if one is waiting for approval."""
     protected = verdict.protected
-    if (
-        protected
-        and protected.digest
-        and any(reason.code == "protected-change" for reason in verdict.reasons)
-    ):
+    is_waiting = any(reason.code == "protected-change" for reason in verdict.reasons)
+    if is_waiting and protected and protected.digest:
         return ways_to_approve(protected.approvals, protected.digest)
     return []
 
 
-def place(finding: ArtifactFinding) -> str:
-    return f"{finding.file}:{finding.line}" if finding.line else finding.file
+def format_location(problem: ArtifactFinding) -> str:
+    """Return FILE:LINE, or the file alone if the line is not known."""
+    return f"{problem.file}:{problem.line}" if problem.line else problem.file
 
 
-def error_rules(verdict: Verdict) -> list[str]:
-    """How errored cases were scored, for each arm that has any."""
+def describe_error_scoring(verdict: Verdict) -> list[str]:
+    """Return how errored cases were scored, for each arm that has any."""
     rules: dict[Arm, str] = {
         "candidate": "The candidate's errors take the worst score.",
         "base": "The base's errors earn the candidate no credit.",
@@ -124,47 +129,59 @@ def error_rules(verdict: Verdict) -> list[str]:
     return [rule for arm, rule in rules.items() if any(suite.errored.get(arm) for suite in judged)]
 
 
-def provenance(verdict: Verdict) -> Iterator[str]:
-    """The lines of a footer: what was proven, about what, and until when."""
-    names = {"base": verdict.base, "head": verdict.head, "merged tree": verdict.tree}
-    digests = {
-        name: digest and digest.removeprefix("sha256:")
-        for name, digest in verdict.digests
-        if name != "population"
-    }
+def describe_provenance(verdict: Verdict) -> list[str]:
+    """Return the lines of a footer: what was proven, about what, and until when."""
+    objects = {"base": verdict.base, "head": verdict.head, "merged tree": verdict.tree}
+    digests = verdict.digests.model_dump(exclude={"population"})
+    codes = dict.fromkeys(reason.code for reason in verdict.reasons)
     lines = {
-        "Coverage": "; ".join(coverage(verdict)),
-        "Judged": ", ".join(f"{name} `{value[:12]}`" for name, value in names.items() if value),
-        "Digests": ", ".join(f"{name} `{value[:12]}`" for name, value in digests.items() if value),
+        "Coverage": "; ".join(describe_coverage(verdict)),
+        "Judged": _format_hashes(objects),
+        "Digests": _format_hashes(digests),
         "Valid until": moment(verdict.valid_until) if verdict.valid_until else "",
-        "Reason code": ", ".join(dict.fromkeys(f"`{reason.code}`" for reason in verdict.reasons)),
+        "Reason code": ", ".join(f"`{code}`" for code in codes),
     }
-    return (f"{title}: {line}" for title, line in lines.items() if line)
+    return [f"{title}: {line}" for title, line in lines.items() if line]
 
 
-def coverage(verdict: Verdict) -> list[str]:
-    """What was and was not proven, in a few words each."""
-    covered = verdict.coverage
-    ran = covered.sandboxed is not None  # unlike a comparison of stored results
-    said = [
-        f"not measured ({SKIPPED[covered.skipped]})" if covered.skipped else "",
-        {True: "sandboxed", False: "not sandboxed", None: ""}[covered.sandboxed],
-        "network on" if covered.sandboxed and covered.network else "",
-        {True: "snapshot pinned", False: "no snapshot pinned", None: ""}[covered.snapshot_pinned],
-        {"base": "graded by the base", "self-reported": "self-reported", None: ""}[covered.grading],
-        {True: "run noise measured", False: "run noise not measured", None: ""}[covered.run_noise_measured],
-        {
-            "authenticated": "approval authenticated",
-            "recorded": "approval recorded, not authenticated",
-            None: "",
-        }[covered.approval],
-        {"sealed": "holdout sealed", "procedural": "holdout procedural", None: ""}[covered.holdout],
-        "no holdout" if ran and not covered.holdout else "",
-        "measurements recalled from the ledger" if covered.recalled else "",
-        "run with the base's exam, not the approved one" if covered.exam_restored else "",
-    ]
-    return [words for words in said if words]
+def _format_hashes(hashes: Mapping[str, str | None]) -> str:
+    """Return the name and first digits of each hash that is known."""
+    digits = {name: value.removeprefix("sha256:") for name, value in hashes.items() if value}
+    return ", ".join(f"{name} `{value[:12]}`" for name, value in digits.items())
+
+
+def describe_coverage(verdict: Verdict) -> list[str]:
+    """Return what was and was not proven, in a few words each. A question that did not arise is left out."""
+    coverage = verdict.coverage
+    has_run = coverage.sandboxed is not None  # unlike a comparison of stored results
+    phrases = []
+    if coverage.skipped:
+        phrases.append(f"not measured ({SKIPPED[coverage.skipped]})")
+    if has_run:
+        phrases.append("sandboxed" if coverage.sandboxed else "not sandboxed")
+    if coverage.sandboxed and coverage.network:
+        phrases.append("network on")
+    if coverage.snapshot_pinned is not None:
+        phrases.append("snapshot pinned" if coverage.snapshot_pinned else "no snapshot pinned")
+    if coverage.grading:
+        phrases.append("graded by the base" if coverage.grading == "base" else "self-reported")
+    if coverage.run_noise_measured is not None:
+        phrases.append("run noise measured" if coverage.run_noise_measured else "run noise not measured")
+    if coverage.approval == "authenticated":
+        phrases.append("approval authenticated")
+    elif coverage.approval == "recorded":
+        phrases.append("approval recorded, not authenticated")
+    if coverage.holdout:
+        phrases.append(f"holdout {coverage.holdout}")
+    elif has_run:
+        phrases.append("no holdout")
+    if coverage.recalled:
+        phrases.append("measurements recalled from the ledger")
+    if coverage.exam_restored:
+        phrases.append("run with the base's exam, not the approved one")
+    return phrases
 
 
 def moment(time: datetime) -> str:
+    """Return a time in UTC, to the minute."""
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

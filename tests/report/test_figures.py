@@ -28,7 +28,7 @@ def test_a_bound_near_zero_keeps_its_side():
 
 def test_the_log_scale_is_shown_in_percent():
     faster = metric(2.0, 1.5, 0.05, scale="log", better="lower", margin=0.07)
-    shown = figures.difference(faster), figures.interval(faster), figures.margin(faster)
+    shown = figures.difference(faster), figures.interval(faster), figures.format_margin(faster)
     assert shown == ("-25%", "-30% to -20%", "7%")
 
 

@@ -23,10 +23,15 @@ def page_of(ran):
 def test_every_kind_of_verdict_has_its_reasons_and_digests(kind):
     verdict = KINDS[kind]
     shown = words(html.render(verdict, {}))
-    expected = [wording.headline(verdict), *wording.coverage(verdict), verdict.head, verdict.digests.results]
+    expected = [
+        wording.headline(verdict),
+        *wording.describe_coverage(verdict),
+        verdict.head,
+        verdict.digests.results,
+    ]
     expected += [text for reason in verdict.reasons for text in (reason.code, reason.message)]
     expected += [error.message for suite in verdict.suites for error in suite.errors]
-    expected += [part for way in wording.approvals(verdict) for part in way.parts]
+    expected += [part for way in wording.list_ways_to_approve(verdict) for part in way.parts]
     assert [text for text in expected if text and text not in shown] == []
 
 
@@ -131,7 +136,7 @@ def test_an_axis_holds_its_values_in_order(values):
 @given(st.lists(FLOATS, min_size=3, max_size=3), FLOATS.map(abs), st.sampled_from(["higher", "lower"]))
 def test_an_interval_is_drawn_on_the_right_side_of_zero_and_the_margin(values, margin, better):
     low, delta, high = sorted(values)
-    at = plots.interval(metric(low=low, delta=delta, high=high, margin=margin, better=better))
+    at = plots.place_interval(metric(low=low, delta=delta, high=high, margin=margin, better=better))
     assert 0 < at.start <= at.point <= at.end < 100 and 0 < at.margin <= 50
     worst = low if better == "higher" else -high
     assert at.start >= 50 if worst >= 0 else at.start <= 50
@@ -139,6 +144,6 @@ def test_an_interval_is_drawn_on_the_right_side_of_zero_and_the_margin(values, m
 
 
 def test_an_axis_on_which_lower_is_better_runs_the_other_way():
-    at = plots.interval(metric(100, 90, 0.02, better="lower", scale="log", margin=0.05))
+    at = plots.place_interval(metric(100, 90, 0.02, better="lower", scale="log", margin=0.05))
     assert [tick.label for tick in at.ticks] == ["+20%", "+10%", "0", "-10%", "-20%"]
     assert at[:4] == pytest.approx((66, 70, 74, 40))

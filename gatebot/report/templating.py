@@ -1,0 +1,47 @@
+"""Set up Jinja, with the functions that both the Markdown and the HTML templates may call."""
+
+from collections.abc import Callable
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gatebot.report import checklist, figures, wording
+
+GLOBALS = {
+    "LEGEND": figures.LEGEND,
+    "describe_coverage": wording.describe_coverage,
+    "describe_error_scoring": wording.describe_error_scoring,
+    "describe_metric": checklist.describe_metric,
+    "describe_next_step": wording.describe_next_step,
+    "describe_provenance": wording.describe_provenance,
+    "describe_shortfalls": wording.describe_shortfalls,
+    "draw_interval": figures.drawing,
+    "format_difference": figures.difference,
+    "format_headline": wording.headline,
+    "format_interval": figures.interval,
+    "format_location": wording.format_location,
+    "format_margin": figures.format_margin,
+    "format_number": figures.number,
+    "format_pair": figures.pair,
+    "format_time": wording.moment,
+    "list_closing_items": checklist.list_closing_items,
+    "list_opening_items": checklist.list_opening_items,
+    "list_reasons": wording.list_reasons,
+    "list_ways_to_approve": wording.list_ways_to_approve,
+    "name_metric": wording.name_metric,
+}
+
+
+def create_environment(finalize: Callable[[object], object], autoescape: bool) -> Environment:
+    """Return an environment for templates/. Every value that a template prints goes through `finalize`."""
+    environment = Environment(
+        loader=PackageLoader("gatebot.report"),
+        autoescape=autoescape,
+        finalize=finalize,
+        undefined=StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(GLOBALS)
+    environment.filters.update(thousands="{:,}".format)
+    return environment
