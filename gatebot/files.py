@@ -1,4 +1,4 @@
-"""Reading files with limits, and writing them whole."""
+"""Read files within a size limit, and write them atomically."""
 
 import os
 import secrets
@@ -43,11 +43,13 @@ def read_untrusted(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
 
 
 def check_size(name: str, size: int, limit: int) -> None:
+    """Raise if a file of `size` bytes is over the limit."""
     if size > limit:
         raise FileError("too-large", name, f"is larger than the limit of {limit / MIB:g} MiB")
 
 
 def decode(data: bytes, name: str) -> str:
+    """Return a file's UTF-8 text, without a byte order mark. Raise, with the line, if it is not UTF-8."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -56,17 +58,17 @@ def decode(data: bytes, name: str) -> str:
 
 
 def write_atomically(path: Path, data: str | bytes) -> None:
-    """A reader sees the old file or the new one, even after a crash."""
+    """Write a file so that a reader sees the old one or the whole new one, even after a crash."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
+    temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             file.write(data.encode() if isinstance(data, str) else data)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def remove_tree(root: Path) -> None:
@@ -76,7 +78,8 @@ def remove_tree(root: Path) -> None:
         return
     root.chmod(0o700)
     for parent, folders, _ in os.walk(root):
-        for folder in (Path(parent, name) for name in folders):
+        for name in folders:
+            folder = Path(parent, name)
             if not folder.is_symlink():
                 folder.chmod(0o700)
     shutil.rmtree(root)

@@ -1,4 +1,4 @@
-"""JSON Lines: one object a line, each with an id."""
+"""Read and write JSON Lines: one object a line, each with an id."""
 
 import codecs
 import json
@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import from_json
 
 from gatebot.codes import Code
-from gatebot.errors import GateError
+from gatebot.errors import FileError
 from gatebot.files import decode
 from gatebot.text import printable
 
@@ -18,8 +18,8 @@ ID_RULE = f"a whole number, or a text of 1 to {MAX_ID_LENGTH:,} characters"
 
 
 def read_objects(data: bytes, name: str, code: Code) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each line's number and object. Problems are raised under `code`. The parser caps nesting at 200."""
-    decode(data, name)
+    """Yield each line's number and object. Problems are raised under `code`. The parser caps nesting at 200."""
+    decode(data, name)  # only to name the cause if it is not UTF-8: the parser takes bytes
     lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
     for number, line in enumerate(lines, 1):
         if not line.strip():
@@ -27,23 +27,24 @@ def read_objects(data: bytes, name: str, code: Code) -> Iterator[tuple[int, dict
         try:
             value = from_json(line)
         except ValueError as error:
+            # The parser sees one line at a time, so its own line number is always 1.
             cause = re.sub(r" at line \d+ column", " at column", str(error))
             if cause.startswith("EOF") and number == len(lines):
                 cause = "the file stops in the middle of it"
-            raise GateError(
-                code, f"{name}, line {number}, is not JSON: {cause}.", "Write one whole JSON object a line."
-            ) from error
+            advice = "Write one whole JSON object a line."
+            raise FileError(code, name, f"is not JSON: {cause}", advice, line=number) from error
         if not isinstance(value, dict):
-            raise GateError(code, f"{name}, line {number}, is not a JSON object.", "Write one object a line.")
+            raise FileError(code, name, "is not a JSON object", "Write one object a line.", line=number)
         yield number, value
 
 
 def write_objects(objects: Iterable[Mapping[str, Any]]) -> bytes:
+    """Return the objects as the content of a JSON Lines file."""
     return "".join(json.dumps(value) + "\n" for value in objects).encode()
 
 
 def as_id(value: Any) -> str | None:
-    """An id as text, so that 7, 7.0 and "7" are one. None if `value` cannot be an id."""
+    """Return an id as text, so that 7, 7.0 and "7" are one. Return None if `value` cannot be an id."""
     if type(value) is str:
         return value if 0 < len(value) <= MAX_ID_LENGTH else None
     if type(value) is int or (type(value) is float and value.is_integer()):
@@ -51,14 +52,12 @@ def as_id(value: Any) -> str | None:
     return None
 
 
-def id_of(row: Mapping[str, Any], where: str, code: Code) -> str:
-    found = as_id(row.get("id"))
-    if found is not None:
-        return found
+def id_of(row: Mapping[str, Any], file: str, code: Code, line: int | None = None) -> str:
+    """Return a row's id as text. Raise under `code` if it has none, or one that cannot be an id."""
     if "id" not in row:
-        raise GateError(code, f'{where} has no "id".')
-    raise GateError(
-        code,
-        f"{where} has the id {printable(json.dumps(row['id']), 60)}.",
-        f"An id is {ID_RULE}.",
-    )
+        raise FileError(code, file, 'has no "id"', line=line)
+    row_id = as_id(row["id"])
+    if row_id is None:
+        shown = printable(json.dumps(row["id"]), 60)
+        raise FileError(code, file, f"has the id {shown}", f"An id is {ID_RULE}.", line=line)
+    return row_id

@@ -1,18 +1,19 @@
-"""Small helpers for text that people read, some of which a candidate wrote."""
+"""Prepare text for people to read. A candidate may have written it."""
 
 import difflib
 from collections.abc import Collection, Iterable
 
 
 def printable(text: str, limit: int = 1000) -> str:
-    """One line that neither a terminal nor the Actions runner will obey."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in storable(text[:limit]))
-    # The runner reads "##[" as a command anywhere in a line.
-    return shown.replace("##[", "##\\[") + ("…" if len(text) > limit else "")
+    """Return one line, cut to `limit` characters, that neither a terminal nor the Actions runner will obey."""
+    kept = storable(text[:limit])
+    line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in kept)
+    line = line.replace("##[", "##\\[")  # the runner reads this as a command anywhere in a line
+    return f"{line}…" if len(text) > limit else line
 
 
 def storable(text: str) -> str:
-    """Spell out bytes that are not UTF-8, which file names may hold and JSON may not."""
+    """Spell out bytes that are not UTF-8, which file names may have and JSON may not."""
     try:
         return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
     except UnicodeEncodeError:  # half a surrogate pair, from a JSON escape
@@ -20,16 +21,18 @@ def storable(text: str) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+    """Return a number with its noun: "1 case", "1,200 cases"."""
+    ending = "" if number == 1 else "s"
+    return f"{number:,} {noun}{ending}"
 
 
 def first_few(names: Collection[str], limit: int = 5) -> str:
-    """The first few names, and how many are left."""
+    """Return the first `limit` names, made printable, and how many are left."""
     shown = ", ".join(printable(name, 120) for name in list(names)[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
 def suggestion(typed: str, known: Iterable[str], likeness: float = 0.6) -> str:
-    """A sentence that offers the nearest known name, or nothing."""
+    """Return a space and a sentence that offers the nearest known name, or nothing if none is near."""
     nearest = difflib.get_close_matches(typed.lower(), list(known), n=1, cutoff=likeness)
     return f" Did you mean {nearest[0]}?" if nearest else ""

@@ -9,13 +9,13 @@ from gatebot.model.base import Model
 from gatebot.model.values import RepositoryPath
 
 
-def _pointer(text: str) -> str:
+def _check_pointer(text: str) -> str:
     if not text.startswith("/") or re.search("~(?![01])", text):
         raise ValueError(f'{text!r} must be a JSON pointer, such as "/meta/version"')
     return text
 
 
-Pointer = Annotated[str, AfterValidator(_pointer)]
+Pointer = Annotated[str, AfterValidator(_check_pointer)]
 
 
 class ArtifactRule(Model):
@@ -33,12 +33,15 @@ class ArtifactRule(Model):
     required: bool = Field(default=False, description="Whether at least one file must match.")
 
     @model_validator(mode="after")
-    def _picks_one_way(self) -> Self:
-        if bool(self.schema_) == bool(self.version) or bool(self.version) != bool(self.schemas):
+    def _require_one_way_to_pick_a_schema(self) -> Self:
+        has_fixed_schema = self.schema_ and not self.version and not self.schemas
+        has_schema_by_version = self.version and self.schemas and not self.schema_
+        if not has_fixed_schema and not has_schema_by_version:
             raise ValueError("it needs either `schema`, or `version` and `schemas`")
         return self
 
     def schema_files(self) -> list[str]:
+        """Return the path of every schema that the rule can pick."""
         return [self.schema_] if self.schema_ else list(self.schemas.values())
 
 

@@ -34,10 +34,12 @@ class Noise(Model):
 
     @classmethod
     def of(cls, samples: list[float]) -> Self:
+        """Summarize the means of some passes. Too few of them have no spread."""
         if len(samples) < FEWEST_SAMPLES:
-            return cls(n=len(samples), samples=samples, mean=next(iter(samples), None))
-        # These are exact, so equal samples have an sd of 0 and not of 1e-17.
-        mean, sd = statistics.mean(samples), statistics.stdev(samples)
+            return cls(n=len(samples), samples=samples, mean=samples[0] if samples else None)
+        # `statistics` computes exactly, so equal samples have an sd of 0 and not of 1e-17.
+        mean = statistics.mean(samples)
+        sd = statistics.stdev(samples)
         band = [mean - 1.96 * sd, mean + 1.96 * sd]
         return cls(n=len(samples), samples=samples, mean=mean, sd=sd, band_95=band, accept_delta=2 * sd)
 

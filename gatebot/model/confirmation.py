@@ -1,4 +1,4 @@
-"""Confirming a gain on cases or rounds that the candidate was not chosen on."""
+"""The settings and the result of confirming a gain, on cases or rounds that the candidate was not chosen on."""
 
 from typing import Literal, Self
 
@@ -33,7 +33,7 @@ class Sealed(Model):
     token_env: Variable | None = Field(default=None, description="The variable with the URL's bearer token.")
 
     @model_validator(mode="after")
-    def _outside(self) -> Self:
+    def _require_source_outside_repository(self) -> Self:
         if not self.source.startswith(("/", *WEB)):
             raise ValueError(
                 "`source` must be an absolute path or a URL; for a holdout in the repository use `split`"

@@ -11,7 +11,8 @@ from gatebot.model.values import Shell
 LAST_SECOND = 1e10  # a larger number is in another unit
 
 
-def _in_utc(value: Any) -> Any:
+def _parse_time(value: Any) -> Any:
+    """Convert an ISO 8601 text with a zone to a time in UTC. Other types are left for pydantic to check."""
     if not isinstance(value, str):
         return value
     try:
@@ -23,7 +24,8 @@ def _in_utc(value: Any) -> Any:
     raise ValueError(f'{value[:60]!r} is not a time with its zone, such as "2025-03-01T09:30:00Z"')
 
 
-def _from_epoch(value: Any) -> Any:
+def _parse_epoch_seconds(value: Any) -> Any:
+    """Convert a number of seconds since 1970 to a time."""
     if type(value) not in (int, float):
         return value
     if not 0 <= value < LAST_SECOND:
@@ -31,22 +33,24 @@ def _from_epoch(value: Any) -> Any:
     return datetime.fromtimestamp(value, UTC)
 
 
-def _whole(value: Any) -> Any:
-    """A table exports a column that has gaps as floats."""
+def _convert_whole_float(value: Any) -> Any:
+    """Convert 1.0 to 1, because a table exports a column that has gaps as floats."""
     return int(value) if type(value) is float and value.is_integer() else value
 
 
-Time = Annotated[AwareDatetime, BeforeValidator(_in_utc)]
-Word = Annotated[
-    str, Field(min_length=1, max_length=2000), BeforeValidator(lambda v: str(v) if type(v) is int else v)
-]
+def _convert_int_to_text(value: Any) -> Any:
+    return str(value) if type(value) is int else value
+
+
+Time = Annotated[AwareDatetime, BeforeValidator(_parse_time)]
+ShortText = Annotated[str, Field(min_length=1, max_length=2000), BeforeValidator(_convert_int_to_text)]
 
 
 class Review(Model):
-    source: Word = Field(description="Where the failure was found.")
-    key: Word = Field(description="Names this one review within its source.")
+    source: ShortText = Field(description="Where the failure was found.")
+    key: ShortText = Field(description="Names this one review within its source.")
     decision: Literal["accepted", "rejected"]
-    judge: Word
+    judge: ShortText
     judged_at: Time
     created_at: Time | None = Field(default=None, description="When it happened. By default, `judged_at`.")
 
@@ -59,7 +63,7 @@ class Record(Review):
     judgment: dict[str, Any] = Field(default={}, description="The case's labels, such as `expected`.")
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_consistency(self) -> Self:
         if self.input is None:  # records that an export lost the input of would all become one case
             raise ValueError("`input` is null")
         if self.decision == "accepted" and not self.judgment:
@@ -97,14 +101,14 @@ class StatedOrigin(Model):
 
     model_config = ConfigDict(extra="allow")
 
-    source: Word
+    source: ShortText
     created_at: Time | None = None
 
 
 class TaskEvidence(Model):
     model_config = ConfigDict(extra="allow")
 
-    answers: list[Word] | None = Field(
+    answers: list[ShortText] | None = Field(
         default=None, description="What the prompt and the fixture must not hold. Inferred by default."
     )
 
@@ -129,9 +133,9 @@ class LoggedCommand(Model):
     model_config = ConfigDict(extra="ignore")
 
     schema_: Literal["gatebot/command/1"] = Field(default="gatebot/command/1", alias="schema")
-    time: Annotated[Time, BeforeValidator(_from_epoch, json_schema_input_type=AwareDatetime | float)]
+    time: Annotated[Time, BeforeValidator(_parse_epoch_seconds, json_schema_input_type=AwareDatetime | float)]
     cwd: str
     command: str
-    exit_code: Annotated[int | None, BeforeValidator(_whole)] = Field(
+    exit_code: Annotated[int | None, BeforeValidator(_convert_whole_float)] = Field(
         default=None, description="Null or absent where it is not known."
     )

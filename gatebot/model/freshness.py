@@ -1,4 +1,4 @@
-"""Whether evidence is still good, held against one commit at one instant."""
+"""The report on whether evidence is still valid for one commit at one instant."""
 
 from typing import Literal
 

@@ -1,20 +1,18 @@
-"""Turning text into models, with messages that name the key and the cause."""
+"""Parse text into models, with messages that name the key and the cause."""
 
 import json
 import tomllib
 import typing
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 from gatebot.errors import ContentError, FileError
 from gatebot.model.base import Model
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.text import first_few, printable, suggestion
-
-if TYPE_CHECKING:
-    from pydantic_core import ErrorDetails
 
 M = TypeVar("M", bound=Model)
 MAX_CONFIG_BYTES = 1 << 20
@@ -22,6 +20,7 @@ CONFIG_ADVICE = "docs/configuration.md lists every key."
 
 
 def parse_config(text: str) -> Config:
+    """Parse and validate the text of gatebot.toml."""
     try:
         return Config.model_validate(tomllib.loads(text))
     except ValidationError as error:
@@ -34,73 +33,91 @@ def parse_config(text: str) -> Config:
 
 
 def parse_document(model: type[M], data: bytes, name: str) -> M:
-    """A document that gatebot wrote. It must say which format it has."""
+    """Parse a document that gatebot wrote. It must declare its format, in `schema`."""
     try:
         document = model.model_validate_json(data)
     except ValidationError as error:
-        other = next((e["input"] for e in error.errors() if e["loc"] == ("schema",)), None)
-        if other is None:
-            raise ContentError("invalid-document", name, explain(error, model)) from error
-    else:
-        if "schema_" in document.model_fields_set:
-            return document
-        other = "no format"
+        # If it is another format altogether, its other problems only follow from that.
+        for problem in error.errors():
+            if problem["loc"] == ("schema",) and problem["input"] is not None:
+                raise _build_format_error(model, name, declared=str(problem["input"])) from None
+        raise ContentError("invalid-document", name, explain(error, model)) from error
+    if "schema_" not in document.model_fields_set:
+        raise _build_format_error(model, name, declared="no format")
+    return document
+
+
+def _build_format_error(model: type[Model], name: str, declared: str) -> FileError:
     expected = model.model_fields["schema_"].default
-    raise FileError(
+    return FileError(
         "invalid-document",
         name,
-        f"declares {printable(str(other), 80)}, and this gatebot reads {expected}",
+        f"declares {printable(declared, 80)}, and this gatebot reads {expected}",
         "If a newer gatebot wrote it, upgrade.",
     )
 
 
 def explain(error: ValidationError, model: type[Model]) -> str:
-    """The most useful of pydantic's complaints. A mistyped key explains a missing one, so it goes first."""
-    problem = min(error.errors(), key=lambda e: (e["type"] != "extra_forbidden", -len(_keys(e))))
-    keys = _keys(problem)
-    where = ".".join(_as_typed(key) for key in keys)
+    """Return a sentence on the most useful of the problems that pydantic found."""
+    problem = min(error.errors(), key=_rank_problem)
+    keys = _list_keys(problem)
+    path = ".".join(_format_key(key) for key in keys)
     if problem["type"] == "extra_forbidden":
-        return f"{where} is not a key that gatebot knows.{suggestion(keys[-1], _known(model, keys[:-1]))}"
+        hint = suggestion(keys[-1], _list_allowed_keys(model, keys[:-1]))
+        return f"{path} is not a key that gatebot knows.{hint}"
     if problem["type"] == "missing":
-        return f"{where} is missing."
+        return f"{path} is missing."
+
     cause = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "model_type":  # pydantic would name the Python class
-        cause = f"it should have keys, such as {first_few(_known(model, keys))}"
+        cause = f"it should have keys, such as {first_few(_list_allowed_keys(model, keys))}"
     if problem["type"] not in ("value_error", "json_invalid"):
         cause = f"{cause[0].lower()}{cause[1:]}, not {printable(repr(problem['input']), 60)}"
-    return printable((f"{where}: {cause}" if where else cause) + ("" if cause.endswith("?") else "."))
+    if not cause.endswith("?"):
+        cause += "."
+    return printable(f"{path}: {cause}" if path else cause)
 
 
-def _keys(problem: "ErrorDetails") -> list[str]:
-    """The problem's place, less the names that pydantic gives to the members of a union."""
-    members = {model.__name__ for model in _descendants(Model)} | {"str", "constrained-str"}
-    keys = [str(key) for key in problem["loc"]]
-    kept = [key for key in keys[:-1] if key not in members and "[" not in key]
-    unknown = problem["type"] == "extra_forbidden"
-    return kept + [key for key in keys[-1:] if unknown or (key not in members and "[" not in key)]
+def _rank_problem(problem: ErrorDetails) -> tuple[bool, int]:
+    """Return a sort key. An unknown key comes first, since it explains a missing one. Then comes the deepest."""
+    return problem["type"] != "extra_forbidden", -len(_list_keys(problem))
 
 
-def _descendants(model: type[Model]) -> Iterator[type[Model]]:
+def _list_keys(problem: ErrorDetails) -> list[str]:
+    """Return the keys that lead to a problem, without the names that pydantic gives to the members of a union."""
+    type_names = {model.__name__ for model in _find_subclasses(Model)} | {"str", "constrained-str"}
+    parts = [str(part) for part in problem["loc"]]
+    unknown_key = []
+    if problem["type"] == "extra_forbidden":
+        unknown_key.append(parts.pop())  # the user typed it, whatever it looks like
+    keys = [part for part in parts if part not in type_names and "[" not in part]
+    return keys + unknown_key
+
+
+def _find_subclasses(model: type[Model]) -> Iterator[type[Model]]:
     for child in model.__subclasses__():
         yield child
-        yield from _descendants(child)
+        yield from _find_subclasses(child)
 
 
-def _as_typed(key: str) -> str:
-    return printable(key if key.replace("_", "").replace("-", "").isalnum() else json.dumps(key), 80)
+def _format_key(key: str) -> str:
+    """Return a key as one types it in TOML: bare if it is plain, and otherwise in quotes."""
+    is_bare = key.replace("_", "").replace("-", "").isalnum()
+    return printable(key if is_bare else json.dumps(key), 80)
 
 
-def _known(model: type[Model], keys: list[str]) -> list[str]:
-    """The keys allowed in the table at `keys`."""
+def _list_allowed_keys(model: type[Model], keys: list[str]) -> list[str]:
+    """Return the keys allowed in the table that `keys` lead to."""
     for key in keys:
         fields = {field.alias or name: field for name, field in model.model_fields.items()}
-        if key in fields:
-            model = next(_models_in(fields[key].annotation), model)
+        if key in fields:  # otherwise it is an index, or a name that the user chose
+            model = next(_find_models(fields[key].annotation), model)
     return [field.alias or name for name, field in model.model_fields.items()]
 
 
-def _models_in(annotation: Any) -> Iterator[type[Model]]:
+def _find_models(annotation: Any) -> Iterator[type[Model]]:
+    """Yield the models in a type, such as Suite in dict[str, Suite]."""
     if isinstance(annotation, type) and issubclass(annotation, Model):
         yield annotation
     for argument in typing.get_args(annotation):
-        yield from _models_in(argument)
+        yield from _find_models(argument)

@@ -19,6 +19,7 @@ class Approval(Model):
     by: str = Field(description="The commenter's login, the signer's principal, or the name in the trailer.")
 
     def strength(self) -> Literal["authenticated", "recorded"]:
+        """Return how far the approver is proven. Anyone who can commit can write a trailer."""
         return "recorded" if self.method == "trailer" else "authenticated"
 
 

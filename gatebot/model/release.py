@@ -99,13 +99,13 @@ class Statement(Model):
     predicate: Predicate
 
     @model_validator(mode="after")
-    def _about_its_tree(self) -> Self:
+    def _require_tree_as_first_subject(self) -> Self:
         if self.subject[0].digest != {"gitTree": self.predicate.tree}:
             raise ValueError("its first subject must be the evaluated tree")
         return self
 
     def built_files(self) -> list[str]:
-        """The SHA-256 of each."""
+        """Return the SHA-256 of each built file that the statement covers."""
         return [subject.digest["sha256"] for subject in self.subject if "sha256" in subject.digest]
 
 

@@ -31,7 +31,7 @@ class Replica(Model):
 
     @field_validator("snapshot")
     @classmethod
-    def _located(cls, snapshot: str) -> str:
+    def _check_snapshot_location(cls, snapshot: str) -> str:
         if snapshot.startswith(("/", *WEB)):
             return snapshot
         if "://" in snapshot or snapshot.startswith("~"):
@@ -39,7 +39,7 @@ class Replica(Model):
         return inside_repository(snapshot)
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _check_consistency(self) -> Self:
         if not self.digest and not self.in_base():
             raise ValueError(
                 "a snapshot outside the base needs a `digest`, which `gatebot replica id DIR` prints"
@@ -51,4 +51,5 @@ class Replica(Model):
         return self
 
     def in_base(self) -> bool:
+        """Return whether the snapshot is a folder of the base's tree."""
         return not self.snapshot.startswith(("/", *WEB))

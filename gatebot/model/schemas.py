@@ -1,4 +1,4 @@
-"""The JSON Schema of each document, generated from its model."""
+"""Generate the JSON Schema of each document from its model."""
 
 from typing import Any
 
@@ -43,6 +43,7 @@ TYPED = (Config, LoggedCommand, Record, Task)
 
 
 def schema_of(model: type[Model]) -> dict[str, Any]:
+    """Return a document's JSON Schema. One that gatebot writes must declare its format."""
     schema = model.model_json_schema()
     if "schema_" in model.model_fields and model not in TYPED:
         schema["required"] = ["schema", *schema.get("required", [])]

@@ -134,5 +134,5 @@ class Verdict(Model):
 
     @classmethod
     def stopped(cls, *reasons: Reason) -> Self:
-        """The verdict of a command that got no further than these reasons."""
+        """Return the verdict of a command that got no further than these reasons."""
         return cls(status=status_of(reasons), reasons=list(reasons))

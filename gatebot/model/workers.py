@@ -1,4 +1,4 @@
-"""The small files through which a run's workers keep out of each other's way."""
+"""The files by which a run's workers claim shards and learn of a cancellation."""
 
 from typing import Literal
 
