@@ -1,25 +1,39 @@
-"""How often the judge and its rivals are wrong. Seeded; it rewrites the tables and plot of docs/error-rates.md."""
+"""Measure how often the judge and other rules are wrong, and rewrite the figures of docs/error-rates.md. Seeded."""
 
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.harness import Figure
-from benchmarks.simulation.campaigns import FRESH_ROUNDS, HOLDOUT, Summary, adaptive, independent
-from benchmarks.simulation.candidates import Rates, rates
-from benchmarks.simulation.plot import plot
+from benchmarks.simulation.campaigns import (
+    FRESH_ROUNDS,
+    HOLDOUT,
+    CampaignSummary,
+    simulate_adaptive,
+    simulate_independent,
+)
+from benchmarks.simulation.candidates import Rates, simulate_rates
+from benchmarks.simulation.estimate import Estimate
+from benchmarks.simulation.plot import draw_plot
 from benchmarks.simulation.rules import GATEBOT
 from benchmarks.simulation.scenarios import NOISY, SCENARIOS, STEADY
-from benchmarks.simulation.tables import campaigns_table, rates_table, with_tables
+from benchmarks.simulation.tables import format_campaigns_table, format_rates_table, with_tables
 from tests.support.needs import ROOT
 
 PAGE = ROOT / "docs/error-rates.md"
-CANDIDATES, CAMPAIGNS, LOOPS = 10_000, 500, 300
-SUITES, LOOP = {"Steady runs": STEADY, "Noisy runs": NOISY}, "Adaptive loop"
+CANDIDATES = 10_000
+CAMPAIGNS = 500
+LOOPS = 300
+SUITES = {"Steady runs": STEADY, "Noisy runs": NOISY}
+LOOP = "Adaptive loop"
 
-Results = tuple[dict[str, Rates], dict[str, dict[str, Summary]]]
+
+class SimulationResults(NamedTuple):
+    rates: dict[str, Rates]  # by scenario
+    campaigns: dict[str, dict[str, CampaignSummary]]  # by campaign, then by rule
 
 
 def measure(_: Path) -> Iterator[Figure]:
@@ -28,46 +42,61 @@ def measure(_: Path) -> Iterator[Figure]:
     return figures(results)
 
 
-def simulate(candidates: int, campaigns: int, loops: int) -> Results:
-    single = {each.name: rates(each, _chance(each.name), candidates) for each in SCENARIOS}
-    many = {
-        name: independent(suite, _chance(f"{name} campaign"), campaigns) for name, suite in SUITES.items()
-    }
-    return single, many | {LOOP: adaptive(_chance(LOOP), loops)}
+def simulate(candidates: int, campaigns: int, loops: int) -> SimulationResults:
+    """Simulate every scenario and campaign, each this many times."""
+    rates = {each.name: simulate_rates(each, _create_rng(each.name), candidates) for each in SCENARIOS}
+    summaries = {}
+    for name, suite in SUITES.items():
+        summaries[name] = simulate_independent(suite, _create_rng(f"{name} campaign"), campaigns)
+    summaries[LOOP] = simulate_adaptive(_create_rng(LOOP), loops)
+    return SimulationResults(rates, summaries)
 
 
-def _chance(name: str) -> np.random.Generator:
-    """A stream of its own for each, so that adding a scenario changes no other's figures."""
+def _create_rng(name: str) -> np.random.Generator:
+    """Return a random stream seeded by the name, so that adding a scenario changes no other's figures."""
     return np.random.default_rng(zlib.crc32(name.encode()))
 
 
-def publish(results: Results, page: Path) -> None:
-    single, many = results
+def publish(results: SimulationResults, page: Path) -> None:
+    """Rewrite the page's tables, and the plot beside it."""
     text = with_tables(
-        page.read_text("utf-8"), candidates=rates_table(single), campaigns=campaigns_table(many)
+        page.read_text("utf-8"),
+        candidates=format_rates_table(results.rates),
+        campaigns=format_campaigns_table(results.campaigns),
     )
     page.write_text(text, "utf-8")
-    page.with_suffix(".svg").write_text(plot(single), "utf-8")
+    page.with_suffix(".svg").write_text(draw_plot(results.rates), "utf-8")
 
 
-def figures(results: Results) -> Iterator[Figure]:
-    single, many = results
-    targets = []
-    for name, power in ((each.name, each.power) for each in SCENARIOS if each.power):
-        targets += [
-            (f"false accepts in %, {name}", single[name].false_accepts[GATEBOT], "at most", 5),
-            (f"power in %, {name}", single[name].power[GATEBOT], "at least", power - 3),
-            (f"rounds for an empty candidate, {name}", single[name].empty_rounds, "at most", 5),
-        ]
+def figures(results: SimulationResults) -> Iterator[Figure]:
+    """Yield each of gatebot's results that has a target."""
+    for scenario in SCENARIOS:
+        if not scenario.power:
+            continue
+        name = scenario.name
+        rates = results.rates[name]
+        yield _expect_at_most(f"false accepts in %, {name}", rates.false_accepts[GATEBOT], 5)
+        yield _expect_at_least(f"power in %, {name}", rates.power[GATEBOT], scenario.power - 3)
+        yield _expect_at_most(f"rounds for an empty candidate, {name}", rates.empty_rounds, 5)
     for name in SUITES:
-        targets += [
-            (f"campaigns with a false merge in %, {name}", many[name][FRESH_ROUNDS].any_false, "at most", 5),
-            (f"power in a campaign in %, {name}", many[name][FRESH_ROUNDS].power, "at least", 65),
-        ]
-    targets.append(
-        (f"campaigns with a false merge in %, {LOOP}", many[LOOP][HOLDOUT].any_false, "at most", 5)
-    )
-    for name, (value, error), bound, target in targets:
-        # Only a miss by more than the simulation error counts.
-        allowed = round(target + error if bound == "at most" else target - error, 2)
-        yield Figure(name, value, bound, allowed, f"{target}, within a simulation error of {error:.2f}")
+        confirmed = results.campaigns[name][FRESH_ROUNDS]
+        yield _expect_at_most(f"campaigns with a false merge in %, {name}", confirmed.any_false, 5)
+        yield _expect_at_least(f"power in a campaign in %, {name}", confirmed.power, 65)
+    on_holdout = results.campaigns[LOOP][HOLDOUT]
+    yield _expect_at_most(f"campaigns with a false merge in %, {LOOP}", on_holdout.any_false, 5)
+
+
+def _expect_at_most(name: str, estimate: Estimate, target: float) -> Figure:
+    """Return a figure that fails only if it is above the target by more than the simulation error."""
+    allowed = round(target + estimate.error, 2)
+    return Figure(name, estimate.value, "at most", allowed, _describe_target(target, estimate))
+
+
+def _expect_at_least(name: str, estimate: Estimate, target: float) -> Figure:
+    """Return a figure that fails only if it is below the target by more than the simulation error."""
+    allowed = round(target - estimate.error, 2)
+    return Figure(name, estimate.value, "at least", allowed, _describe_target(target, estimate))
+
+
+def _describe_target(target: float, estimate: Estimate) -> str:
+    return f"{target}, within a simulation error of {estimate.error:.2f}"

@@ -9,18 +9,20 @@ from scipy.stats import binomtest
 
 
 class Estimate(NamedTuple):
-    """`error` reaches the further end of a 95% interval."""
+    """A value, and the distance from it to the further end of its 95% interval."""
 
     value: float
     error: float
 
     @classmethod
     def mean(cls, samples: Sequence[float]) -> Self:
-        return cls(float(np.mean(samples)), 1.96 * float(np.std(samples, ddof=1)) / math.sqrt(len(samples)))
+        """Estimate a mean, by the normal approximation."""
+        error = 1.96 * float(np.std(samples, ddof=1)) / math.sqrt(len(samples))
+        return cls(float(np.mean(samples)), error)
 
     @classmethod
     def percent(cls, events: Sequence[bool]) -> Self:
-        """By Wilson's interval, which does not shrink to nothing when the event never happened."""
+        """Estimate a rate by Wilson's interval, which keeps a width when the event never happened."""
         test = binomtest(int(sum(events)), len(events))
         low, high = test.proportion_ci(method="wilson")
         return cls(100 * test.statistic, 100 * max(test.statistic - low, high - test.statistic))

@@ -13,31 +13,35 @@ from numpy.random import Generator
 from gatebot.judge.interval import Scores
 from tests.support.needs import shared
 
-Round = Callable[[], tuple[Scores, Scores]]  # one fresh pass of the base, and one of the candidate
+NextRound = Callable[[], tuple[Scores, Scores]]  # one fresh pass of the base, and one of the candidate
 
 
 class Experiment(NamedTuple):
-    round: Round
+    """A base and a candidate, which can be run again and again."""
+
+    round: NextRound
     calibration: Callable[[], Scores]  # one pass of the base, on the day that it was calibrated
 
 
 Draw = Callable[[Generator, float], Experiment]
 
 
-def binary(cases: int) -> Draw:
-    """Most cases nearly always pass or nearly always fail, and a few are flaky."""
-    return lambda chance, gain: _coins(chance, chance.beta(0.3, 0.3, cases), gain)
+def build_binary_suite(cases: int) -> Draw:
+    """Return a suite in which most cases nearly always pass or nearly always fail, and a few are flaky."""
+    return lambda rng, gain: _draw_coin_tosses(rng, rng.beta(0.3, 0.3, cases), gain)
 
 
-def tau_bench(chance: Generator, gain: float) -> Experiment:
-    return _coins(chance, _recorded("taubench_airline_success.csv")[0], gain)
+def draw_tau_bench(rng: Generator, gain: float) -> Experiment:
+    """Draw passes and failures at the rates that a real agent had on each task."""
+    return _draw_coin_tosses(rng, _read_recorded_scores("taubench_airline_success.csv")[0], gain)
 
 
-def _coins(chance: Generator, rates: Scores, gain: float) -> Experiment:
+def _draw_coin_tosses(rng: Generator, rates: Scores, gain: float) -> Experiment:
+    """Draw cases that pass at `rates`. The gain is shared out by how much room each has to improve."""
     better = rates + gain * (1 - rates) / (1 - rates).mean()
 
     def toss(odds: Scores) -> Scores:
-        return (chance.random(len(odds)) < odds).astype(float)
+        return (rng.random(len(odds)) < odds).astype(float)
 
     return Experiment(lambda: (toss(rates), toss(better)), lambda: toss(rates))
 
@@ -52,48 +56,51 @@ class Continuous:
     calm_calibration: bool = False  # the last two began after the calibration
     cases: int = 30
 
-    def __call__(self, chance: Generator, gain: float | Scores) -> Experiment:
+    def __call__(self, rng: Generator, gain: float | Scores) -> Experiment:
         drift = 0.0
 
-        def calm() -> Scores:
-            return chance.normal(0.5, self.case_sd, self.cases)
+        def run_calm_pass() -> Scores:
+            return rng.normal(0.5, self.case_sd, self.cases)
 
-        def noisy() -> Scores:
+        def run_noisy_pass() -> Scores:
             nonlocal drift
-            drift += chance.normal(0, self.drift_sd)
-            return calm() + (drift + chance.normal(0, self.run_sd))
+            drift += rng.normal(0, self.drift_sd)
+            return run_calm_pass() + (drift + rng.normal(0, self.run_sd))
 
-        def one_round() -> tuple[Scores, Scores]:
-            first, second = noisy(), noisy()
-            return (first, second + gain) if chance.random() < 0.5 else (second, first + gain)
+        def run_round() -> tuple[Scores, Scores]:
+            first = run_noisy_pass()
+            second = run_noisy_pass()
+            if rng.random() < 0.5:  # the base ran first
+                return first, second + gain
+            return second, first + gain
 
-        return Experiment(one_round, calm if self.calm_calibration else noisy)
-
-
-def trec_swapped(chance: Generator, gain: float) -> Experiment:
-    """Two real systems. On each topic a coin says which plays the base, so neither arm is better."""
-    both = chance.permuted(_two_systems(chance), axis=0)
-    return _deterministic(both[0], both[1] + gain)
+        return Experiment(run_round, run_calm_pass if self.calm_calibration else run_noisy_pass)
 
 
-def trec_centred(chance: Generator, gain: float) -> Experiment:
-    """Two real systems, shifted to the same mean, on topics drawn with replacement. This keeps their skew."""
-    base, candidate = _two_systems(chance)
-    topics = chance.integers(len(base), size=len(base))
-    return _deterministic(base[topics], candidate[topics] - (candidate - base).mean() + gain)
+def draw_trec_swapped(rng: Generator, gain: float) -> Experiment:
+    """Draw two real systems. On each topic a coin says which plays the base, so neither arm is better."""
+    both = rng.permuted(_pick_two_systems(rng), axis=0)
+    return _build_deterministic_experiment(both[0], both[1] + gain)
 
 
-def _two_systems(chance: Generator) -> Scores:
-    return chance.choice(_recorded("trec_web2010_ndcg20.csv"), 2, replace=False)
+def draw_trec_centred(rng: Generator, gain: float) -> Experiment:
+    """Draw two real systems, shifted to the same mean, on topics drawn with replacement. This keeps their skew."""
+    base, candidate = _pick_two_systems(rng)
+    topics = rng.integers(len(base), size=len(base))
+    return _build_deterministic_experiment(base[topics], candidate[topics] - (candidate - base).mean() + gain)
 
 
-def _deterministic(base: Scores, candidate: Scores) -> Experiment:
+def _pick_two_systems(rng: Generator) -> Scores:
+    return rng.choice(_read_recorded_scores("trec_web2010_ndcg20.csv"), 2, replace=False)
+
+
+def _build_deterministic_experiment(base: Scores, candidate: Scores) -> Experiment:
     return Experiment(lambda: (base, candidate), lambda: base)
 
 
 @cache
-def _recorded(name: str) -> Scores:
-    """The mean over trials, as [system, case]."""
+def _read_recorded_scores(name: str) -> Scores:
+    """Return the mean over trials, indexed [system, case]."""
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     with shared(f"scores/{name}").open(newline="") as file:
         for row in csv.DictReader(file):
@@ -102,6 +109,8 @@ def _recorded(name: str) -> Scores:
 
 
 class Scenario(NamedTuple):
+    """A suite, and the gain that a real candidate has in it."""
+
     name: str
     draw: Draw
     gain: float
@@ -109,16 +118,17 @@ class Scenario(NamedTuple):
     rounds: int = 10
 
 
-STEADY, NOISY = Continuous(0.05), Continuous(0.05, run_sd=0.04)
+STEADY = Continuous(0.05)
+NOISY = Continuous(0.05, run_sd=0.04)
 SCENARIOS = (
-    Scenario("15 binary cases", binary(15), 0.12, 69),
-    Scenario("50 binary cases", binary(50), 0.06, 73),
-    Scenario("500 binary cases", binary(500), 0.02, 79),
+    Scenario("15 binary cases", build_binary_suite(15), 0.12, 69),
+    Scenario("50 binary cases", build_binary_suite(50), 0.06, 73),
+    Scenario("500 binary cases", build_binary_suite(500), 0.02, 79),
     Scenario("Steady runs", STEADY, 0.013, 80),
     Scenario("Noisy runs", NOISY, 0.06, 86),
     Scenario("Stale calibration", Continuous(0.005, run_sd=0.036, calm_calibration=True), 0.05, 83),
     Scenario("Drift", Continuous(0.02, drift_sd=0.02, calm_calibration=True), 0.02, 82),
-    Scenario("tau-bench airline", tau_bench, 0.07, 79),
-    Scenario("TREC, swapped", trec_swapped, 0.04, None, rounds=1),
-    Scenario("TREC, centred", trec_centred, 0.04, None, rounds=1),
+    Scenario("tau-bench airline", draw_tau_bench, 0.07, 79),
+    Scenario("TREC, swapped", draw_trec_swapped, 0.04, None, rounds=1),
+    Scenario("TREC, centred", draw_trec_centred, 0.04, None, rounds=1),
 )

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from gatebot.judge.rule import looks
 from tests.support.needs import DATA
-from tests.support.trials import codes, one
+from tests.support.trials import list_codes, one
 
 IMPROVE, HOLD = {"goal": "improve"}, {"goal": "hold"}
 
@@ -69,31 +69,31 @@ def test_an_empty_candidate_rarely_passes_and_costs_few_rounds():
 def test_the_log_scale_judges_ratios_so_that_a_slow_case_does_not_drown_the_rest():
     base = np.array([[1e-7, 1e-3, 100.0]])
     settings = {"goal": "hold", "better": "lower", "scale": "log", "margin": 0.1}
-    assert codes(one(settings, base, base * 1.09)) == []
+    assert list_codes(one(settings, base, base * 1.09)) == []
     found = one(settings, base, base * [2, 2, 0.9])
-    assert codes(found) == ["regression"]
+    assert list_codes(found) == ["regression"]
     assert found.metrics[0].delta == pytest.approx(math.cbrt(3.6) - 1)
 
 
 @pytest.mark.parametrize(("factor", "expected"), [(0.901, []), (0.9, []), (0.899, ["regression"])])
 def test_a_log_margin_is_the_fraction_that_may_be_lost(factor, expected):
     base = np.array([[10.0, 200.0]])
-    assert codes(one(HOLD | {"scale": "log", "margin": 0.1}, base, base * factor)) == expected
+    assert list_codes(one(HOLD | {"scale": "log", "margin": 0.1}, base, base * factor)) == expected
 
 
 def test_a_lenient_guard_blocks_only_on_evidence_of_harm():
     base, candidate = noisy(3, sd=0.3)
     strict = HOLD | {"margin": 0.001}
     lenient = strict | {"inconclusive": "pass"}
-    assert codes(one(strict, base, candidate)) == ["inconclusive"]
+    assert list_codes(one(strict, base, candidate)) == ["inconclusive"]
     found = one(lenient, base, candidate)
-    assert (codes(found), found.metrics[0].rounds) == ([], 10)
-    assert codes(one(lenient, base, candidate - 0.5)) == ["regression"]
+    assert (list_codes(found), found.metrics[0].rounds) == ([], 10)
+    assert list_codes(one(lenient, base, candidate - 0.5)) == ["regression"]
 
 
 def test_two_exact_wins_are_no_general_gain_however_small_alpha_is():
     found = one(IMPROVE, [[0, 0]] * 20, [[1, 1]] * 20, alpha=0.0001)
-    assert codes(found) == ["no-improvement"]
+    assert list_codes(found) == ["no-improvement"]
     assert "could be chance" in found.reasons[0].message
 
 
@@ -104,7 +104,7 @@ def test_an_inconclusive_guard_says_how_many_more_rounds_would_settle_it():
     (row,) = one(settings, base, candidate).metrics
     assert row.outcome == "inconclusive"
     repeats = math.ceil((row.rounds + row.more_rounds) / 10)
-    assert codes(one(settings, np.tile(base, (repeats, 1)), np.tile(candidate, (repeats, 1)))) == []
+    assert list_codes(one(settings, np.tile(base, (repeats, 1)), np.tile(candidate, (repeats, 1)))) == []
 
 
 def test_a_deterministic_suite_is_told_to_add_cases():
@@ -112,4 +112,4 @@ def test_a_deterministic_suite_is_told_to_add_cases():
     (row,) = one(IMPROVE, [base], [candidate]).metrics
     assert (row.outcome, row.more_rounds) == ("inconclusive", None)
     repeats = math.ceil((6 + row.more_cases) / 6)
-    assert codes(one(IMPROVE, [base * repeats], [candidate * repeats])) == []
+    assert list_codes(one(IMPROVE, [base * repeats], [candidate * repeats])) == []

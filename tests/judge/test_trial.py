@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.trials import codes, judged, one
+from tests.support.trials import judge_metrics, list_codes, one
 
 IMPROVE = {"goal": "improve", "margin": 0.05}
 HOLD = {"goal": "hold", "margin": 0.05}
@@ -19,40 +19,40 @@ def shown(found):
 
 
 def test_any_target_may_carry_the_merge_while_the_rest_hold():
-    found = judged({"a": moved(IMPROVE, -0.01), "b": moved(IMPROVE, 0.2)})
-    assert codes(found) == []
+    found = judge_metrics({"a": moved(IMPROVE, -0.01), "b": moved(IMPROVE, 0.2)})
+    assert list_codes(found) == []
     assert shown(found) == {"a": ("hold", "held", True), "b": ("improve", "improved", True)}
     assert [row.alpha for row in found.metrics] == pytest.approx([0.005, 0.0025])
     assert [row.claim for row in found.metrics] == ["panel", "general"]
 
 
 def test_a_gain_does_not_excuse_harm_to_another_target():
-    assert codes(judged({"a": moved(IMPROVE, -0.2), "b": moved(IMPROVE, 0.2)})) == ["regression"]
+    assert list_codes(judge_metrics({"a": moved(IMPROVE, -0.2), "b": moved(IMPROVE, 0.2)})) == ["regression"]
 
 
 def test_targets_that_all_merely_hold_are_blocked():
-    found = judged({"a": moved(IMPROVE, 0, sd=0), "b": moved(IMPROVE, 0, sd=0)})
-    assert codes(found) == ["no-improvement"] * 2
+    found = judge_metrics({"a": moved(IMPROVE, 0, sd=0), "b": moved(IMPROVE, 0, sd=0)})
+    assert list_codes(found) == ["no-improvement"] * 2
 
 
 def test_a_failed_guard_stops_the_run_and_leaves_other_suites_unasked():
-    found = judged({"one/a": moved(HOLD, -0.3), "two/b": moved(IMPROVE, 0.2)})
-    assert codes(found) == ["regression"]
+    found = judge_metrics({"one/a": moved(HOLD, -0.3), "two/b": moved(IMPROVE, 0.2)})
+    assert list_codes(found) == ["regression"]
     assert [suite.rounds for suite in found.suites] == [3, 0]
 
 
 def test_a_settled_metric_keeps_its_result_while_a_guard_needs_more_rounds():
     settings, base, candidate = moved(IMPROVE, 0.2)
     candidate[3:] = 0
-    found = judged({"a": (settings, base, candidate), "b": moved(HOLD, 0, sd=0.15)})
-    assert codes(found) == []
+    found = judge_metrics({"a": (settings, base, candidate), "b": moved(HOLD, 0, sd=0.15)})
+    assert list_codes(found) == []
     assert found.metrics[0].rounds == 3 < found.metrics[1].rounds
 
 
 def test_a_watched_metric_neither_blocks_nor_prolongs():
-    found = judged({"a": moved(IMPROVE, 0.2), "b": moved({"goal": "watch"}, -0.4, sd=0.5)})
-    assert (codes(found), found.suites[0].rounds) == ([], 3)
-    assert judged({"b": moved({"goal": "watch"}, -0.4, rounds=50)}).suites[0].rounds == 3
+    found = judge_metrics({"a": moved(IMPROVE, 0.2), "b": moved({"goal": "watch"}, -0.4, sd=0.5)})
+    assert (list_codes(found), found.suites[0].rounds) == ([], 3)
+    assert judge_metrics({"b": moved({"goal": "watch"}, -0.4, rounds=50)}).suites[0].rounds == 3
 
 
 @pytest.mark.parametrize("goal", ["improve", "hold", "watch"])
@@ -61,20 +61,20 @@ def test_a_watched_metric_neither_blocks_nor_prolongs():
     [({"min": 0.71}, ["out-of-bounds"]), ({"max": 0.69}, ["out-of-bounds"]), ({"min": 0.7, "max": 0.7}, [])],
 )
 def test_bounds_apply_whatever_the_goal(goal, bounds, expected):
-    found = judged({"a": moved({"goal": goal} | bounds, 0.2, sd=0)})
-    assert (codes(found), found.metrics[0].passed) == (expected, not expected)
+    found = judge_metrics({"a": moved({"goal": goal} | bounds, 0.2, sd=0)})
+    assert (list_codes(found), found.metrics[0].passed) == (expected, not expected)
 
 
 def test_the_bases_errors_earn_the_candidate_nothing():
     found = one({"goal": "improve", "claim": "panel", "worst": 0}, [[None, 1]], [[1, 1]], max_errors=0.5)
-    assert (codes(found), found.metrics[0].delta, found.metrics[0].cases) == (["no-improvement"], 0, 2)
+    assert (list_codes(found), found.metrics[0].delta, found.metrics[0].cases) == (["no-improvement"], 0, 2)
     assert found.suites[0].errored == {"base": 1, "candidate": 0}
 
 
 def test_a_base_past_max_errors_is_an_error():
     (reason,) = one(HOLD | {"worst": 0}, [[None, 1]], [[1, 1]]).reasons
     assert (reason.code, reason.status) == ("too-many-errors", "error")
-    assert codes(one(HOLD | {"worst": 0}, [[None, None]], [[1, 1]], max_errors=1)) == ["too-many-errors"]
+    assert list_codes(one(HOLD | {"worst": 0}, [[None, None]], [[1, 1]], max_errors=1)) == ["too-many-errors"]
 
 
 def test_a_candidates_error_scores_the_worse_of_worst_and_the_base():
@@ -91,12 +91,14 @@ def test_without_a_worst_score_an_error_cannot_be_weighed(base, candidate, statu
 
 
 def test_a_general_claim_needs_two_cases():
-    assert codes(one(IMPROVE, [[0]], [[1]])) == ["too-few-cases"]
-    assert codes(one(IMPROVE | {"claim": "panel"}, [[0]], [[1]])) == []
+    assert list_codes(one(IMPROVE, [[0]], [[1]])) == ["too-few-cases"]
+    assert list_codes(one(IMPROVE | {"claim": "panel"}, [[0]], [[1]])) == []
 
 
 def test_the_log_scale_refuses_zero():
-    assert codes(one(HOLD | {"scale": "log", "better": "lower"}, [[1, 1]], [[0, 1]])) == ["invalid-score"]
+    assert list_codes(one(HOLD | {"scale": "log", "better": "lower"}, [[1, 1]], [[0, 1]])) == [
+        "invalid-score"
+    ]
 
 
 @given(st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1), st.booleans()), min_size=2, max_size=12))
@@ -123,7 +125,7 @@ def test_dropping_cases_never_raises_the_difference(cases):
     st.integers(0, 1000),
 )
 def test_there_is_a_reason_exactly_when_the_rows_do_not_add_up_to_a_pass(metrics, seed):
-    found = judged(
+    found = judge_metrics(
         {
             f"{suite}/m{i}": moved({"goal": goal, "margin": 0.05}, effect, sd=0.08, seed=seed + i)
             for i, (goal, effect, suite) in enumerate(metrics)
@@ -137,10 +139,10 @@ def test_there_is_a_reason_exactly_when_the_rows_do_not_add_up_to_a_pass(metrics
 
 def test_a_huge_worst_score_does_not_blunt_a_guard():
     guard = {"goal": "hold", "better": "lower", "margin": 0.001, "worst": 1e9}
-    assert codes(one(guard, [[None] + [0.01] * 19], [[None] + [0.04] * 19])) == ["regression"]
+    assert list_codes(one(guard, [[None] + [0.01] * 19], [[None] + [0.04] * 19])) == ["regression"]
 
 
 def test_gaps_in_a_watched_metric_do_not_block():
     found = one({"goal": "watch", "scale": "log"}, [[1, 1, 1]], [[None, 0, 8]])
-    assert (codes(found), found.metrics[0].delta) == ([], pytest.approx(1))
-    assert codes(one({"goal": "watch", "min": 0}, [[1, 1]], [[None, 1]])) == ["case-errors"]
+    assert (list_codes(found), found.metrics[0].delta) == ([], pytest.approx(1))
+    assert list_codes(one({"goal": "watch", "min": 0}, [[1, 1]], [[None, 1]])) == ["case-errors"]

@@ -1,4 +1,4 @@
-"""The judge, fed from arrays."""
+"""Feed the judge from arrays of scores."""
 
 from gatebot.judge.findings import findings
 from gatebot.judge.rule import looks
@@ -8,7 +8,7 @@ from gatebot.model.metrics import Metric
 from gatebot.model.results import Pass
 
 
-def judged(metrics, alpha=0.05, max_errors=0.05):
+def judge_metrics(metrics, alpha=0.05, max_errors=0.05):
     """Judge {"name" or "suite/name": (settings, base, candidate)}, with scores as [round][case]."""
     suites = {}
     for label, entry in metrics.items():
@@ -23,20 +23,21 @@ def judged(metrics, alpha=0.05, max_errors=0.05):
     trial = Trial(terms)
     while suite := trial.next_suite():
         entries = suites[suite.terms.suite]
-        suite.add(
-            *(_pass(suite, {name: e[arm][suite.rounds] for name, e in entries.items()}) for arm in (1, 2))
-        )
+        base = {name: rounds[suite.rounds] for name, (_, rounds, _) in entries.items()}
+        candidate = {name: rounds[suite.rounds] for name, (_, _, rounds) in entries.items()}
+        suite.add(_build_pass(suite, base), _build_pass(suite, candidate))
     return findings(trial)
 
 
-def _pass(suite, columns):
+def _build_pass(suite, columns):
     scores = {name: [None if x is None else float(x) for x in column] for name, column in columns.items()}
     return Pass(ids=suite.terms.ids, scores=scores)
 
 
 def one(settings, base, candidate, **suite):
-    return judged({"score": (settings, base, candidate)}, **suite)
+    """Judge a single metric, named "score"."""
+    return judge_metrics({"score": (settings, base, candidate)}, **suite)
 
 
-def codes(found):
+def list_codes(found):
     return [reason.code for reason in found.reasons]
