@@ -34,7 +34,7 @@ class Noise(Model):
 
     @classmethod
     def of(cls, samples: list[float]) -> Self:
-        """Summarize the means of some passes. Too few of them have no spread."""
+        """Summarise the means of some passes. Too few of them have no spread."""
         if len(samples) < FEWEST_SAMPLES:
             return cls(n=len(samples), samples=samples, mean=samples[0] if samples else None)
         # `statistics` computes exactly, so equal samples have an sd of 0 and not of 1e-17.
