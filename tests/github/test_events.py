@@ -129,4 +129,4 @@ def test_the_first_pull_request_runs_nothing_and_explains_itself(github, propose
     ],
 )
 def test_the_check_against_github_s_description_finds_faults(exchange):
-    assert len(openapi.complaints(*exchange)) == 1
+    assert len(openapi.find_problems(*exchange)) == 1
