@@ -1,4 +1,4 @@
-"""The memory of `gatebot cases mine`, on a history and on one ten times as long."""
+"""Measures the memory of `gatebot cases mine`, on a history and on one ten times as long."""
 
 import json
 import subprocess
@@ -10,11 +10,14 @@ from typing import NamedTuple
 
 from benchmarks.harness import Figure, command
 
-SHORT, LONG = 5_000, 50_000
-MODULES, ON_TOPIC, MAKES_TASK = 50, 5, 250  # the last two: one commit in so many
+SHORT = 5_000
+LONG = 50_000
+MODULES = 50
+ON_TOPIC = 5  # one commit in so many
+MAKES_TASK = 250  # one commit in so many
 BODY = "It explains the change at the length of an ordinary message.\n" * 5
-# The command, in a process that then says its own peak and that of its largest child.
-PEAKS = """
+# Runs the command, and then prints its own peak memory and that of its largest child.
+PRINT_PEAKS = """
 import atexit, resource, runpy, sys
 def report():
     unit = 1 if sys.platform == "darwin" else 1024
@@ -22,19 +25,22 @@ def report():
 atexit.register(report)
 runpy.run_module("gatebot", run_name="__main__")
 """
-# A process inherits the peak of the one that it was forked from, and this one has held a whole history.
+# A process inherits the peak of the one that it was forked from, and this one has had a whole history in memory.
 FORKED_SMALL = ("sh", "-c", '"$@"; exit $?', "sh")
 
 
-class Mined(NamedTuple):
+class MiningCost(NamedTuple):
+    """The peak memory in bytes, and the time, of one `cases mine`."""
+
     own: int
     largest: int  # of gatebot and each git that it started
     seconds: float
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    _mine(scratch, MAKES_TASK)  # compiling takes memory too, and should fall on neither
-    short, long = _mine(scratch, SHORT), _mine(scratch, LONG)
+    _measure_mining(scratch, MAKES_TASK)  # compiling takes memory too, and should fall on neither
+    short = _measure_mining(scratch, SHORT)
+    long = _measure_mining(scratch, LONG)
     for name, small, large in (
         ("gatebot", short.own, long.own),
         ("any process", short.largest, long.largest),
@@ -47,23 +53,26 @@ def measure(scratch: Path) -> Iterator[Figure]:
         )
 
 
-def _mine(scratch: Path, commits: int) -> Mined:
+def _measure_mining(scratch: Path, commits: int) -> MiningCost:
     repository = scratch / f"history-{commits}"
     subprocess.run(["git", "init", "--quiet", "--initial-branch=main", repository], check=True)
-    subprocess.run(["git", "fast-import", "--quiet"], cwd=repository, input=_history(commits), check=True)
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=repository, input=_build_history(commits), check=True)
     words = ("cases", "mine", str(repository), "--out", f"tasks-{commits}", "--json")
     start = time.perf_counter()
-    output = command(*FORKED_SMALL, sys.executable, "-c", PEAKS, *words, cwd=scratch)()
+    output = command(*FORKED_SMALL, sys.executable, "-c", PRINT_PEAKS, *words, cwd=scratch)()
+    seconds = time.perf_counter() - start
     report, _, peaks = output.strip().rpartition(b"\n")
-    seconds, found = time.perf_counter() - start, json.loads(report)
+    found = json.loads(report)
     if (found["commits"], found["tasks"]) != (commits // ON_TOPIC, commits // MAKES_TASK):
         raise RuntimeError(f"Mining {commits:,} commits missed some: {found}")
     own, children = map(int, peaks.split())
-    return Mined(own, max(own, children), seconds)
+    return MiningCost(own, max(own, children), seconds)
 
 
-def _history(commits: int) -> bytes:
-    def data(text: str) -> str:
+def _build_history(commits: int) -> bytes:
+    """Return a script for `git fast-import`."""
+
+    def format_data(text: str) -> str:
         return f"data {len(text)}\n{text}\n"
 
     script = []
@@ -76,6 +85,6 @@ def _history(commits: int) -> bytes:
             }
         subject = "Tidy a module" if number % ON_TOPIC else "Change a default"
         script.append(f"commit refs/heads/main\ncommitter B <b@example.invalid> {10**9 + number} +0000\n")
-        script.append(data(f"{subject}\n\n{BODY}"))
-        script += [f"M 100644 inline {path}\n{data(text)}" for path, text in files.items()]
+        script.append(format_data(f"{subject}\n\n{BODY}"))
+        script += [f"M 100644 inline {path}\n{format_data(text)}" for path, text in files.items()]
     return "".join(script).encode()

@@ -1,4 +1,4 @@
-"""A verified copy, as the whole `gatebot replica snapshot` command: its time against `cp -r`, and its memory."""
+"""Measures the whole `gatebot replica snapshot` command: its time against `cp -r`, and its memory."""
 
 import math
 import os
@@ -11,8 +11,8 @@ from benchmarks.harness import GATEBOT, Figure, command, fastest
 from gatebot.files import MIB
 
 SNAPSHOT = (*GATEBOT, "replica", "snapshot", "store", "copy")
-# A small parent of its own: a child's peak starts from that of the process that forked it.
-PEAK = """
+# Prints the peak memory of a command. It needs a small parent: a child's peak starts from that of the process that forked it.
+PRINT_PEAK = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
@@ -20,25 +20,29 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platfor
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    _fill(scratch / "store", 64, 16 * MIB)
-    jobs = command(*SNAPSHOT, cwd=scratch), command("cp", "-r", "store", "copy", cwd=scratch)
+    _fill_store(scratch / "store", 64, 16 * MIB)
+    yield _measure_time(scratch)
+    yield _measure_memory(scratch, "1 GiB in 64 files")
+    _fill_store(scratch / "store", 1, 1024 * MIB)
+    yield _measure_memory(scratch, "1 GiB in one file")
+    _fill_store(scratch / "store", 100_000, 100)
+    yield _measure_memory(scratch, "100,000 small files")
+
+
+def _measure_time(scratch: Path) -> Figure:
+    """Time the two copies in turns, and compare the best time of each."""
+    jobs = [command(*SNAPSHOT, cwd=scratch), command("cp", "-r", "store", "copy", cwd=scratch)]
     best = [math.inf] * len(jobs)
     for _ in range(5):
-        for place, job in enumerate(jobs):
-            best[place] = min(best[place], *fastest(job, repeats=1))
+        for index, job in enumerate(jobs):
+            best[index] = min(best[index], *fastest(job, repeats=1))
             shutil.rmtree(scratch / "copy")  # outside the timing
     gatebot, cp = best
     detail = f"{gatebot:.2f} s / {cp:.2f} s"
-    yield Figure("verified copy / cp -r, 1 GiB in 64 files", gatebot / cp, "at most", 2.5, detail)
-
-    yield _memory(scratch, "1 GiB in 64 files")
-    _fill(scratch / "store", 1, 1024 * MIB)
-    yield _memory(scratch, "1 GiB in one file")
-    _fill(scratch / "store", 100_000, 100)
-    yield _memory(scratch, "100,000 small files")
+    return Figure("verified copy / cp -r, 1 GiB in 64 files", gatebot / cp, "at most", 2.5, detail)
 
 
-def _fill(store: Path, files: int, size: int) -> None:
+def _fill_store(store: Path, files: int, size: int) -> None:
     shutil.rmtree(store, ignore_errors=True)
     store.mkdir()
     block = os.urandom(min(size, MIB))
@@ -48,7 +52,7 @@ def _fill(store: Path, files: int, size: int) -> None:
     os.sync()  # or writing these back would fall on whichever job comes first
 
 
-def _memory(scratch: Path, what: str) -> Figure:
-    peak = int(command(sys.executable, "-c", PEAK, *SNAPSHOT, cwd=scratch)())
+def _measure_memory(scratch: Path, what: str) -> Figure:
+    peak = int(command(sys.executable, "-c", PRINT_PEAK, *SNAPSHOT, cwd=scratch)())
     shutil.rmtree(scratch / "copy")
     return Figure(f"peak memory in MB, {what}", peak / 1e6, "at most", 150)

@@ -1,4 +1,4 @@
-"""`gatebot replica`: snapshots, and a replica by hand."""
+"""`gatebot replica`: make snapshots, and start and stop a replica by hand."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,16 +52,17 @@ def snapshot(source: Path, dest: Path, selector: str | None) -> None:
     Example:
       gatebot replica snapshot /var/lib/index /data/index
     """
-    from gatebot.snapshot.store import freeze
+    from gatebot.snapshot.store import freeze_store
 
-    frozen = freeze(source, dest, selector, _say)
+    frozen = freeze_store(source, dest, selector, _announce)
     if not any(dest.iterdir()):
-        _say("the snapshot is empty: is the store mounted?")
+        _announce("the snapshot is empty: is the store mounted?")
     if frozen.databases:
-        _say(f"took through SQLite's backup API: {first_few(frozen.databases)}")
+        _announce(f"took through SQLite's backup API: {first_few(frozen.databases)}")
     if frozen.sockets:
-        _say(f"left out sockets: {first_few(frozen.sockets)}")
-    finish(frozen.digest, {"digest": frozen.digest, "left_out": [storable(path) for path in frozen.sockets]})
+        _announce(f"left out sockets: {first_few(frozen.sockets)}")
+    left_out = [storable(path) for path in frozen.sockets]
+    finish(frozen.digest, {"digest": frozen.digest, "left_out": left_out})
 
 
 @replica.command()
@@ -73,9 +74,9 @@ def start(name: str | None) -> None:
     Example:
       . "$(gatebot replica start)"
     """
-    manual = _manual(name, starting=True)
-    manual.start(_say)
-    finish(str(manual.env_path), _fields(manual))
+    manual = _open_replica(name, starting=True)
+    manual.start(_announce)
+    finish(str(manual.env_path), _read_json_fields(manual))
 
 
 @replica.command()
@@ -89,14 +90,16 @@ def status(name: str | None) -> None:
     """
     from gatebot.model.base import Reason
 
-    manual = _manual(name)
-    fields = _fields(manual)
+    manual = _open_replica(name)
+    fields = _read_json_fields(manual)
     if fields["state"] == "running":
         finish(f"{manual.name} is running: {manual.env_path}", fields)
-    advice = "Start it with `gatebot replica start`."
-    finish(
-        "", fields, [Reason(code="replica-stopped", message=f"{manual.name} is not running.", advice=advice)]
+    stopped = Reason(
+        code="replica-stopped",
+        message=f"{manual.name} is not running.",
+        advice="Start it with `gatebot replica start`.",
     )
+    finish("", fields, [stopped])
 
 
 @replica.command()
@@ -108,19 +111,19 @@ def stop(name: str | None) -> None:
     Example:
       gatebot replica stop index
     """
-    manual = _manual(name)
+    manual = _open_replica(name)
     manual.stop()
-    finish(f"{manual.name} is stopped.", _fields(manual))
+    finish(f"{manual.name} is stopped.", _read_json_fields(manual))
 
 
-def _manual(name: str | None, *, starting: bool = False) -> "ManualReplica":
+def _open_replica(name: str | None, *, starting: bool = False) -> "ManualReplica":
     from gatebot.git import Repository
     from gatebot.replica.manual import ManualReplica
 
     return ManualReplica(Repository.open(Path.cwd()), name, starting=starting)
 
 
-def _fields(manual: "ManualReplica") -> dict[str, str | None]:
+def _read_json_fields(manual: "ManualReplica") -> dict[str, str | None]:
     state = manual.state()
     return {
         "replica": manual.name,
@@ -129,5 +132,5 @@ def _fields(manual: "ManualReplica") -> dict[str, str | None]:
     }
 
 
-def _say(text: str) -> None:
+def _announce(text: str) -> None:
     click.echo(f"gatebot: {text}", err=True)

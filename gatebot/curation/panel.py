@@ -23,7 +23,7 @@ from gatebot.model.case import Case
 from gatebot.model.curation import Panel
 from gatebot.model.parse import parse_document
 from gatebot.snapshot.configured import digest_of
-from gatebot.snapshot.draft import drafting
+from gatebot.snapshot.atomic_folder import create_folder_atomically
 
 FILE = "panel.json"
 
@@ -147,7 +147,7 @@ def _copy(checkout: Checkout, members: Sequence[Case]) -> None:
         write_atomically(target, b"".join(map(line_of, members)))
         return
     remove_tree(target)  # what an interrupted freeze left
-    with drafting(target) as draft:
+    with create_folder_atomically(target) as draft:
         for case in members:
             (task := draft / Path(case.fields["folder"]).name).mkdir()
             write_files(files_beneath(checkout.repository, checkout.tree, case.fields["folder"]), task)

@@ -1,1 +1,1 @@
-"""Snapshots: naming a folder by its digest, freezing a live store, and keeping verified copies."""
+"""Names a folder by its digest, freezes a live store, and keeps verified copies of snapshots."""

@@ -1,4 +1,4 @@
-"""The user's cache of snapshots. Nothing leaves it unverified."""
+"""Keeps the user's cache of snapshots. A snapshot is verified each time it is used."""
 
 import contextlib
 import os
@@ -10,39 +10,43 @@ import filelock
 
 from gatebot.errors import GateError
 from gatebot.files import remove_tree
-from gatebot.snapshot.archive import unpack
-from gatebot.snapshot.digest import FOLDER, Item, folder_digest, listing_digest, read_items
-from gatebot.snapshot.download import Progress, download, is_url, public
-from gatebot.snapshot.listing import check, scan
+from gatebot.snapshot.archive import unpack_archive
+from gatebot.snapshot.digest import FOLDER, digest_entries, folder_digest, hash_entries
+from gatebot.snapshot.download import ReportProgress, download, is_url, redact_url
+from gatebot.snapshot.listing import check_listing, list_folder
 from gatebot.text import printable
 
 
 def cache_folder() -> Path:
+    """Return gatebot's folder in the user's cache."""
     home = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    return (home if home.is_absolute() else Path.home() / ".cache") / "gatebot"
+    if not home.is_absolute():
+        home = Path.home() / ".cache"
+    return home / "gatebot"
 
 
-def obtain(source: str, digest: str, *, token: str | None, progress: Progress) -> Path:
-    """A frozen, verified copy of `source`: an absolute folder, or the URL of a tar archive."""
+def obtain_snapshot(source: str, digest: str, *, token: str | None, progress: ReportProgress) -> Path:
+    """Return a frozen, verified copy of `source`, which is an absolute folder or the URL of a tar archive."""
     if not re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
         raise GateError(
             "invalid-config", f"{printable(digest)} is not a digest.", "`gatebot replica id DIR` prints one."
         )
-    entry = cache_folder() / "snapshots" / digest.replace(":", "-")
-    entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _locked(entry, progress):
-        if not _intact(entry, digest, progress):
-            _build(entry, source, digest, token, progress)
+    cached = cache_folder() / "snapshots" / digest.replace(":", "-")
+    cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with _lock_snapshot(cached, progress):
+        _remove_if_damaged(cached, digest, progress)
+        if not cached.exists():
+            _add_to_cache(cached, source, digest, token, progress)
         elif not is_url(source):
             # Otherwise a folder that has changed would pass here, and fail wherever the cache is cold.
-            _expect(digest, folder_digest(Path(source)), source)
-        entry.chmod(0o700)  # PostgreSQL refuses a data folder that others can read
-    return entry
+            _require_digest(digest, folder_digest(Path(source)), source)
+        cached.chmod(0o700)  # PostgreSQL refuses a data folder that others can read
+    return cached
 
 
 @contextlib.contextmanager
-def _locked(entry: Path, progress: Progress) -> Iterator[None]:
-    lock = filelock.FileLock(entry.with_suffix(".lock"))
+def _lock_snapshot(cached: Path, progress: ReportProgress) -> Iterator[None]:
+    lock = filelock.FileLock(cached.with_suffix(".lock"))
     try:
         lock.acquire(timeout=1)
     except filelock.Timeout:
@@ -54,63 +58,67 @@ def _locked(entry: Path, progress: Progress) -> Iterator[None]:
         lock.release()
 
 
-def _intact(entry: Path, digest: str, progress: Progress) -> bool:
-    if not entry.exists():
-        return False
+def _remove_if_damaged(cached: Path, digest: str, progress: ReportProgress) -> None:
+    if not cached.exists():
+        return
     progress("verifying the cached snapshot")
     with contextlib.suppress(GateError, OSError):
-        if folder_digest(entry) == digest:
-            return True
+        if folder_digest(cached) == digest:
+            return
     progress("the cached snapshot is damaged: rebuilding it")
-    remove_tree(entry)
-    return False
+    remove_tree(cached)
 
 
-def _build(entry: Path, source: str, digest: str, token: str | None, progress: Progress) -> None:
-    draft = entry.with_suffix(".partial")
-    remove_tree(draft)  # what a killed process left
-    folder = draft / "snapshot"
+def _add_to_cache(
+    cached: Path, source: str, digest: str, token: str | None, progress: ReportProgress
+) -> None:
+    scratch = cached.with_suffix(".partial")
+    remove_tree(scratch)  # what a killed process left
+    folder = scratch / "snapshot"
     folder.mkdir(parents=True)
     try:
         if is_url(source):
-            download(source, draft / "archive", token=token, progress=progress)
+            archive = scratch / "archive"
+            download(source, archive, token=token, progress=progress)
             progress("unpacking and verifying the snapshot")
-            unpack(draft / "archive", folder, public(source))
-            folder = _verified_root(folder, digest, public(source))
+            unpack_archive(archive, folder, redact_url(source))
+            folder = _find_verified_root(folder, digest, redact_url(source))
         else:
             progress(f"copying and verifying {printable(source)}")
-            listing = scan(Path(source))
-            check(Path(source), listing)
-            _expect(digest, listing_digest(read_items(Path(source), listing, copy_to=folder)), source)
-        folder.rename(entry)
+            _require_digest(digest, folder_digest(Path(source), copy_to=folder), source)
+        folder.rename(cached)
     finally:
-        remove_tree(draft)
+        remove_tree(scratch)
 
 
-def _verified_root(folder: Path, digest: str, name: str) -> Path:
-    """The archive's root or, as `tar -cf index.tar index` makes it, the one folder in there."""
-    items = read_items(folder, scan(folder))
-    found = listing_digest(items)
-    tops = [item for item in items if "/" not in item.path]
-    if found != digest and [top.mode for top in tops] == [FOLDER]:
-        top = folder / tops[0].path
-        inside = listing_digest(
-            Item(item.path.partition("/")[2], item.mode, item.sha256) for item in items if "/" in item.path
-        )
-        if inside == digest:
-            folder, found = top, inside
+def _find_verified_root(unpacked: Path, digest: str, name: str) -> Path:
+    """Return the folder that has `digest`: the archive's root, or the only folder in it.
+
+    `tar -cf index.tar index` makes an archive of the second kind.
+    """
+    root = unpacked
+    entries = hash_entries(root, list_folder(root))
+    found = digest_entries(entries)
+    top_level = [entry for entry in entries if "/" not in entry.path]
+    if found != digest and len(top_level) == 1 and top_level[0].mode == FOLDER:
+        prefix = f"{top_level[0].path}/"
+        beneath = [entry for entry in entries if entry.path.startswith(prefix)]
+        inner = digest_entries(entry._replace(path=entry.path.removeprefix(prefix)) for entry in beneath)
+        if inner == digest:
+            root = unpacked / prefix
+            found = inner
         else:
-            found = f"{inside} inside {printable(top.name)}/ ({found} with that folder)"
-    _expect(digest, found, name)
-    check(folder, scan(folder))
-    return folder
+            found = f"{inner} inside {printable(prefix)} ({found} with that folder)"
+    _require_digest(digest, found, name)
+    check_listing(root, list_folder(root))
+    return root
 
 
-def _expect(digest: str, found: str, name: str) -> None:
-    if found != digest:
+def _require_digest(expected: str, found: str, name: str) -> None:
+    if found != expected:
         raise GateError(
             "snapshot-mismatch",
-            f"The snapshot at {printable(name)} has the digest {found}, but {digest} was expected.",
+            f"The snapshot at {printable(name)} has the digest {found}, but {expected} was expected.",
             "Restore the data, or update `digest` if the change is meant. "
             "Freeze a store that is still being written with `gatebot replica snapshot`.",
         )

@@ -1,8 +1,7 @@
-"""The snapshots that a configuration names: their digests for the plan, and their folders for the run."""
+"""Finds the snapshots that a configuration names: their digests for the plan, and their folders for the run."""
 
 import hashlib
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 from gatebot.errors import GateError
@@ -11,49 +10,58 @@ from gatebot.git.export import LFS_POINTER, Sourced, contents, files_beneath, wr
 from gatebot.model.config import Config
 from gatebot.model.replica import Replica
 from gatebot.sandbox.environment import token_from
-from gatebot.snapshot.cache import obtain
-from gatebot.snapshot.digest import Item, folder_digest, listing_digest
+from gatebot.snapshot.cache import obtain_snapshot
+from gatebot.snapshot.digest import HashedEntry, digest_entries, folder_digest
+from gatebot.snapshot.download import ReportProgress
 from gatebot.snapshot.listing import check_links
 from gatebot.text import printable
 
 
 def snapshot_digests(repository: Repository, base: str, config: Config) -> dict[str, str]:
-    """By replica, for those that a suite uses. Downloads nothing."""
+    """Return the snapshot's digest for each replica that a suite uses. Nothing is downloaded."""
     used = {suite.replica for suite in config.suites.values()}
-    return {name: digest_of(repository, base, each) for name, each in config.replicas.items() if name in used}
+    return {
+        name: digest_of(repository, base, replica)
+        for name, replica in config.replicas.items()
+        if name in used
+    }
 
 
 def digest_of(repository: Repository, base: str, replica: Replica) -> str:
+    """Return the digest of a replica's snapshot: the configured one, or that of its folder in the base."""
     if replica.digest and not replica.in_base():
         return replica.digest
-    items, links = [], {}
-    for _, entry, content in contents(_files(repository, base, replica.snapshot)):
+    entries = []
+    links = {}
+    for _, entry, content in contents(_list_base_files(repository, base, replica.snapshot)):
         if entry.mode == LINK:
             links[entry.path] = os.fsdecode(content)
         pointer = LFS_POINTER.fullmatch(content)
         sha256 = pointer[1].decode() if pointer else hashlib.sha256(content).hexdigest()
-        items.append(Item(entry.path, entry.mode, sha256))
+        entries.append(HashedEntry(entry.path, entry.mode, sha256))
     check_links(links)
-    return _checked(replica, listing_digest(items), replica.digest)
+    digest = digest_entries(entries)
+    if replica.digest is not None:
+        _require_digest(replica.digest, digest, replica)
+    return digest
 
 
 def snapshot_folder(
-    repository: Repository,
-    base: str,
-    replica: Replica,
-    digest: str,
-    spare: Path,
-    announce: Callable[[str], None],
+    repository: Repository, base: str, replica: Replica, digest: str, spare: Path, announce: ReportProgress
 ) -> Path:
-    """A verified folder that nothing writes to: in the cache or, for a snapshot in the base, the empty `spare`."""
+    """Return a verified folder with the snapshot, which nothing may write to.
+
+    A snapshot in the base is written into the empty folder `spare`. Any other comes from the cache.
+    """
     if not replica.in_base():
-        return obtain(replica.snapshot, digest, token=token_from(replica.token_env), progress=announce)
-    write_files(_files(repository, base, replica.snapshot), spare)
-    _checked(replica, folder_digest(spare), digest)
+        token = token_from(replica.token_env)
+        return obtain_snapshot(replica.snapshot, digest, token=token, progress=announce)
+    write_files(_list_base_files(repository, base, replica.snapshot), spare)
+    _require_digest(digest, folder_digest(spare), replica)
     return spare
 
 
-def _files(repository: Repository, base: str, folder: str) -> list[Sourced]:
+def _list_base_files(repository: Repository, base: str, folder: str) -> list[Sourced]:
     files = files_beneath(repository, base, folder)
     if not files:
         raise GateError(
@@ -64,11 +72,10 @@ def _files(repository: Repository, base: str, folder: str) -> list[Sourced]:
     return files
 
 
-def _checked(replica: Replica, found: str, expected: str | None) -> str:
-    if expected not in (None, found):
+def _require_digest(expected: str, found: str, replica: Replica) -> None:
+    if found != expected:
         raise GateError(
             "snapshot-mismatch",
             f"The snapshot {printable(replica.snapshot)} has the digest {found}, and {expected} was expected.",
             "Correct `digest`, or drop it: the commit already pins a snapshot in the base.",
         )
-    return found

@@ -1,4 +1,4 @@
-"""A snapshot's name. The format is kept for ever; docs/snapshots.md defines it."""
+"""Computes the digest that names a snapshot. The format is kept for ever; docs/snapshots.md defines it."""
 
 import hashlib
 import os
@@ -11,70 +11,93 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gatebot.files import MIB
-from gatebot.snapshot.listing import Listing, check, link_target, scan
+from gatebot.snapshot.listing import FileStatus, Listing, check_listing, list_folder, read_link
 
-FILE, EXECUTABLE, LINK, FOLDER = "100644", "100755", "120000", "040000"
+# The modes are git's. They are repeated here because gatebot.git is slow to import.
+FILE = "100644"
+EXECUTABLE = "100755"
+LINK = "120000"
+FOLDER = "040000"
+
 HEADER = b"gatebot/snapshot/1\0"
-NOTHING = hashlib.sha256().hexdigest()
+EMPTY_SHA256 = hashlib.sha256().hexdigest()
 BLOCK_BYTES = MIB // 4  # stays in the processor's cache between reading, hashing and writing
 MAX_THREADS = 32
 
 
-class Item(NamedTuple):
+class HashedEntry(NamedTuple):
+    """A file, link or folder, with the hash of its content. A link's is its target, and a folder has none."""
+
     path: str
     mode: str
-    sha256: str
-    """In hexadecimal. A link's content is its target, and a folder's is nothing."""
+    sha256: str  # in hexadecimal
 
 
-def listing_digest(items: Iterable[Item]) -> str:
-    """Order does not matter. Nor does listing a folder that holds something, since its paths imply it."""
-    items = sorted(items, key=lambda item: os.fsencode(item.path))
-    parents = {item.path.rpartition("/")[0] for item in items}
+def digest_entries(entries: Iterable[HashedEntry]) -> str:
+    """Return the digest of a snapshot with these entries, in whatever order they come.
+
+    A folder that is not empty may be left out, since the paths beneath it imply it.
+    """
+    ordered = sorted(entries, key=lambda entry: os.fsencode(entry.path))
+    parents = {entry.path.rpartition("/")[0] for entry in ordered}
     digest = hashlib.sha256(HEADER)
-    for path, mode, sha256 in items:
+    for path, mode, sha256 in ordered:
         if path not in parents:
             digest.update(os.fsencode(f"{mode} {sha256} {path}\0"))
     return f"sha256:{digest.hexdigest()}"
 
 
-def folder_digest(folder: Path) -> str:
-    listing = scan(folder)
-    check(folder, listing)
-    return listing_digest(read_items(folder, listing))
+def folder_digest(folder: Path, *, copy_to: Path | None = None) -> str:
+    """Return the digest of `folder`, and copy it into `copy_to` on the way. Raise if it cannot be a snapshot."""
+    listing = list_folder(folder)
+    check_listing(folder, listing)
+    return digest_entries(hash_entries(folder, listing, copy_to=copy_to))
 
 
-def read_items(root: Path, listing: Listing, *, copy_to: Path | None = None) -> list[Item]:
-    """Hash what is listed, with a thread per core, and write the very bytes that were hashed to `copy_to`.
+def hash_entries(root: Path, listing: Listing, *, copy_to: Path | None = None) -> list[HashedEntry]:
+    """Hash what is listed, and write the very bytes that were hashed to `copy_to`.
 
     A file is read up to its listed size, and no further.
     """
-    items, files = [], []
-    for path, entry in listing.items():
-        if stat.S_ISDIR(entry.mode):
-            items.append(Item(path, FOLDER, NOTHING))
+    entries = []
+    files = []
+    for path, status in listing.items():
+        if stat.S_ISDIR(status.mode):
+            entries.append(HashedEntry(path, FOLDER, EMPTY_SHA256))
             if copy_to:
                 (copy_to / path).mkdir()
-        elif stat.S_ISLNK(entry.mode):
-            target = link_target(root / path)
-            items.append(Item(path, LINK, hashlib.sha256(os.fsencode(target)).hexdigest()))
+        elif stat.S_ISLNK(status.mode):
+            target = read_link(root / path)
+            entries.append(HashedEntry(path, LINK, hashlib.sha256(os.fsencode(target)).hexdigest()))
             if copy_to:
                 (copy_to / path).symlink_to(target)
         else:
-            files.append((entry.size, path))
+            files.append(path)
+    return entries + _hash_files(root, files, listing, copy_to)
 
-    queue = iter(sorted(files, reverse=True))  # largest first, so that the threads end together
+
+def normalize_permissions(st_mode: int) -> int:
+    """Return the permissions that a file has in a snapshot, which keeps only whether it is executable."""
+    return 0o755 if st_mode & stat.S_IXUSR else 0o644
+
+
+def _hash_files(root: Path, paths: list[str], listing: Listing, copy_to: Path | None) -> list[HashedEntry]:
+    """Hash regular files, with a thread for each core."""
+    # Largest first, so that the threads end together.
+    queue = iter(sorted(paths, key=lambda path: listing[path].size, reverse=True))
     stop = threading.Event()
+    entries = []
 
-    def work() -> None:
+    def hash_queued_files() -> None:
         block = memoryview(bytearray(BLOCK_BYTES))
         try:
-            for length, path in queue:
+            for path in queue:
                 if stop.is_set():
                     return
-                mode = file_mode(listing[path].mode)
-                copy = copy_to and copy_to / path
-                items.append(Item(path, mode, _hash(root / path, length, copy, mode, block, stop)))
+                status = listing[path]
+                copy = copy_to / path if copy_to else None
+                mode = EXECUTABLE if status.mode & stat.S_IXUSR else FILE
+                entries.append(HashedEntry(path, mode, _hash_file(root / path, status, copy, block, stop)))
         except BaseException:
             stop.set()
             raise
@@ -82,35 +105,30 @@ def read_items(root: Path, listing: Listing, *, copy_to: Path | None = None) -> 
     threads = min(os.cpu_count() or 1, MAX_THREADS)
     with ThreadPoolExecutor(threads) as pool:
         try:
-            for worker in [pool.submit(work) for _ in range(threads)]:
+            workers = [pool.submit(hash_queued_files) for _ in range(threads)]
+            for worker in workers:
                 worker.result()
         finally:
             stop.set()  # Ctrl-C must not wait for a large file
-    return items
+    return entries
 
 
-def file_mode(st_mode: int) -> str:
-    return EXECUTABLE if st_mode & stat.S_IXUSR else FILE
-
-
-def permissions(mode: str) -> int:
-    return stat.S_IMODE(int(mode, 8))
-
-
-def _hash(
-    file: Path, length: int, copy: Path | None, mode: str, block: memoryview, stop: threading.Event
+def _hash_file(
+    file: Path, status: FileStatus, copy: Path | None, block: memoryview, stop: threading.Event
 ) -> str:
     digest = hashlib.sha256()
+    remaining = status.size
     with ExitStack() as stack:
         # A live store may have put a link or a pipe here since it was listed.
         descriptor = os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         reader = stack.enter_context(os.fdopen(descriptor, "rb", buffering=0))
-        writer = stack.enter_context(copy.open("xb")) if copy else None
-        if writer:
-            os.fchmod(writer.fileno(), permissions(mode))
-        while not stop.is_set() and (size := reader.readinto(block[:length])):
+        writer = None
+        if copy:
+            writer = stack.enter_context(copy.open("xb"))
+            os.fchmod(writer.fileno(), normalize_permissions(status.mode))
+        while not stop.is_set() and (size := reader.readinto(block[:remaining])):
             digest.update(block[:size])
             if writer:
                 writer.write(block[:size])
-            length -= size
+            remaining -= size
     return digest.hexdigest()

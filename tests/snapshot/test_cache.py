@@ -12,7 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 from gatebot.errors import GateError
-from gatebot.snapshot.cache import cache_folder, obtain
+from gatebot.snapshot.cache import obtain_snapshot
+from gatebot.snapshot.cache import cache_folder
 from gatebot.snapshot.digest import folder_digest
 from gatebot.snapshot.download import download
 
@@ -53,14 +54,14 @@ def serve():
         yield start
 
 
-def packed(folder, name=".", compression=""):
+def pack_folder(folder, name=".", compression=""):
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode=f"w:{compression}") as tar:
         tar.add(folder, name)
     return data.getvalue()
 
 
-def crafted(*members):
+def craft_archive(*members):
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w") as tar:
         for name, kind, target in members:
@@ -71,10 +72,10 @@ def crafted(*members):
 
 
 def get(source, digest, token=None, said=None):
-    return obtain(str(source), digest, token=token, progress=([] if said is None else said).append)
+    return obtain_snapshot(str(source), digest, token=token, progress=([] if said is None else said).append)
 
 
-def refusal(*arguments, **options):
+def error_from(*arguments, **options):
     with pytest.raises(GateError) as caught:
         get(*arguments, **options)
     return caught.value
@@ -94,8 +95,8 @@ def test_a_folder_is_copied_and_stays_frozen(store):
 
 
 def test_a_wrong_digest_gives_both_and_caches_nothing(store, serve):
-    for source in (store, serve(packed(store)).url, serve(packed(store, "index")).url):
-        error = refusal(source, WRONG)
+    for source in (store, serve(pack_folder(store)).url, serve(pack_folder(store, "index")).url):
+        error = error_from(source, WRONG)
         assert error.code == "snapshot-mismatch"
         assert WRONG in error.message and folder_digest(store) in error.message
         assert cached() == []
@@ -105,7 +106,7 @@ def test_a_warm_cache_does_not_hide_a_changed_folder(store):
     digest = folder_digest(store)
     get(store, digest)
     (store / "new").touch()
-    assert refusal(store, digest).code == "snapshot-mismatch"
+    assert error_from(store, digest).code == "snapshot-mismatch"
 
 
 @pytest.mark.parametrize("damage", [lambda path: path.write_text("x"), os.mkfifo])
@@ -117,7 +118,7 @@ def test_a_damaged_entry_is_rebuilt(store, damage):
 
 
 def test_concurrent_users_download_once(store, serve):
-    server, digest = serve(packed(store)), folder_digest(store)
+    server, digest = serve(pack_folder(store)), folder_digest(store)
     with ThreadPoolExecutor(4) as pool:
         entries = set(pool.map(lambda _: get(server.url, digest), range(4)))
     assert [folder_digest(entry) for entry in entries] == [digest]
@@ -130,7 +131,7 @@ def test_an_archive_has_its_folders_digest(store, serve, compression, top):
     (store / "hard").hardlink_to(store / "a.txt")
     (store / "untidy").symlink_to("./sub/")
     digest = folder_digest(store)
-    assert folder_digest(get(serve(packed(store, top, compression)).url, digest)) == digest
+    assert folder_digest(get(serve(pack_folder(store, top, compression)).url, digest)) == digest
 
 
 @pytest.mark.parametrize(
@@ -148,28 +149,28 @@ def test_an_archive_has_its_folders_digest(store, serve, compression, top):
 )
 def test_escaping_members_are_refused(serve, tmp_path, members):
     members = [(name.format(tmp=tmp_path), kind, to.format(tmp=tmp_path)) for name, kind, to in members]
-    error = refusal(serve(crafted(*members)).url, WRONG)
+    error = error_from(serve(craft_archive(*members)).url, WRONG)
     assert error.code == "invalid-snapshot" and members[-1][0] in error.message
     assert cached() == list(tmp_path.iterdir()) == []
 
 
 def test_what_is_not_a_whole_archive_is_refused(store, serve):
-    for body in (b"", b"<html>Sign in</html>", packed(store, compression="gz")[:100]):
-        assert refusal(serve(body).url, WRONG).code == "invalid-snapshot"
+    for body in (b"", b"<html>Sign in</html>", pack_folder(store, compression="gz")[:100]):
+        assert error_from(serve(body).url, WRONG).code == "invalid-snapshot"
 
 
 def test_an_archive_must_fit_the_limits(store, serve, monkeypatch):
     (store / "zeros").write_bytes(bytes(2_000_000))
-    url = serve(packed(store, compression="gz")).url
+    url = serve(pack_folder(store, compression="gz")).url
     with monkeypatch.context() as patch:
         patch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=1_000_000))
-        assert refusal(url, WRONG).code == "too-large"
+        assert error_from(url, WRONG).code == "too-large"
     monkeypatch.setattr("gatebot.snapshot.listing.MAX_ENTRIES", 3)
-    assert refusal(url, WRONG).code == "too-large"
+    assert error_from(url, WRONG).code == "too-large"
 
 
 def test_passing_faults_are_retried(store, serve):
-    server = serve(packed(store), 503, "cut", 429, "hang up")
+    server = serve(pack_folder(store), 503, "cut", 429, "hang up")
     assert get(server.url, folder_digest(store)).is_dir()
     assert len(server.seen) == 5
 
@@ -178,14 +179,14 @@ def test_passing_faults_are_retried(store, serve):
 def test_lasting_faults_end_without_showing_secrets(serve, faults, requests):
     server, said = serve(b"", *faults), []
     url = server.url.replace("//", "//user:hush@") + "?signature=hush"
-    error = refusal(url, WRONG, token="hush", said=said)
+    error = error_from(url, WRONG, token="hush", said=said)
     assert (error.code, len(server.seen)) == ("download-failed", requests)
     assert server.url in error.message
     assert "hush" not in "".join(said + traceback.format_exception(error))
 
 
 def test_the_token_stays_with_its_origin(store, serve):
-    other = serve(packed(store))
+    other = serve(pack_folder(store))
     first = serve(b"", "/moved", other.url)
     get(first.url, folder_digest(store), token="secret\n")
     assert (first.seen, other.seen) == (["Bearer secret"] * 2, [None])
@@ -194,7 +195,7 @@ def test_the_token_stays_with_its_origin(store, serve):
 def test_the_token_never_travels_in_clear_text(serve, monkeypatch):
     server = serve(b"")
     monkeypatch.setattr("gatebot.snapshot.download._is_loopback", lambda host: False)
-    assert "clear text" in refusal(server.url, WRONG, token="secret").message
+    assert "clear text" in error_from(server.url, WRONG, token="secret").message
     assert server.seen == []
 
 
@@ -203,7 +204,7 @@ def test_a_proxy_does_not_catch_loopback(store, serve, monkeypatch):
     for name in ("http_proxy", "all_proxy"):
         monkeypatch.setenv(name, proxy.url)
     monkeypatch.setenv("no_proxy", "")
-    assert get(serve(packed(store)).url, folder_digest(store)).is_dir()
+    assert get(serve(pack_folder(store)).url, folder_digest(store)).is_dir()
     assert proxy.seen == []
 
 

@@ -5,7 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatebot.snapshot.digest import Item, folder_digest, listing_digest
+from gatebot.snapshot.digest import HashedEntry
+from gatebot.snapshot.digest import digest_entries
+from gatebot.snapshot.digest import folder_digest
 
 
 def sha(data):
@@ -58,9 +60,9 @@ def test_git_agrees(repo):
     for record in repo.git("ls-tree", "-rtz", "main:data").split("\0")[:-1]:
         mode, kind, blob, path = record.split(maxsplit=3)
         items.append(
-            Item(path, mode, sha(repo.git("cat-file", "-p", blob).encode() if kind == "blob" else b""))
+            HashedEntry(path, mode, sha(repo.git("cat-file", "-p", blob).encode() if kind == "blob" else b""))
         )
-    assert listing_digest(items) == folder_digest(repo.path / "data")
+    assert digest_entries(items) == folder_digest(repo.path / "data")
 
 
 LISTINGS = st.dictionaries(st.text("ab \n0", min_size=1, max_size=3), st.sampled_from(["100644", "120000"]))
@@ -68,9 +70,9 @@ LISTINGS = st.dictionaries(st.text("ab \n0", min_size=1, max_size=3), st.sampled
 
 @given(LISTINGS, LISTINGS)
 def test_only_equal_listings_share_a_digest(one, other):
-    first, second = ([Item(path, mode, sha(b"")) for path, mode in it.items()] for it in (one, other))
-    assert listing_digest(first) == listing_digest(reversed(first))
-    assert (listing_digest(first) == listing_digest(second)) == (one == other)
+    first, second = ([HashedEntry(path, mode, sha(b"")) for path, mode in it.items()] for it in (one, other))
+    assert digest_entries(first) == digest_entries(reversed(first))
+    assert (digest_entries(first) == digest_entries(second)) == (one == other)
 
 
 @pytest.mark.parametrize("target", ["../outside", "../store/a.txt", "{store}/a.txt", "sub/up/.."])

@@ -13,7 +13,7 @@ from gatebot.exam.tasks import FIXTURES, HIDDEN, SOLUTION, TASK_FILE
 from gatebot.git import ABSENT, LINK, SUBMODULE, Entry, Repository
 from gatebot.git.export import expanded, write_files
 from gatebot.model.curation import Task
-from gatebot.snapshot.draft import drafting
+from gatebot.snapshot.atomic_folder import create_folder_atomically
 from gatebot.text import storable
 
 MAX_CHANGED_FILES = 40
@@ -83,7 +83,7 @@ class Draft:
         }
         if storable(check) != check or "\0" in check:  # JSON or a shell cannot carry it
             raise Unfit("unreadable")
-        with drafting(folder) as draft:
+        with create_folder_atomically(folder) as draft:
             for name, entries in self._parts.items():
                 if entries:
                     (draft / name).mkdir()
