@@ -56,7 +56,9 @@ def measure(scratch: Path) -> Iterator[Figure]:
 def _measure_mining(scratch: Path, commits: int) -> MiningCost:
     repository = scratch / f"history-{commits}"
     subprocess.run(["git", "init", "--quiet", "--initial-branch=main", repository], check=True)
-    subprocess.run(["git", "fast-import", "--quiet"], cwd=repository, input=_build_history(commits), check=True)
+    subprocess.run(
+        ["git", "fast-import", "--quiet"], cwd=repository, input=_build_history(commits), check=True
+    )
     words = ("cases", "mine", str(repository), "--out", f"tasks-{commits}", "--json")
     start = time.perf_counter()
     output = command(*FORKED_SMALL, sys.executable, "-c", PRINT_PEAKS, *words, cwd=scratch)()

@@ -11,7 +11,7 @@ from benchmarks.harness import GATEBOT, Figure, command, fastest
 from gatebot.files import MIB
 
 SNAPSHOT = (*GATEBOT, "replica", "snapshot", "store", "copy")
-# Prints the peak memory of a command. It needs a small parent: a child's peak starts from that of the process that forked it.
+# Prints the peak memory of a command. It needs a small parent, since a child's peak starts from its parent's.
 PRINT_PEAK = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)

@@ -1,11 +1,9 @@
 """`gatebot cases`: grow the exam."""
 
 import contextlib
-import shlex
-from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
 import click
 
@@ -13,13 +11,14 @@ from gatebot.cli import options
 from gatebot.cli.options import read_time
 from gatebot.cli.output import Group, finish
 from gatebot.errors import GateError
-from gatebot.text import counted, first_few, printable
-
-if TYPE_CHECKING:
-    from gatebot.model.curation import Panel
+from gatebot.text import counted
 
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
-suite_name = click.option("--suite", metavar="NAME", help="Needed if several suites have cases.")
+suite_option = click.option("--suite", metavar="NAME", help="Needed if several suites have cases.")
+
+
+def _read_optional_time(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
+    return None if text is None else read_time(context, option, text)
 
 
 @click.group(cls=Group)
@@ -36,7 +35,7 @@ def cases() -> None:
 @click.option(
     "--side", type=click.Choice(["visible", "holdout"]), default="visible", help="Where new cases go."
 )
-@suite_name
+@suite_option
 def add(
     files: tuple[Path, ...],
     judges: tuple[str, ...],
@@ -52,38 +51,21 @@ def add(
     """
     from gatebot.curation.aliases import Aliases
     from gatebot.curation.checkout import Checkout
-    from gatebot.curation.intake import add_records, cases_file
-    from gatebot.curation.records import read_records
+    from gatebot.curation.intake import add_records, collect_records
+    from gatebot.curation.views import describe_intake
 
-    checkout, local = Checkout(Path.cwd(), suite), Aliases(aliases)
-    cases_file(checkout)
-    if not (listed := {judge.casefold() for judge in judges or checkout.config.protect.approvers}):
-        raise GateError("usage", "No judge is listed.", "Name each with --judge, or in `protect.approvers`.")
-    records = [record for file in files for record in read_records(file, checkout.suite, local)]
-    judged_records = [record for record in records if record.provenance.judge.casefold() in listed]
-    done = add_records(checkout, judged_records, side)
-    lines = [
-        f"Read {counted(len(records), 'record')}: {done.new_records:,} new.",
-        f"Cases: {done.added:,} added, {done.updated:,} updated, {done.withdrawn:,} withdrawn.",
-        f"Commit {', '.join(done.written)}." if done.written else "No file changed.",
-    ]
-    if done.unmatched:
-        lines.insert(
-            2,
-            f"No case matches {counted(done.unmatched, 'rejection')}. To withdraw one, give the same --alias.",
-        )
-    if ignored := len(records) - len(judged_records):
-        others = sorted({r.provenance.judge for r in records} - {r.provenance.judge for r in judged_records})
-        lines.insert(
-            1, f"Ignored {counted(ignored, 'record')} from judges who are not listed: {first_few(others)}."
-        )
-    finish("\n".join(lines), {"records": len(records), "ignored": ignored, **done._asdict()})
+    checkout = Checkout(Path.cwd(), suite)
+    records = collect_records(checkout, files, judges, Aliases(aliases))
+    result = add_records(checkout, records.listed, side)
+    ignored = len(records.ignored)
+    fields = {"records": len(records.listed) + ignored, "ignored": ignored, **result._asdict()}
+    finish(describe_intake(records, result), fields)
 
 
 @cases.command()
 @click.argument("folder", required=False, type=EXISTING_FOLDER)
 @click.option("--holdout-ids", is_flag=True, help="Name invalid holdout cases too. Keep them from the agent.")
-@suite_name
+@suite_option
 def validate(folder: Path | None, holdout_ids: bool, suite: str | None) -> None:
     """Check a suite's cases, or the task or tasks in FOLDER on their own. Exits 1 if one is invalid.
 
@@ -97,17 +79,17 @@ def validate(folder: Path | None, holdout_ids: bool, suite: str | None) -> None:
     """
     from gatebot.curation import validation
     from gatebot.curation.checkout import Checkout, on_its_own
+    from gatebot.curation.views import describe_validation
 
     if folder and suite:
         raise GateError("usage", "A folder is checked on its own.", "Give FOLDER or --suite, not both.")
-    with on_its_own(folder) if folder else contextlib.nullcontext(Checkout(Path.cwd(), suite)) as checkout:
-        total, invalid, unread, reasons = validation.validate(checkout, _announce, holdout_ids=holdout_ids)
-    text = f"{total - invalid:,} of {counted(total, 'case')} valid."
-    if checkout.suite.holdout:
-        text += " The sealed holdout was not read."
-    if unread:
-        text += f' The gate refuses the {counted(unread, "task")} still marked "needs_review".'
-    finish(text, {"cases": total, "invalid": invalid, "needs_review": unread}, reasons)
+    opened = on_its_own(folder) if folder else contextlib.nullcontext(Checkout(Path.cwd(), suite))
+    with opened as checkout:
+        total, invalid, unreviewed, reasons = validation.validate(
+            checkout, _announce, holdout_ids=holdout_ids
+        )
+    text = describe_validation(total, invalid, unreviewed, sealed=bool(checkout.suite.holdout))
+    finish(text, {"cases": total, "invalid": invalid, "needs_review": unreviewed}, reasons)
 
 
 @cases.command()
@@ -115,10 +97,10 @@ def validate(folder: Path | None, holdout_ids: bool, suite: str | None) -> None:
 @click.option(
     "--at",
     metavar="TIME",
-    callback=lambda context, option, text: None if text is None else read_time(context, option, text),
+    callback=_read_optional_time,
     help="The cut, in ISO 8601. Now by default.",
 )
-@suite_name
+@suite_option
 def freeze(size: int | None, at: datetime | None, suite: str | None) -> None:
     """Record a panel's cut, and freeze the panel once it is full. Exits 1 until then.
 
@@ -127,26 +109,23 @@ def freeze(size: int | None, at: datetime | None, suite: str | None) -> None:
       gatebot cases freeze --size 30
     """
     from gatebot.curation.checkout import Checkout
-    from gatebot.curation.panel import advance, members_path
-    from gatebot.model.base import Reason
+    from gatebot.curation.panel import advance_panel, locate_members
+    from gatebot.curation.views import describe_panel_progress
 
     checkout = Checkout(Path.cwd(), suite)
-    panel, admitted, left_out = advance(checkout, size, at, _announce)
-    members, reasons = members_path(checkout), []
-    lines = [_described(panel), *([f"Left out: {_tally(left_out)}."] if left_out else [])]
-    commit = f"Commit {checkout.shown(members.parent)}"
-    if panel.population:
-        lines.append(f'{commit}. To run it, give a suite `cases = "{checkout.shown(members)}"`.')
-    else:
-        message = f"The panel has {admitted:,} of its {counted(panel.size, 'case')}."
-        advice = f"{commit}, and run this again when more have arrived."
-        reasons = [Reason(code="panel-incomplete", message=message, advice=advice)]
-    fields = {"panel": panel.model_dump(mode="json"), "admitted": admitted, "left_out": left_out}
-    finish("\n".join(lines), fields, reasons)
+    progress = advance_panel(checkout, size, at, _announce)
+    members = locate_members(checkout)
+    text, reasons = describe_panel_progress(progress, checkout.shown(members.parent), checkout.shown(members))
+    fields = {
+        "panel": progress.panel.model_dump(mode="json"),
+        "admitted": progress.admitted,
+        "left_out": progress.left_out,
+    }
+    finish(text, fields, reasons)
 
 
 @cases.command()
-@suite_name
+@suite_option
 def show(suite: str | None) -> None:
     """Count the cases by split and by source. It names none.
 
@@ -155,31 +134,14 @@ def show(suite: str | None) -> None:
       gatebot cases show --suite search
     """
     from gatebot.curation.checkout import Checkout
+    from gatebot.curation.counts import count_cases
     from gatebot.curation.panel import read_panel
-    from gatebot.curation.provenance import origins_of, source_counts
+    from gatebot.curation.views import build_counts_json, describe_counts
 
     checkout = Checkout(Path.cwd(), suite)
-    visible, holdout = checkout.sides()
-    origins, total = origins_of(checkout, [*visible, *holdout]), len(visible) + len(holdout)
-    sources, known, panel = source_counts(origins.values()), len(origins), read_panel(checkout)
-    sealed = bool(checkout.suite.holdout)
-    held = "and a sealed holdout that is not judged_records" if sealed else f"{len(holdout):,} in the holdout"
-    lines = [
-        f"Suite {checkout.name}: {counted(total, 'case')}, {len(visible):,} visible, {held}",
-        *(f"  From {printable(source, 80)}: {number:,}" for source, number in sources.items()),
-        f"  Of unknown provenance: {total - known:,}",
-        f"Provenance coverage: at least {100 * known // total}%",
-        *([_described(panel)] if panel else []),
-    ]
-    fields = {
-        "suite": checkout.name,
-        "cases": total,
-        "split": {"visible": len(visible), "holdout": None if sealed else len(holdout)},
-        "sources": sources,
-        "provenance": {"known": known, "unknown": total - known, "coverage_at_least": known / total},
-        "panel": panel.model_dump(mode="json") if panel else None,
-    }
-    finish("\n".join(lines), fields)
+    counts = count_cases(checkout)
+    panel = read_panel(checkout)
+    finish(describe_counts(checkout.name, counts, panel), build_counts_json(checkout.name, counts, panel))
 
 
 @cases.command()
@@ -194,43 +156,26 @@ def mine(repo: Path, out: Path, log: Path | None) -> None:
       gatebot cases mine . --out ../mined
     """
     from gatebot.curation.mining.episodes import read_episodes
-    from gatebot.curation.mining.miner import Miner
+    from gatebot.curation.mining.miner import TaskMiner
+    from gatebot.curation.views import describe_mining
     from gatebot.model.base import Reason
 
-    miner = Miner(repo, out)
-    fields: dict[str, Any]
+    miner = TaskMiner(repo, out)
     if log:
         try:
             episodes = read_episodes(log)
         except GateError as error:
             finish("Episodes: unavailable.", {"episodes": None, "tasks": None}, [Reason.of(error)])
-        miner.from_episodes(episodes)
-        found, fields = counted(len(episodes), "episode"), {"episodes": len(episodes)}
+        miner.mine_episodes(episodes)
+        found = counted(len(episodes), "episode")
+        found_fields = {"episodes": len(episodes)}
     else:
-        commits = miner.from_history()
-        found, fields = f"{counted(commits, 'commit')} on topic", {"commits": commits}
-    lines = [f"Found {found}. Wrote {counted(miner.written, 'task')}."]
-    lines += [f"Skipped: {_tally(miner.skipped)}."] if miner.skipped else []
-    lines += ["This clone is shallow, so older history was not read."] if miner.shallow else []
-    if miner.written:
-        lines.append(
-            f"Review each, and try them with `gatebot cases validate {printable(shlex.quote(str(out)))}`."
-        )
-    finish(
-        "\n".join(lines),
-        fields | {"tasks": miner.written, "skipped": miner.skipped, "shallow": miner.shallow},
-    )
+        commits = miner.mine_history()
+        found = f"{counted(commits, 'commit')} on topic"
+        found_fields = {"commits": commits}
+    fields = {**found_fields, "tasks": miner.written, "skipped": miner.skipped, "shallow": miner.shallow}
+    finish(describe_mining(miner, found, out), fields)
 
 
 def _announce(activity: str) -> None:
     click.echo(f"gatebot: {activity}", err=True)
-
-
-def _tally(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{number:,} {cause.replace('_', ' ')}" for cause, number in sorted(counts.items()))
-
-
-def _described(panel: "Panel") -> str:
-    state = f"frozen as {panel.population}" if panel.population else "not frozen yet"
-    late = f" (declared later, at {panel.declared_at:%FT%TZ})" if panel.declared_at > panel.cut else ""
-    return f"Panel: {counted(panel.size, 'case')} after {panel.cut:%FT%TZ}{late}, {state}."

@@ -2,17 +2,12 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import click
 
 from gatebot.cli import options
 from gatebot.cli.output import Group, finish
 from gatebot.errors import GateError
-from gatebot.text import counted, first_few, printable
-
-if TYPE_CHECKING:
-    from gatebot.exam.rotation import State
 
 
 @click.group(cls=Group)
@@ -30,22 +25,17 @@ def show(file: Path | None, holdout_ids: bool) -> None:
     Example:
       gatebot split show --file evals/split.json
     """
-    from gatebot.exam.rotation import read_state
-    from gatebot.exam.split import ids_on
+    from gatebot.exam.rotation import read_split_state
+    from gatebot.exam.split_view import describe_split
 
-    lines, splits = [], []
-    for path in [file] if file else _configured():
-        state = read_state(path)
-        summary, fields = _described(path, state)
-        fields["visible_ids"] = ids_on(state.split, "visible")
-        lines += [*summary, f"  Visible: {first_few(fields['visible_ids'], 20) or 'none'}"]
-        if holdout_ids:
-            fields["holdout_ids"] = ids_on(state.split, "holdout")
-            lines.append(f"  Holdout: {first_few(fields['holdout_ids'], fields['holdout']) or 'none'}")
-        if state.unfinished():
-            lines.append("  Its last rotation was interrupted. Repeat that command to finish it.")
+    paths = [file] if file else _find_configured_splits()
+    texts = []
+    splits = []
+    for path in paths:
+        text, fields = describe_split(path, read_split_state(path), holdout_ids=holdout_ids)
+        texts.append(text)
         splits.append(fields)
-    finish("\n".join(lines), {"splits": splits})
+    finish("\n".join(texts), {"splits": splits})
 
 
 @split.command()
@@ -64,46 +54,24 @@ def rotate(file: Path, n: int, seed: str, date: datetime | None) -> None:
     Example:
       gatebot split rotate --file evals/split.json --count 10 --seed monthly
     """
-    from gatebot.exam import rotation
-    from gatebot.model.config import SPLIT_HISTORY
+    from gatebot.exam.rotation import rotate_split
+    from gatebot.exam.split_view import describe_rotation
 
-    state, finished = rotation.rotate(file, n, seed, (date or datetime.now(UTC)).date().isoformat())
-    summary, fields = _described(file, state)
-    lines = [f"Finished the interrupted rotation of {printable(finished.date)}."] if finished else []
-    lines += [f"Swapped {counted(n, 'case')} from each side.", *summary]
-    lines.append(f"Commit it with {SPLIT_HISTORY}. A suite that has a calibration needs a new one.")
-    finish("\n".join(lines), fields | {"swapped": n, "recovered": bool(finished)})
+    day = (date or datetime.now(UTC)).date()
+    state, recovered = rotate_split(file, n, seed, day.isoformat())
+    text, fields = describe_rotation(file, state, n, recovered)
+    finish(text, fields)
 
 
-def _described(file: Path, state: "State") -> tuple[list[str], dict[str, Any]]:
-    from gatebot.exam.split import fingerprint, ids_on
-
-    fields: dict[str, Any] = {
-        "file": printable(str(file)),
-        "fingerprint": fingerprint(state.split),
-        "visible": len(ids_on(state.split, "visible")),
-        "holdout": len(ids_on(state.split, "holdout")),
-        "rotations": len(state.history),
-        "once_visible": state.once_visible(),
-        "interrupted": bool(state.unfinished()),
-    }
-    lines = [
-        "Split {file}: {visible:,} visible, {holdout:,} in the holdout".format_map(fields),
-        "  Fingerprint: {fingerprint}".format_map(fields),
-        "  Rotations: {rotations:,}. Holdout cases that were ever visible: {once_visible:,}".format_map(
-            fields
-        ),
-    ]
-    return lines, fields
-
-
-def _configured() -> list[Path]:
+def _find_configured_splits() -> list[Path]:
+    """Return each split file that HEAD's suites name, once."""
     from gatebot.git import Repository
     from gatebot.protect.policy import load_policy
 
     repository = Repository.open(Path.cwd())
     policy = load_policy(repository, repository.resolve("HEAD"))
-    paths = [suite.split for suite in policy.config.suites.values() if suite.split] if policy else []
+    suites = policy.config.suites if policy else {}
+    paths = [suite.split for suite in suites.values() if suite.split]
     if not paths:
         raise GateError("usage", "No suite in HEAD has a `split`.", "Name a split file with --file.")
     return [repository.root / path for path in dict.fromkeys(paths)]

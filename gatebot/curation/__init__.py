@@ -1,1 +1,1 @@
-"""Growing the exam: cases from reviewed records, panels, and tasks mined from history."""
+"""Grows the exam: cases from reviewed records, panels, and tasks mined from history."""

@@ -1,4 +1,4 @@
-"""Replacing production's ids with local ones."""
+"""Replaces production's ids with local ones."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,49 +10,72 @@ from gatebot.files import decode, read_bytes
 from gatebot.text import printable
 
 ID_KEY = re.compile(r"(^|_)id$|Id$|ID$")
-WORD_START, WORD_END = re.compile(r"(?<![\w-])"), re.compile(r"(?![\w-])")
+WORD_START = re.compile(r"(?<![\w-])")
+WORD_END = re.compile(r"(?![\w-])")
 
 
 class Aliases:
+    """The replacements that `--alias` asks for. Each argument is OLD=NEW, or a file of such lines."""
+
     def __init__(self, arguments: Sequence[str] = ()) -> None:
-        """Each argument is OLD=NEW, or a file of such lines."""
-        self._local: dict[str, str] = {}
-        for where, pair in _pairs(arguments):
+        self._local_ids: dict[str, str] = {}
+        for where, pair in _read_pairs(arguments):
             old, _, new = (part.strip() for part in pair.partition("="))
             if not (old and new):
                 raise GateError("usage", f"{where} is not OLD=NEW.")
-            if self._local.setdefault(old, new) != new:
+            if self._local_ids.get(old, new) != new:
                 raise GateError("usage", f"{where} gives {printable(old, 80)} a second alias.")
-        self._lengths = sorted(set(map(len, self._local)), reverse=True)
+            self._local_ids[old] = new
+        self._lengths = sorted({len(old) for old in self._local_ids}, reverse=True)
 
     def apply(self, value: Any, *, may_be_id: bool = True) -> Any:
+        """Return a JSON value with its ids replaced. A whole number counts as an id only if `may_be_id`."""
         if isinstance(value, str):
-            return self._in_text(value) if self._local else value
+            return self._replace_in_text(value)
         if isinstance(value, list):
             return [self.apply(item) for item in value]
         if isinstance(value, dict):
-            # A number under any other key is a grade or a cost.
-            changed = {
-                self.apply(key): self.apply(item, may_be_id=bool(ID_KEY.search(key)))
-                for key, item in value.items()
-            }
-            if len(changed) < len(value):
-                raise ValueError("--alias turns two keys of one object into the same key.")
-            return changed
-        return self._local.get(str(value), value) if may_be_id and type(value) is int else value
+            return self._replace_in_object(value)
+        if may_be_id and type(value) is int:
+            return self._local_ids.get(str(value), value)
+        return value
 
-    def _in_text(self, text: str) -> str:
-        """In one sweep, so that an alias is never replaced in its turn, and as quickly for a million as for one."""
-        pieces, done = [], 0
-        for start in (found.start() for found in WORD_START.finditer(text)):
-            for end in (start + length for length in self._lengths if start + length <= len(text)):
-                if start >= done and text[start:end] in self._local and WORD_END.match(text, end):
-                    pieces += [text[done:start], self._local[text[start:end]]]
-                    done = end
-        return "".join(pieces) + text[done:]
+    def _replace_in_object(self, original: dict[str, Any]) -> dict[str, Any]:
+        replaced = {}
+        for key, item in original.items():
+            names_an_id = bool(ID_KEY.search(key))  # a number under any other key is a grade or a cost
+            replaced[self.apply(key)] = self.apply(item, may_be_id=names_an_id)
+        if len(replaced) < len(original):
+            raise ValueError("--alias turns two keys of one object into the same key.")
+        return replaced
+
+    def _replace_in_text(self, text: str) -> str:
+        """Replace whole words in one pass, so that an alias is never replaced in its turn."""
+        if not self._local_ids:
+            return text
+        pieces = []
+        copied_to = 0
+        for word in WORD_START.finditer(text):
+            start = word.start()
+            if start < copied_to:
+                continue
+            old = self._find_longest_id(text, start)
+            if old:
+                pieces += [text[copied_to:start], self._local_ids[old]]
+                copied_to = start + len(old)
+        return "".join(pieces) + text[copied_to:]
+
+    def _find_longest_id(self, text: str, start: int) -> str | None:
+        # One look-up for each length, which is as quick for a million aliases as for one.
+        for length in self._lengths:
+            end = start + length
+            if end <= len(text) and text[start:end] in self._local_ids and WORD_END.match(text, end):
+                return text[start:end]
+        return None
 
 
-def _pairs(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
+def _read_pairs(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Yield where each OLD=NEW was given, and its text."""
     for argument in arguments:
         if "=" in argument:
             yield f"--alias {printable(argument, 80)}", argument
@@ -60,6 +83,7 @@ def _pairs(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
         name = printable(argument)
         if not (argument and Path(argument).exists()):
             raise GateError("usage", f"--alias {name} is neither OLD=NEW nor a file.")
-        for number, line in enumerate(decode(read_bytes(Path(argument)), name).splitlines(), 1):
+        text = decode(read_bytes(Path(argument)), name)
+        for number, line in enumerate(text.splitlines(), 1):
             if line.strip():
                 yield f"{name}, line {number},", line

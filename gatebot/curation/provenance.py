@@ -1,74 +1,96 @@
-"""Where cases came from. It is kept beside them, so that one more source changes no case's digest."""
+"""Tracks where cases came from. That is kept beside them, so that one more source changes no case's digest."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
 from gatebot.curation.checkout import PROVENANCE, Checkout
-from gatebot.curation.records import as_reviewed
+from gatebot.curation.records import build_reviewed_case
 from gatebot.errors import GateError
-from gatebot.files import read_bytes
+from gatebot.files import read_bytes, write_atomically
 from gatebot.jsonl import read_objects
 from gatebot.model.case import Case
 from gatebot.model.curation import Provenance, StatedOrigin
 from gatebot.model.parse import parse_document
 
+ReviewsByCase = dict[str, list[Provenance]]
+"""Each case's reviews, oldest first. The last one counts."""
 
-class Origin(NamedTuple):
+
+class CaseOrigin(NamedTuple):
+    """Where a case came from, and when, if that is known."""
+
     sources: set[str]
     created_at: datetime | None
 
 
 def read_provenance(checkout: Checkout) -> list[Provenance]:
+    """Return the entries of the suite's provenance file, which need not exist."""
     path = checkout.beside_cases(PROVENANCE)
+    if not path.exists():
+        return []
     name = checkout.shown(path)
-    rows = read_objects(read_bytes(path) if path.exists() else b"", name, "invalid-document")
+    rows = read_objects(read_bytes(path), name, "invalid-document")
     try:
-        return [parse_document(Provenance, json.dumps(row).encode(), f"{name}, line {n}") for n, row in rows]
+        return [
+            parse_document(Provenance, json.dumps(row).encode(), f"{name}, line {number}")
+            for number, row in rows
+        ]
     except GateError as error:
         raise GateError(error.code, error.message, error.advice or "Restore it from git.") from error
 
 
-def by_case(entries: Iterable[Provenance]) -> dict[str, list[Provenance]]:
-    """Each case's reviews. The one that counts is last."""
+def write_provenance(path: Path, reviews: ReviewsByCase) -> None:
+    """Replace a provenance file."""
+    lines = []
+    for entries in reviews.values():
+        lines += [json.dumps(entry.model_dump(mode="json"), sort_keys=True) + "\n" for entry in entries]
+    write_atomically(path.resolve(), "".join(lines))
+
+
+def group_reviews(entries: Iterable[Provenance]) -> ReviewsByCase:
+    """Group reviews by case, in an order that does not depend on the order in which they came."""
     reviews = defaultdict(list)
     for entry in sorted(entries, key=lambda entry: (entry.case, entry.judged_at, entry.source, entry.key)):
         reviews[entry.case].append(entry)
     return dict(reviews)
 
 
-def origins_of(checkout: Checkout, cases: Sequence[Case]) -> dict[str, Origin]:
-    """For the cases whose origin is known. One that was edited since its review is not among them."""
+def find_origins(checkout: Checkout, cases: Sequence[Case]) -> dict[str, CaseOrigin]:
+    """Return the origins that are known, by case id. A case that was edited since its review has none."""
     if checkout.suite.grader == "checks":
-        found = {case.id: _stated(checkout.task_file(case)) for case in cases}
+        origins = {case.id: _parse_stated_origin(checkout.task_file(case)) for case in cases}
     else:
-        known = by_case(read_provenance(checkout))
-        found = {case.id: _origin(case, known) for case in cases}
-    return {case: origin for case, origin in found.items() if origin}
+        reviews = group_reviews(read_provenance(checkout))
+        origins = {case.id: _find_origin(case, reviews) for case in cases}
+    return {case_id: origin for case_id, origin in origins.items() if origin}
 
 
-def source_counts(origins: Iterable[Origin]) -> dict[str, int]:
-    return dict(sorted(Counter(source for origin in origins for source in origin.sources).items()))
-
-
-def _origin(case: Case, known: Mapping[str, list[Provenance]]) -> Origin | None:
-    twin = case if case.id in known or not known else as_reviewed(case.fields)
-    if not (reviews := known.get(twin.id)):
-        return _stated(case.fields)
-    if reviews[-1].digest != twin.digest:
+def _find_origin(case: Case, reviews: ReviewsByCase) -> CaseOrigin | None:
+    if not reviews:
+        return _parse_stated_origin(case.fields)
+    # A hand-written case has an id of its own, but a record may have reviewed the same input.
+    is_hand_written = case.id not in reviews
+    reviewed = build_reviewed_case(case.fields) if is_hand_written else case
+    entries = reviews.get(reviewed.id)
+    if not entries:
+        return _parse_stated_origin(case.fields)
+    if entries[-1].digest != reviewed.digest:
         return None
-    sources = {review.source for review in reviews if review.decision == "accepted"}
-    # A hand-written case may be older than every review of it.
-    return Origin(sources, min(r.created_at or r.judged_at for r in reviews) if twin is case else None)
+    sources = {entry.source for entry in entries if entry.decision == "accepted"}
+    if is_hand_written:
+        return CaseOrigin(sources, None)  # it may be older than every review of it
+    return CaseOrigin(sources, min(entry.created_at or entry.judged_at for entry in entries))
 
 
-def _stated(fields: Mapping[str, Any]) -> Origin | None:
+def _parse_stated_origin(fields: Mapping[str, Any]) -> CaseOrigin | None:
     try:
         stated = StatedOrigin.model_validate(fields.get("provenance"))
     except ValidationError:
         return None
-    return Origin({stated.source}, stated.created_at)
+    return CaseOrigin({stated.source}, stated.created_at)

@@ -1,4 +1,4 @@
-"""Reading reviewed records, and making a case of each."""
+"""Reads reviewed records, and makes a case of each."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from gatebot.curation.aliases import Aliases
-from gatebot.errors import GateError
+from gatebot.errors import ContentError, FileError
 from gatebot.exam.cases import parse_cases
 from gatebot.files import read_bytes
 from gatebot.graders.table import grader_of
@@ -24,59 +24,73 @@ from gatebot.text import printable
 CLOCK_SKEW = timedelta(minutes=5)
 
 
-class Judged(NamedTuple):
-    where: str
+class ReviewedRecord(NamedTuple):
+    """A record, as the entry for the provenance file and the case that it makes."""
+
+    where: str  # its file and line
     provenance: Provenance
     case: Case | None  # a rejection has none
 
 
-def opaque_id(value: Any) -> str:
-    """Equal inputs get one id, which says nothing of where they came from."""
-    return digest_bytes(json.dumps(value, sort_keys=True).encode()).removeprefix("sha256:")[:16]
-
-
-def as_reviewed(fields: Mapping[str, Any]) -> Case:
-    """The case that a record with this input and these labels makes."""
-    (case,) = parse_cases(json.dumps({**fields, "id": opaque_id(fields.get("input"))}).encode(), "it")
-    return case
-
-
-def line_of(case: Case) -> bytes:
-    """The same bytes, in whatever order a record had its keys."""
-    ordered = json.loads(json.dumps(case.fields, sort_keys=True))
-    return json.dumps({"id": None, "input": None} | ordered, ensure_ascii=False).encode() + b"\n"
-
-
-def read_records(file: Path, suite: Suite, aliases: Aliases) -> Iterator[Judged]:
-    name, latest = printable(str(file)), datetime.now(UTC) + CLOCK_SKEW
+def read_records(file: Path, suite: Suite, aliases: Aliases) -> Iterator[ReviewedRecord]:
+    """Yield each record of a file. Raise at the first one that is invalid, or that the grader cannot use."""
+    name = printable(str(file))
+    latest_allowed = datetime.now(UTC) + CLOCK_SKEW
     for number, row in read_objects(read_bytes(file), name, "invalid-record"):
         where = f"{name}, line {number}"
         try:
             record = Record.model_validate(row)
-            if record.judged_at > latest:  # it would outrank every correction
+            if record.judged_at > latest_allowed:  # it would outrank every correction
                 raise ValueError("`judged_at` is in the future.")
-            case = _case_of(record, suite, aliases)
+            case = _build_checked_case(record, suite, aliases)
+        except ValidationError as error:
+            raise _record_error(where, explain(error, Record)) from error
         except ValueError as error:
-            cause = explain(error, Record) if isinstance(error, ValidationError) else str(error)
-            raise GateError(
-                "invalid-record", f"{where}: {cause}", "Nothing was added. docs/cases.md shows a record."
-            ) from error
-        accepted = record.decision == "accepted"
+            raise _record_error(where, str(error)) from error
+        # These two name the record's line in place of the case, which may be held out.
+        except ContentError as error:
+            raise _record_error(where, error.detail) from error
+        except FileError as error:
+            raise _record_error(where, f"it {error.problem}.") from error
+
         review = {key: getattr(record, key) for key in Review.model_fields}
-        provenance = Provenance(**review, case=case.id, digest=case.digest if accepted else None)
-        yield Judged(where, provenance, case if accepted else None)
+        if record.decision == "accepted":
+            yield ReviewedRecord(where, Provenance(**review, case=case.id, digest=case.digest), case)
+        else:
+            yield ReviewedRecord(where, Provenance(**review, case=case.id, digest=None), None)
 
 
-def _case_of(record: Record, suite: Suite, aliases: Aliases) -> Case:
-    question = aliases.apply(record.input)
-    labels = {
-        key: aliases.apply(value, may_be_id=key == "expected") for key, value in record.judgment.items()
-    }
-    try:
-        case = as_reviewed({"input": question} | labels)
-        if record.decision == "accepted" and (grader := grader_of(suite)):
-            grader.check(case)
-    except GateError as error:  # the record's line says enough, and the case may be held out
-        cause = error.message.removeprefix(f"Case {opaque_id(question)}: ").replace("it, line 1,", "it")
-        raise ValueError(cause) from error
+def compute_opaque_id(value: Any) -> str:
+    """Return an id that is the same for equal values, and says nothing of where they came from."""
+    digest = digest_bytes(json.dumps(value, sort_keys=True).encode())
+    return digest.removeprefix("sha256:")[:16]
+
+
+def build_reviewed_case(fields: Mapping[str, Any]) -> Case:
+    """Return the case that a record with this input and these labels makes."""
+    row = {**fields, "id": compute_opaque_id(fields.get("input"))}
+    (case,) = parse_cases(json.dumps(row).encode(), "The case")
     return case
+
+
+def format_case_line(case: Case) -> bytes:
+    """Return a line for a cases file: the id, the input, and then the other keys, sorted at every depth."""
+    ordered = {"id": None, "input": None}
+    ordered.update(json.loads(json.dumps(case.fields, sort_keys=True)))
+    return json.dumps(ordered, ensure_ascii=False).encode() + b"\n"
+
+
+def _build_checked_case(record: Record, suite: Suite, aliases: Aliases) -> Case:
+    fields = {"input": aliases.apply(record.input)}
+    for key, label in record.judgment.items():
+        fields[key] = aliases.apply(label, may_be_id=key == "expected")
+    case = build_reviewed_case(fields)
+    if record.decision == "accepted":
+        grader = grader_of(suite)
+        if grader:
+            grader.check(case)
+    return case
+
+
+def _record_error(where: str, detail: str) -> ContentError:
+    return ContentError("invalid-record", where, detail, "Nothing was added. docs/cases.md shows a record.")

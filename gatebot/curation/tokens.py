@@ -1,4 +1,4 @@
-"""Literals, constants, flags and assertions, as most languages spell them."""
+"""Finds literals, constants, flags and assertions, as most languages spell them."""
 
 import re
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+FLAG = re.compile(r"(?<![\w-])--[a-zA-Z][\w-]+")
 COMMONPLACE = {"0", "1", "2", "0.0", "1.0", "true", "false", "utf-8", "__main__"}
 ASSERTION = re.compile(
     r"(?<![a-z])(assert|expect|should|refute|require\.|want\b)|\bt\.(is|equal|deepEqual)|^\s*(\[\[?|test) ",
@@ -18,21 +19,23 @@ ASSERTION = re.compile(
 )
 
 
-def tokens(line: str) -> Iterator[str]:
-    for found in TOKEN.finditer(line):
-        if token := found[found.lastgroup or 0].strip():
+def find_tokens(line: str) -> Iterator[str]:
+    """Yield the strings, numbers, truth values, constants and flags in a line of code."""
+    for match in TOKEN.finditer(line):
+        token = match[match.lastgroup or 0].strip()
+        if token:
             yield token
-        if found.lastgroup in ("double", "single"):  # a flag inside a command line
-            yield from re.findall(r"(?<![\w-])--[a-zA-Z][\w-]+", token)
+        if match.lastgroup in ("double", "single"):  # a string may be a command line
+            yield from FLAG.findall(token)
 
 
-def is_telling(token: str) -> bool:
-    """Whether finding it in two places says anything."""
+def is_distinctive(token: str) -> bool:
+    """Return whether finding `token` in two places is more than chance."""
     return token.lower() not in COMMONPLACE and bool(re.search(r"\w\W*\w|\d", token))
 
 
-def as_word(text: str, *, prose: bool = False) -> re.Pattern[str]:
-    """Matches `text` where it is no part of a longer word, flag or number.
+def compile_word_pattern(text: str, *, prose: bool = False) -> re.Pattern[str]:
+    """Return a pattern that matches `text` where it is no part of a longer word, flag or number.
 
     In `prose`, letter case is free, and a number may have a unit, as in "45s".
     """
@@ -40,9 +43,13 @@ def as_word(text: str, *, prose: bool = False) -> re.Pattern[str]:
     after = r"(?![\w-]|\.\d)" if text[-1:].isalnum() else ""
     if prose and re.fullmatch(r"[\d.]+", text):
         after = r"(?!\.?\d)"
-    return re.compile(before + r"\s+".join(map(re.escape, text.split())) + after, re.IGNORECASE * prose)
+    words = r"\s+".join(re.escape(word) for word in text.split())
+    return re.compile(before + words + after, re.IGNORECASE if prose else re.NOFLAG)
 
 
 def mentions(text: str, phrase: str) -> bool:
+    """Return whether `text` contains `phrase` as whole words, however they are spaced."""
     words = phrase.split()
-    return bool(words) and all(word in text for word in words) and bool(as_word(phrase).search(text))
+    if not words or not all(word in text for word in words):  # far quicker than compiling a pattern
+        return False
+    return bool(compile_word_pattern(phrase).search(text))

@@ -1,4 +1,4 @@
-"""Swapping cases between the sides of a split file, with a history beside it. No error names a case."""
+"""Swaps cases between the sides of a split file, and keeps a history beside it. No error names a case."""
 
 import contextlib
 import fcntl
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from gatebot.errors import GateError
+from gatebot.errors import FileError, GateError
 from gatebot.exam.split import Side, Split, fingerprint, ids_on, parse_split
 from gatebot.files import read_bytes, write_atomically
 from gatebot.jsonl import read_objects
@@ -23,7 +23,7 @@ OTHER_SIDE: dict[Side, Side] = {"visible": "holdout", "holdout": "visible"}
 
 
 class Rotation(Model):
-    """One line of the history."""
+    """One line of the history. `before` and `after` are fingerprints of the split."""
 
     seed: str
     date: str
@@ -32,63 +32,99 @@ class Rotation(Model):
     after: str
     moved_from: dict[Side, list[str]]
 
-    def moved(self) -> set[str]:
+    def list_moved(self) -> set[str]:
+        """Return the ids of the cases that changed sides."""
         return {case for cases in self.moved_from.values() for case in cases}
 
 
-class State(NamedTuple):
+class SplitState(NamedTuple):
+    """A split, and the rotations that it has been through."""
+
     split: Split
     history: list[Rotation]
 
-    def unfinished(self) -> Rotation | None:
-        """The last rotation, if it reached the history and not the file."""
-        return next((last for last in self.history[-1:] if last.before == fingerprint(self.split)), None)
+    def find_interrupted(self) -> Rotation | None:
+        """Return the last rotation, if it reached the history and not the split file."""
+        if self.history and self.history[-1].before == fingerprint(self.split):
+            return self.history[-1]
+        return None
 
-    def once_visible(self) -> int:
-        """How many of the holdout's cases have been visible: any that ever moved."""
-        moved = {case for rotation in self.history for case in rotation.moved()}
+    def count_once_visible(self) -> int:
+        """Return how many of the holdout's cases have been visible, which is any that ever moved."""
+        moved = {case for rotation in self.history for case in rotation.list_moved()}
         return len(moved.intersection(ids_on(self.split, "holdout")))
 
 
-def read_state(file: Path) -> State:
-    split, path = parse_split(read_bytes(file), str(file)), file.with_name(SPLIT_HISTORY)
+def read_split_state(file: Path) -> SplitState:
+    """Read a split file and its history."""
+    split = parse_split(read_bytes(file), str(file))
+    history_file = file.with_name(SPLIT_HISTORY)
     history = []
-    for number, row in read_objects(_bytes_of(path), str(path), "invalid-history"):
+    for number, row in read_objects(_read_history(history_file), str(history_file), "invalid-history"):
         try:
-            history.append(Rotation.model_validate(row))
+            rotation = Rotation.model_validate(row)
         except ValidationError:
-            raise GateError(
-                "invalid-history", f"{path}, line {number}, is not a rotation.", "Restore it from git."
+            raise FileError(
+                "invalid-history", str(history_file), "is not a rotation", "Restore it from git.", line=number
             ) from None
-    # The splits of one folder share a history.
-    return State(split, [rotation for rotation in history if not rotation.moved().isdisjoint(split)])
+        if not rotation.list_moved().isdisjoint(split):  # the splits of one folder share a history
+            history.append(rotation)
+    return SplitState(split, history)
 
 
-def rotate(file: Path, n: int, seed: str, date: str) -> tuple[State, Rotation | None]:
-    """The new state, and the interrupted rotation that had to be finished first, if there was one."""
+def write_split(file: Path, split: Split) -> None:
+    """Replace a split file."""
+    write_atomically(file.resolve(), json.dumps(split, indent=2, sort_keys=True) + "\n")
+
+
+def rotate_split(file: Path, n: int, seed: str, date: str) -> tuple[SplitState, Rotation | None]:
+    """Swap `n` cases from each side. Return the new state, and any interrupted rotation that was finished first.
+
+    Repeating the command that was interrupted only finishes it.
+    """
     read_bytes(file)  # a missing file should be reported as such, and not as a missing folder
-    with locked(file.parent):
-        state = read_state(file)
-        unfinished = state.unfinished()
-        split = _swapped(state.split, unfinished.moved_from) if unfinished else state.split
-        if unfinished and fingerprint(split) != unfinished.after:
-            raise GateError(
-                "invalid-history",
-                f"The last rotation in {file.with_name(SPLIT_HISTORY)} does not give the split that it records.",
-                "Restore it from git.",
-            )
-        history = state.history
-        if not unfinished or (unfinished.n, unfinished.seed, unfinished.date) != (n, seed, date):
-            rotation = _next_rotation(State(split, history), n, seed, date)
-            if unfinished:  # so that the file is never two rotations behind
-                write_split(file, split)
-            _append(file.with_name(SPLIT_HISTORY), rotation)
-            split, history = _swapped(split, rotation.moved_from), [*history, rotation]
+    with lock_folder(file.parent):
+        state = read_split_state(file)
+        interrupted = state.find_interrupted()
+        if interrupted:
+            state = SplitState(_replay_rotation(file, state.split, interrupted), state.history)
+            if (interrupted.n, interrupted.seed, interrupted.date) == (n, seed, date):
+                write_split(file, state.split)
+                return state, interrupted
+
+        rotation = _plan_rotation(state, n, seed, date)
+        if interrupted:  # so that the file is never two rotations behind
+            write_split(file, state.split)
+        _append_to_history(file.with_name(SPLIT_HISTORY), rotation)
+        split = _swap_sides(state.split, rotation.moved_from)
         write_split(file, split)
-        return State(split, history), unfinished
+        return SplitState(split, [*state.history, rotation]), interrupted
 
 
-def _next_rotation(state: State, n: int, seed: str, date: str) -> Rotation:
+@contextlib.contextmanager
+def lock_folder(folder: Path) -> Iterator[None]:
+    """Lock the folder itself, waiting if need be. A lock file would be left in the exam, to be committed."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _replay_rotation(file: Path, split: Split, rotation: Rotation) -> Split:
+    swapped = _swap_sides(split, rotation.moved_from)
+    if fingerprint(swapped) != rotation.after:
+        raise GateError(
+            "invalid-history",
+            f"The last rotation in {file.with_name(SPLIT_HISTORY)} does not give the split that it records.",
+            "Restore it from git.",
+        )
+    return swapped
+
+
+def _plan_rotation(state: SplitState, n: int, seed: str, date: str) -> Rotation:
+    """Choose the `n` cases of each side that rank first for this seed and date."""
     if any((earlier.seed, earlier.date) == (seed, date) for earlier in state.history):
         raise GateError(
             "repeated-rotation",
@@ -101,41 +137,34 @@ def _next_rotation(state: State, n: int, seed: str, date: str) -> Rotation:
         return hashlib.sha256(json.dumps([seed, date, case]).encode()).hexdigest()
 
     moved_from = {side: sorted(ids_on(state.split, side), key=rank)[:n] for side in OTHER_SIDE}
-    side = min(moved_from, key=lambda side: len(moved_from[side]))
-    if (most := len(moved_from[side])) < n:
-        advice = "Lower --count." if most else "Put some there first."
-        raise GateError("usage", f"Cannot swap {n:,}: the {side} side has {counted(most, 'case')}.", advice)
-    before, after = fingerprint(state.split), fingerprint(_swapped(state.split, moved_from))
+    smaller_side = min(moved_from, key=lambda side: len(moved_from[side]))
+    available = len(moved_from[smaller_side])
+    if available < n:
+        raise GateError(
+            "usage",
+            f"Cannot swap {n:,}: the {smaller_side} side has {counted(available, 'case')}.",
+            "Lower --count." if available else "Put some there first.",
+        )
+    before = fingerprint(state.split)
+    after = fingerprint(_swap_sides(state.split, moved_from))
     return Rotation(seed=seed, date=date, n=n, before=before, after=after, moved_from=moved_from)
 
 
-def _swapped(split: Split, moved_from: dict[Side, list[str]]) -> Split:
-    return split | {case: OTHER_SIDE[side] for side, cases in moved_from.items() for case in cases}
+def _swap_sides(split: Split, moved_from: dict[Side, list[str]]) -> Split:
+    swapped = dict(split)
+    for side, cases in moved_from.items():
+        swapped.update(dict.fromkeys(cases, OTHER_SIDE[side]))
+    return swapped
 
 
-def write_split(file: Path, split: Split) -> None:
-    write_atomically(file.resolve(), json.dumps(split, indent=2, sort_keys=True) + "\n")
-
-
-def _append(history: Path, rotation: Rotation) -> None:
-    """By replacing the file, which cannot leave half a line."""
-    earlier = _bytes_of(history)
+def _append_to_history(history_file: Path, rotation: Rotation) -> None:
+    """Add a line by replacing the whole file, which cannot leave half a line."""
+    earlier = _read_history(history_file)
     if earlier and not earlier.endswith(b"\n"):
         earlier += b"\n"
     line = json.dumps(rotation.model_dump(), sort_keys=True) + "\n"
-    write_atomically(history.resolve(), earlier + line.encode())
+    write_atomically(history_file.resolve(), earlier + line.encode())
 
 
-def _bytes_of(history: Path) -> bytes:
-    return read_bytes(history) if history.exists() else b""
-
-
-@contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """The folder itself is the lock: a lock file would be left in the exam, to be committed."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
+def _read_history(history_file: Path) -> bytes:
+    return read_bytes(history_file) if history_file.exists() else b""

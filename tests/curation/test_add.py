@@ -21,14 +21,14 @@ from tests.support.project import lines
 BY_HAND = {"id": "mine", "input": "reset my password", "expected": {"passwords": 1}}
 
 
-def tally(ran):
+def read_counts(ran):
     assert ran.code == 0, ran
     return [ran.json[key] for key in ("added", "updated", "withdrawn")]
 
 
 def test_a_record_becomes_a_case_with_an_opaque_id_and_its_review_beside_it(exam):
     ran = exam.add(record(key="T-41", source="tickets"))
-    assert (tally(ran), ran.json["written"]) == ([1, 0, 0], [CASES, PROVENANCE])
+    assert (read_counts(ran), ran.json["written"]) == ([1, 0, 0], [CASES, PROVENANCE])
     [case], [review] = exam.rows(), exam.rows(PROVENANCE)
     assert case == BY_HAND | {"id": review["case"]}
     assert re.fullmatch("[0-9a-f]{16}", case["id"])
@@ -39,13 +39,13 @@ def test_a_record_becomes_a_case_with_an_opaque_id_and_its_review_beside_it(exam
 
 def test_the_latest_judgment_counts_and_a_later_rejection_withdraws(exam):
     exam.add(record("q", "first", on=2), record("other"))
-    assert tally(exam.add(record("q", "second", on=4))) == [0, 1, 0]
-    assert tally(exam.add(record("q", "stale", on=1), record("q", None, on=3))) == [0, 0, 0]
+    assert read_counts(exam.add(record("q", "second", on=4))) == [0, 1, 0]
+    assert read_counts(exam.add(record("q", "stale", on=1), record("q", None, on=3))) == [0, 0, 0]
     assert exam.answers()["q"] == "second"
-    assert tally(exam.add(record("q", None, on=5))) == [0, 0, 1]
-    assert tally(exam.add(record("q", "second", on=4))) == [0, 0, 0]
+    assert read_counts(exam.add(record("q", None, on=5))) == [0, 0, 1]
+    assert read_counts(exam.add(record("q", "second", on=4))) == [0, 0, 0]
     assert list(exam.answers()) == ["other"]
-    assert tally(exam.add(record("q", "third", on=6))) == [1, 0, 0]
+    assert read_counts(exam.add(record("q", "third", on=6))) == [1, 0, 0]
 
 
 def test_latest_is_by_the_instant_and_not_the_local_time(exam):
@@ -59,7 +59,7 @@ def test_only_listed_judges_count(exam):
     assert exam.add(*records).json["ignored"] == 2
     assert exam.answers() == {"q": "a"}
     assert "judges who are not listed: cy" in exam("add", "../reviewed.jsonl").stdout
-    assert tally(exam.add(*records, flags=["--judge", "cy"])) == [1, 0, 1]
+    assert read_counts(exam.add(*records, flags=["--judge", "cy"])) == [1, 0, 1]
 
 
 def test_adding_twice_changes_nothing_but_puts_back_a_lost_case(exam):
@@ -143,7 +143,7 @@ def test_a_new_case_joins_the_split_keeps_its_side_and_leaves_when_withdrawn(exa
 
 def test_a_hand_written_case_is_never_changed_or_doubled(exam):
     exam.write({CASES: lines([BY_HAND])})
-    assert tally(exam.add(record())) == [0, 0, 0]
+    assert read_counts(exam.add(record())) == [0, 0, 0]
     for disagreeing in (record(answer="other", on=2), record(answer=None, on=2)):
         assert "hand-written case on line 1" in exam.add(disagreeing).message
     assert exam.rows() == [BY_HAND]
@@ -158,7 +158,7 @@ def test_files_saved_on_windows_are_read_and_stay_as_they_were_saved(exam):
     exam.write(
         {CASES: original, "gatebot.toml": (exam.root / "gatebot.toml").read_text().replace("\n", "\r\n")}
     )
-    assert tally(exam.add(saved([record("café\u2028密码"), record("b")]))) == [2, 0, 0]
+    assert read_counts(exam.add(saved([record("café\u2028密码"), record("b")]))) == [2, 0, 0]
     data = (exam.root / CASES).read_bytes()
     assert data.startswith(original + b"\r\n") and "café\u2028密码".encode() in data
     assert data.count(b"\n") == data.count(b"\r\n") == 5
@@ -240,7 +240,7 @@ def test_a_case_that_may_have_been_sealed_is_never_brought_back(exam):
     exam.configure(holdout={"source": "/sealed.jsonl", "digest": "sha256:" + "0" * 64})
     exam.add(record("secret"), record("open"))
     exam.write({CASES: lines(row for row in exam.rows() if row["input"] == "open")})
-    assert tally(exam.add(record("secret"), record("open"))) == [0, 0, 0]
+    assert read_counts(exam.add(record("secret"), record("open"))) == [0, 0, 0]
     assert exam.add(record("secret", "corrected", on=2)).codes == ["record-conflict"]
     assert list(exam.answers()) == ["open"]
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatebot.curation.leaks import leaks
-from gatebot.curation.mining.drafts import redacted
+from gatebot.curation.mining.task_draft import redact_secrets
 
 CHECK = "assert client.retry_limit() == expected"
 FIXTURE = {"client.py": "TIMEOUT = 30\n"}
@@ -50,7 +50,7 @@ WORDS = st.sampled_from(
 
 @given(st.lists(WORDS), st.lists(WORDS), st.sampled_from([" ", ", ", "=", "/"]))
 def test_a_mined_prompt_never_gives_its_answers_away(words, answers, gap):
-    assert list(leaks(redacted(gap.join(words), answers), "", {}, {}, {}, answers)) == []
+    assert list(leaks(redact_secrets(gap.join(words), answers), "", {}, {}, {}, answers)) == []
 
 
 def test_an_answer_in_the_check_command_or_in_an_old_comment_is_still_a_secret():

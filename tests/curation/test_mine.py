@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from gatebot.curation.mining import history
-from gatebot.curation.mining.paths import UNKNOWN, guess_check
+from gatebot.curation.mining import convention_changes
+from gatebot.curation.mining.file_kinds import UNKNOWN_CHECK, guess_check
 from tests.curation.exam import TASKS, contents
 from tests.support.project import config
 
@@ -80,7 +80,7 @@ def test_the_gate_refuses_a_mined_task_until_it_is_reviewed(repo, before, mine, 
 
 
 def test_it_picks_by_the_words_of_the_message(repo, before, mine, monkeypatch):
-    monkeypatch.setattr(history, "BATCH", 2)
+    monkeypatch.setattr(convention_changes, "BATCH_SIZE", 2)
     picked = [
         "Follow the convention",
         "Renamed it",
@@ -222,7 +222,7 @@ def test_no_history_is_an_error(repo, gatebot, source, code):
         ("my tests/test_a.py", "def test_a(): ...", "python3 -m pytest -q 'my tests/test_a.py'"),
         ("a.test.js", "require('node:test')", "node --test a.test.js"),
         ("a_test.go", "", "go test ./..."),
-        ("tests/a.zig", "", UNKNOWN),
+        ("tests/a.zig", "", UNKNOWN_CHECK),
     ],
 )
 def test_the_check_is_guessed_from_the_tests(path, text, check):

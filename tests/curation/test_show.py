@@ -38,6 +38,7 @@ def test_a_sealed_holdout_is_not_counted_as_empty(exam):
     exam.configure(holdout={"source": "/absent/holdout.jsonl", "digest": "sha256:" + "0" * 64})
     exam.add(record())
     assert exam("show", "--json").json["split"] == {"visible": 1, "holdout": None}
+    assert "1 visible, and a sealed holdout that is not counted" in exam("show").stdout
 
 
 def test_it_reads_uncommitted_files_from_any_folder_and_stages_nothing(exam, gatebot):

@@ -75,8 +75,8 @@ def test_an_interrupted_rotation_is_finished_by_the_next(file, rotate, next_seed
 
 def test_concurrent_rotations_make_one_chain(file):
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda seed: rotation.rotate(file, 1, str(seed), "2026-10-01"), range(16)))
-    split, history = rotation.read_state(file)
+        list(pool.map(lambda seed: rotation.rotate_split(file, 1, str(seed), "2026-10-01"), range(16)))
+    split, history = rotation.read_split_state(file)
     assert len(history) == 16
     assert [fingerprint(SPLIT), *(r.after for r in history)] == [
         *(r.before for r in history),

@@ -12,8 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from gatebot.errors import GateError
-from gatebot.snapshot.cache import obtain_snapshot
-from gatebot.snapshot.cache import cache_folder
+from gatebot.snapshot.cache import cache_folder, obtain_snapshot
 from gatebot.snapshot.digest import folder_digest
 from gatebot.snapshot.download import download
 

@@ -5,9 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatebot.snapshot.digest import HashedEntry
-from gatebot.snapshot.digest import digest_entries
-from gatebot.snapshot.digest import folder_digest
+from gatebot.snapshot.digest import HashedEntry, digest_entries, folder_digest
 
 
 def sha(data):

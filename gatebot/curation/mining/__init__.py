@@ -1,1 +1,1 @@
-"""Tasks drafted from a repository's history, which is read and never checked out or run."""
+"""Drafts tasks from a repository's history, which is read and never checked out or run."""

@@ -1,4 +1,4 @@
-"""Episodes in a log of commands: one command that failed again and again, and then succeeded."""
+"""Finds episodes in a log of commands."""
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic import ValidationError
 
-from gatebot.errors import GateError
+from gatebot.errors import ContentError
 from gatebot.files import read_bytes
 from gatebot.jsonl import read_objects
 from gatebot.model.curation import LoggedCommand
@@ -19,37 +19,42 @@ LONGEST_PAUSE = timedelta(days=1)
 
 
 class Episode(NamedTuple):
+    """One command that failed again and again in one folder, and then succeeded."""
+
     start: datetime
     failures: int
     success: LoggedCommand
 
 
 def read_episodes(log: Path) -> list[Episode]:
-    streaks: dict[tuple[str, str], list[datetime]] = {}
+    """Return the episodes of a log, in the order in which they ended."""
+    failure_times: dict[tuple[str, str], list[datetime]] = {}  # by folder and command
     episodes = []
-    for attempt in sorted(_attempts(log), key=lambda attempt: attempt.time):
-        if attempt.exit_code is None or not attempt.command.strip():  # neither a success nor a failure
+    for logged in sorted(_read_commands(log), key=lambda logged: logged.time):
+        if logged.exit_code is None or not logged.command.strip():  # neither a success nor a failure
             continue
-        key = attempt.cwd.rstrip("/"), " ".join(attempt.command.split())
-        failures = streaks.pop(key, [])
-        if failures and attempt.time - failures[-1] > LONGEST_PAUSE:
+        folder = logged.cwd.rstrip("/")
+        command = " ".join(logged.command.split())
+        failures = failure_times.pop((folder, command), [])
+        if failures and logged.time - failures[-1] > LONGEST_PAUSE:
             failures = []
-        if attempt.exit_code:
-            failures.append(attempt.time)
-            streaks[key] = failures
+        if logged.exit_code != 0:
+            failures.append(logged.time)
+            failure_times[folder, command] = failures
         elif len(failures) >= FEWEST_FAILURES:
-            episodes.append(Episode(failures[0], len(failures), attempt))
+            episodes.append(Episode(failures[0], len(failures), logged))
     return episodes
 
 
-def _attempts(log: Path) -> Iterator[LoggedCommand]:
+def _read_commands(log: Path) -> Iterator[LoggedCommand]:
     name = printable(str(log))
     for number, row in read_objects(read_bytes(log), name, "invalid-record"):
         try:
             yield LoggedCommand.model_validate(row)
         except ValidationError as error:
-            raise GateError(
+            raise ContentError(
                 "invalid-record",
-                f"{name}, line {number}: {explain(error, LoggedCommand)}",
+                f"{name}, line {number}",
+                explain(error, LoggedCommand),
                 "Each line needs `time`, `cwd` and `command`, and `exit_code` where it is known.",
             ) from error

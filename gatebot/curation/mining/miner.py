@@ -1,4 +1,4 @@
-"""Writing a task for each commit or episode that makes one, and counting those that do not."""
+"""Writes a task for each commit or episode that makes one, and counts those that do not."""
 
 import contextlib
 import os
@@ -8,15 +8,15 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import NamedTuple
 
-from gatebot.curation.mining.drafts import Draft, Unfit, redacted
+from gatebot.curation.mining.convention_changes import MAX_CHANGED_LINES, CommitDiff, read_diffs_on_topic
 from gatebot.curation.mining.episodes import Episode
-from gatebot.curation.mining.history import MAX_LINES, Diff, diffs
-from gatebot.curation.mining.paths import guess_check
-from gatebot.curation.records import opaque_id
+from gatebot.curation.mining.file_kinds import guess_check
+from gatebot.curation.mining.task_draft import NoTask, TaskDraft, redact_secrets
+from gatebot.curation.records import compute_opaque_id
 from gatebot.errors import GateError
 from gatebot.git import Repository
+from gatebot.git.log import LoggedCommit, read_commit, walk_commits_since
 from gatebot.model.curation import LAST_SECOND
 from gatebot.text import printable
 
@@ -24,106 +24,133 @@ TIME_TO_COMMIT = timedelta(hours=1)  # a fix is often committed only once it has
 LONGEST_SUBJECT = 300
 
 
-class Commit(NamedTuple):
-    id: str
-    parent: str
-    time: datetime
+class TaskMiner:
+    """Drafts tasks from the repository at `source` into the folder `out`, which must lie outside it."""
 
-
-class Miner:
     def __init__(self, source: Path, out: Path) -> None:
-        self._repository = repository = Repository.open(source)
-        self._root, self._out = repository.root.resolve(), out.resolve()
-        listing = os.fsdecode(repository.git("worktree", "list", "--porcelain", "-z").stdout).split("\0")
-        others = [Path(line.removeprefix("worktree ")) for line in listing if line.startswith("worktree ")]
-        if any(
-            self._out.is_relative_to(own.resolve()) for own in (self._root, repository.common_dir, *others)
-        ):
-            raise GateError(
-                "usage",
-                f"{printable(str(out))} is inside the repository, where an agent could read the answers.",
-                "Give --out a folder outside it, and move a task in once it is reviewed.",
-            )
-        self._head = repository.resolve("HEAD")
-        self.shallow = repository.shallow
+        self._repository = Repository.open(source)
+        _require_outside(self._repository, out)
+        self._out = out.resolve()
+        self._head = self._repository.resolve("HEAD")
+        self.shallow = self._repository.shallow
         self.written = 0
-        self.skipped = Counter[str]()
+        self.skipped = Counter[str]()  # by cause
 
-    def from_history(self) -> int:
-        """Returns the number of commits whose message was on topic."""
-        seen = 0
-        for diff in diffs(self._repository, self._head):
-            seen += 1
-            with self._counted():
-                self._from_commit(diff)
-        return seen
+    def mine_history(self) -> int:
+        """Draft a task from each commit that changed a convention. Return the number of commits on topic."""
+        on_topic = 0
+        for diff in read_diffs_on_topic(self._repository, self._head):
+            on_topic += 1
+            with self._count_outcome():
+                self._write_commit_task(diff)
+        return on_topic
 
-    def from_episodes(self, episodes: list[Episode]) -> None:
+    def mine_episodes(self, episodes: list[Episode]) -> None:
+        """Draft a task from each episode whose fix was committed."""
         for episode in episodes:
-            with self._counted():
-                self._from_episode(episode)
+            with self._count_outcome():
+                self._write_episode_task(episode)
 
-    def _from_commit(self, diff: Diff) -> None:
-        if diff.lines > MAX_LINES:
-            raise Unfit("too_large")
-        added, removed = diff.evidence()
+    def _write_commit_task(self, diff: CommitDiff) -> None:
+        if diff.changed_lines > MAX_CHANGED_LINES:
+            raise NoTask("too_large")
+        added, removed = diff.find_evidence()
         if not (added or removed):
-            raise Unfit("no_evidence")
-        folder = self._new_folder(diff.commit)
-        (commit,) = self._commits("-1", diff.commit)
-        draft = Draft(self._repository, commit.parent, diff.commit)
-        if not draft.tests:
-            raise Unfit("no_evidence")
-        subject = self._repository.message(diff.commit).strip().partition("\n")[0].strip()[:LONGEST_SUBJECT]
-        answers = draft.answers(added)
-        evidence = {"subject": subject, "added": added, "removed": removed, "answers": answers}
-        start = f"\nStart in {', '.join(draft.edited)}." if draft.edited else ""
+            raise NoTask("no_evidence")
+        folder = self._choose_folder(diff.commit)
+        commit = read_commit(self._repository, diff.commit)
+        draft = TaskDraft(self._repository, commit.parent, commit.oid)
+        if not draft.changed_tests:
+            raise NoTask("no_evidence")
+
+        first_line = self._repository.message(commit.oid).strip().partition("\n")[0]
+        subject = first_line.strip()[:LONGEST_SUBJECT]
+        answers = draft.select_answers(added)
+        prompt = f"Make this change: {redact_secrets(subject, added)}"
+        if draft.edited_paths:
+            prompt += f"\nStart in {', '.join(draft.edited_paths)}."
         # The fixture shows these paths anyway, so only an answer is blanked out of them.
-        prompt = redacted(f"Make this change: {redacted(subject, added)}{start}", answers)
-        check = guess_check(draft.tests, list(draft.fixture))
-        draft.write(folder, prompt, check, evidence, "history", commit.time)
+        prompt = redact_secrets(prompt, answers)
+        check = guess_check(draft.changed_tests, list(draft.fixture))
+        evidence = {"subject": subject, "added": added, "removed": removed, "answers": answers}
+        draft.write(folder, prompt, check, evidence, "history", _get_commit_time(commit))
 
-    def _from_episode(self, episode: Episode) -> None:
-        start, failures, success = episode
-        cwd = Path(os.path.realpath(success.cwd.replace("\0", "")))
-        if not (success.cwd.startswith("/") and cwd.is_relative_to(self._root)):
-            raise Unfit("outside_repository")
-        since = self._commits("--first-parent", "--reverse", f"--since={start.isoformat()}", self._head)
-        commits = [c for c in since if c.time >= start and c.time - success.time <= TIME_TO_COMMIT]
-        if not (fix := [commit for commit in commits if commit.time <= success.time] or commits[:1]):
-            raise Unfit("no_commit")
-        inner, command = str(cwd.relative_to(self._root)), success.command.strip()
-        check = command if inner == "." else f"cd {shlex.quote(inner)} && {command}"
-        folder = self._new_folder([fix[-1].id, check])
-        words = (word.strip("'\"").partition("::")[0] for word in (*command.split(), "Makefile"))
-        named = [posixpath.normpath(posixpath.join(inner, word)) for word in words]
-        draft = Draft(self._repository, fix[0].parent, fix[-1].id, named, inner)
+    def _write_episode_task(self, episode: Episode) -> None:
+        cwd = self._make_relative(episode.success.cwd)
+        fix = self._find_fix(episode)
+        command = episode.success.command.strip()
+        check = command if cwd == "." else f"cd {shlex.quote(cwd)} && {command}"
+        folder = self._choose_folder([fix[-1].oid, check])
+        draft = TaskDraft(self._repository, fix[0].parent, fix[-1].oid, _guess_named_paths(command, cwd), cwd)
         # Whoever met the failure could read the test, so nothing in it is a secret.
-        evidence = {"failures": failures, "succeeded_at": success.time, "answers": []}
+        evidence = {"failures": episode.failures, "succeeded_at": episode.success.time, "answers": []}
         prompt = f"This command fails. Find the cause and fix it: {check}"
-        draft.write(folder, prompt, check, evidence, "log", start)
+        draft.write(folder, prompt, check, evidence, "log", episode.start)
 
-    def _commits(self, *selection: str) -> Iterator[Commit]:
-        flags = ("--timestamp", "--parents", "--no-merges", "--min-parents=1")
-        for line in self._repository.lines("rev-list", *flags, *selection, "--"):
-            time, commit, parent = line.split()
-            yield Commit(commit, parent, datetime.fromtimestamp(min(int(time), LAST_SECOND), UTC))
+    def _make_relative(self, logged_cwd: str) -> str:
+        """Return a logged folder as a path from the repository's root."""
+        root = self._repository.root.resolve()
+        cwd = Path(os.path.realpath(logged_cwd.replace("\0", "")))
+        if not (logged_cwd.startswith("/") and cwd.is_relative_to(root)):
+            raise NoTask("outside_repository")
+        return str(cwd.relative_to(root))
 
-    def _new_folder(self, identity: object) -> Path:
-        """An arm sees the id, so it is not the commit's."""
-        if (folder := self._out / opaque_id(identity)).exists():  # it may have been reviewed since
-            raise Unfit("already_mined")
+    def _find_fix(self, episode: Episode) -> list[LoggedCommit]:
+        """Return the commits that were made during the episode or, failing that, the first one soon after it."""
+        during = []
+        soon_after = []
+        for commit in walk_commits_since(self._repository, self._head, episode.start):
+            time = _get_commit_time(commit)
+            if time < episode.start:
+                continue
+            if time <= episode.success.time:
+                during.append(commit)
+            elif time - episode.success.time <= TIME_TO_COMMIT:
+                soon_after.append(commit)
+        if not (during or soon_after):
+            raise NoTask("no_commit")
+        return during or soon_after[:1]
+
+    def _choose_folder(self, identity: object) -> Path:
+        """Return the folder for a new task. An arm sees its name, so that is not the commit's id."""
+        folder = self._out / compute_opaque_id(identity)
+        if folder.exists():  # it may have been reviewed since
+            raise NoTask("already_mined")
         return folder
 
     @contextlib.contextmanager
-    def _counted(self) -> Iterator[None]:
+    def _count_outcome(self) -> Iterator[None]:
+        """Count the block as a task that was written, or as one that was skipped."""
         try:
             yield
-        except Unfit as unfit:
-            self.skipped[str(unfit)] += 1
+        except NoTask as error:
+            self.skipped[error.cause] += 1
         except GateError as error:
             if error.code not in ("invalid-tree", "missing-lfs-object"):
                 raise
             self.skipped["unreadable"] += 1
         else:
             self.written += 1
+
+
+def _require_outside(repository: Repository, out: Path) -> None:
+    folders = [repository.root, repository.common_dir, *repository.list_checkouts()]
+    if any(out.resolve().is_relative_to(folder.resolve()) for folder in folders):
+        raise GateError(
+            "usage",
+            f"{printable(str(out))} is inside the repository, where an agent could read the answers.",
+            "Give --out a folder outside it, and move a task in once it is reviewed.",
+        )
+
+
+def _get_commit_time(commit: LoggedCommit) -> datetime:
+    return datetime.fromtimestamp(min(commit.timestamp, LAST_SECOND), UTC)
+
+
+def _guess_named_paths(command: str, cwd: str) -> list[str]:
+    """Return each word of a command as a path from the root, and the Makefile that `make` would read."""
+    paths = []
+    for word in (*command.split(), "Makefile"):
+        name = word.strip("'\"").partition("::")[0]  # pytest names a test as FILE::NAME
+        paths.append(posixpath.normpath(posixpath.join(cwd, name)))
+    return paths
