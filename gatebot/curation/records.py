@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from gatebot.curation.aliases import Aliases
-from gatebot.errors import ContentError, FileError
+from gatebot.errors import ContentError, FileError, GateError
 from gatebot.exam.cases import parse_cases
 from gatebot.files import read_bytes
 from gatebot.graders.table import grader_of
@@ -52,6 +52,8 @@ def read_records(file: Path, suite: Suite, aliases: Aliases) -> Iterator[Reviewe
             raise _record_error(where, error.detail) from error
         except FileError as error:
             raise _record_error(where, f"it {error.problem}.") from error
+        except GateError as error:
+            raise _record_error(where, error.message) from error
 
         review = {key: getattr(record, key) for key in Review.model_fields}
         if record.decision == "accepted":

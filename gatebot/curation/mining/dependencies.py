@@ -71,10 +71,9 @@ def _guess_references(texts: Mapping[str, str], tree: Mapping[str, Entry]) -> It
 def _guess_python_imports(text: str, folders: list[str]) -> Iterator[str]:
     for package, names in PYTHON_IMPORT.findall(text):
         leading_dots = len(package) - len(package.lstrip("."))
-        if leading_dots:
+        roots = [*folders, "src", "lib"]
+        if leading_dots:  # a relative import has one root
             roots = [folders[max(0, len(folders) - leading_dots)]]
-        else:
-            roots = [*folders, "src", "lib"]
         for name in ("", *re.findall(r"[\w.]+", names)):
             module = "/".join(part for part in f"{package}.{name}".split(".") if part)
             for root in roots:
