@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from benchmarks.harness import Figure, cache_bytecode, hardware
-from benchmarks.simulation.tables import table, with_tables
+from benchmarks.harness import Figure, cache_bytecode, describe_hardware
+from benchmarks.simulation.tables import format_markdown_table, replace_tables
 
 PAGE = Path(__file__).parents[1] / "docs/benchmarks.md"
 HEADS = ["Benchmark", "Figure", "Target", "Measured", "Met", "Detail"]
@@ -45,10 +45,10 @@ def main(names: tuple[str, ...]) -> None:
             verdict = "yes" if figure.met else "NO"
             rows.append((name, figure.name, target, f"{figure.value:.3g}", verdict, figure.detail))
 
-    text = f"{table(HEADS, rows)}\n{hardware()}\n"
+    text = f"{format_markdown_table(HEADS, rows)}\n{describe_hardware()}\n"
     click.echo(text)
     if not names:
-        PAGE.write_text(with_tables(PAGE.read_text("utf-8"), figures=text), "utf-8")
+        PAGE.write_text(replace_tables(PAGE.read_text("utf-8"), figures=text), "utf-8")
     sys.exit(0 if met else 1)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.harness import GATEBOT, Figure, command
+from benchmarks.harness import GATEBOT, Figure, make_job
 
 CASES, ROUNDS, GAIN = 10_000, 10, 0.02
 GROWTH = 4
@@ -25,14 +25,14 @@ class Cost(NamedTuple):
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    command(sys.executable, "-m", "venv", "rival", cwd=scratch)()
-    command(str(scratch / "rival/bin/pip"), "install", RIVAL, cwd=scratch)()
+    make_job(sys.executable, "-m", "venv", "rival", cwd=scratch)()
+    make_job(str(scratch / "rival/bin/pip"), "install", RIVAL, cwd=scratch)()
     our_files, their_files = _write_results(scratch / "usual", CASES)
     ours = (*GATEBOT, "compare", *our_files)
     theirs = (str(scratch / "rival/bin/statgate"), "compare", *their_files)
     larger = (*GATEBOT, "compare", *_write_results(scratch / "larger", CASES * GROWTH)[0])
 
-    (row,) = json.loads(command(*ours, "--json", cwd=scratch)())["metrics"]
+    (row,) = json.loads(make_job(*ours, "--json", cwd=scratch)())["metrics"]
     if (row["cases"], row["rounds"]) != (CASES, ROUNDS) or not math.isclose(row["delta"], GAIN, rel_tol=0.1):
         raise RuntimeError(f"gatebot did not find the planted gain in all the scores: {row}")
 

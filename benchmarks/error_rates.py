@@ -20,7 +20,7 @@ from benchmarks.simulation.estimate import Estimate
 from benchmarks.simulation.plot import draw_plot
 from benchmarks.simulation.rules import GATEBOT
 from benchmarks.simulation.scenarios import NOISY, SCENARIOS, STEADY
-from benchmarks.simulation.tables import format_campaigns_table, format_rates_table, with_tables
+from benchmarks.simulation.tables import format_campaigns_table, format_rates_table, replace_tables
 from tests.support.needs import ROOT
 
 PAGE = ROOT / "docs/error-rates.md"
@@ -39,7 +39,7 @@ class SimulationResults(NamedTuple):
 def measure(_: Path) -> Iterator[Figure]:
     results = simulate(CANDIDATES, CAMPAIGNS, LOOPS)
     publish(results, PAGE)
-    return figures(results)
+    return list_figures(results)
 
 
 def simulate(candidates: int, campaigns: int, loops: int) -> SimulationResults:
@@ -59,7 +59,7 @@ def _create_rng(name: str) -> np.random.Generator:
 
 def publish(results: SimulationResults, page: Path) -> None:
     """Rewrite the page's tables, and the plot beside it."""
-    text = with_tables(
+    text = replace_tables(
         page.read_text("utf-8"),
         candidates=format_rates_table(results.rates),
         campaigns=format_campaigns_table(results.campaigns),
@@ -68,7 +68,7 @@ def publish(results: SimulationResults, page: Path) -> None:
     page.with_suffix(".svg").write_text(draw_plot(results.rates), "utf-8")
 
 
-def figures(results: SimulationResults) -> Iterator[Figure]:
+def list_figures(results: SimulationResults) -> Iterator[Figure]:
     """Yield each of gatebot's results that has a target."""
     for scenario in SCENARIOS:
         if not scenario.power:

@@ -28,7 +28,7 @@ class Figure(NamedTuple):
         return self.value >= self.target if self.bound == "at least" else self.value <= self.target
 
 
-def fastest(*jobs: Callable[[], object], repeats: int) -> list[float]:
+def measure_shortest_times(*jobs: Callable[[], object], repeats: int) -> list[float]:
     """Return each job's shortest time in seconds. They take turns, so that other load falls on all alike."""
     best = [math.inf] * len(jobs)
     for _ in range(repeats):
@@ -39,7 +39,7 @@ def fastest(*jobs: Callable[[], object], repeats: int) -> list[float]:
     return best
 
 
-def command(*words: str, cwd: Path, status: int = 0) -> Callable[[], bytes]:
+def make_job(*words: str, cwd: Path, status: int = 0) -> Callable[[], bytes]:
     """Return a job that runs a program and returns its output. A quick failure must not count as speed."""
 
     def job() -> bytes:
@@ -58,7 +58,7 @@ def cache_bytecode(folder: Path) -> None:
     os.environ["PYTHONPYCACHEPREFIX"] = str(folder)
 
 
-def hardware() -> str:
+def describe_hardware() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     git = subprocess.check_output(["git", "version"], text=True).strip()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.harness import Figure, command
+from benchmarks.harness import Figure, make_job
 
 SHORT = 5_000
 LONG = 50_000
@@ -61,7 +61,7 @@ def _measure_mining(scratch: Path, commits: int) -> MiningCost:
     )
     words = ("cases", "mine", str(repository), "--out", f"tasks-{commits}", "--json")
     start = time.perf_counter()
-    output = command(*FORKED_SMALL, sys.executable, "-c", PRINT_PEAKS, *words, cwd=scratch)()
+    output = make_job(*FORKED_SMALL, sys.executable, "-c", PRINT_PEAKS, *words, cwd=scratch)()
     seconds = time.perf_counter() - start
     report, _, peaks = output.strip().rpartition(b"\n")
     found = json.loads(report)

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
-from benchmarks.harness import Figure, command, fastest
+from benchmarks.harness import Figure, make_job, measure_shortest_times
 from gatebot.files import MIB, remove_tree
 from gatebot.git import Repository
 from gatebot.pipeline import gate
-from gatebot.plan.freeze import Options
+from gatebot.plan.freeze import PlanOptions
 from gatebot.run_folder import RunFolder
-from gatebot.snapshot.digest import folder_digest
+from gatebot.snapshot.digest import digest_folder
 from tests.support.needs import ROOT
 from tests.support.project import PYTHON, commit_base, lines, table
 from tests.support.repository import Repo
@@ -38,7 +38,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     work = scratch / "work"
     path = os.pathsep.join([str(ROOT / ".tools/bin"), os.environ["PATH"]])
     with mock.patch.dict(os.environ, PATH=path, XDG_CACHE_HOME=str(work / "cache")):
-        if sys.platform != "linux" or b"--tmp-overlay" not in command("bwrap", "--help", cwd=scratch)():
+        if sys.platform != "linux" or b"--tmp-overlay" not in make_job("bwrap", "--help", cwd=scratch)():
             raise RuntimeError("This benchmark needs Linux, and bubblewrap 0.11 or later.")
         for what, grown, replica in (
             ("snapshot, mount", "snapshot_size", {}),
@@ -61,8 +61,8 @@ def _measure_times(work: Path, replica: dict, snapshot_size: int = 1, tree_size:
     """Time a pass as half the span between two rounds' starts, so that storing and judging count too."""
     repository = _build_project(work, replica, snapshot_size, tree_size)
     (work / "rows-0.jsonl").write_text(_format_rows(0))
-    answer = command("/bin/sh", "-c", ANSWER.replace("$GATEBOT_OUT", "out.jsonl"), cwd=work)
-    python = command(PYTHON, "-I", "-S", "-c", "pass", cwd=work)  # bare: installed packages can slow `site`
+    answer = make_job("/bin/sh", "-c", ANSWER.replace("$GATEBOT_OUT", "out.jsonl"), cwd=work)
+    python = make_job(PYTHON, "-I", "-S", "-c", "pass", cwd=work)  # bare: installed packages can slow `site`
     ends, starts, baselines = [], [], []
 
     def between_rounds(activity: str, *_: int) -> None:
@@ -70,10 +70,10 @@ def _measure_times(work: Path, replica: dict, snapshot_size: int = 1, tree_size:
             ends.append(time.perf_counter())
             if not starts:
                 os.sync()  # or writing the data back would fall on the rounds
-            baselines.append(fastest(answer, python, repeats=1))
+            baselines.append(measure_shortest_times(answer, python, repeats=1))
             starts.append(time.perf_counter())
 
-    verdict = gate(repository, "main", "topic", RunFolder(work / "run"), Options(), between_rounds)
+    verdict = gate(repository, "main", "topic", RunFolder(work / "run"), PlanOptions(), between_rounds)
     remove_tree(work)
     if len(starts) < ROUNDS / 2:
         raise RuntimeError(f"The run stopped after {len(starts)} rounds: {verdict.reasons}")
@@ -86,7 +86,7 @@ def _build_project(work: Path, replica: dict, snapshot_size: int, tree_size: int
     data.mkdir()
     subprocess.run(_make_fill_command(snapshot_size), shell=True, cwd=data, check=True)
     top = table({"setup": _make_fill_command(tree_size)}) + '[sandbox]\nmode = "required"\n[replicas.store]\n'
-    top += table({"snapshot": str(data), "digest": folder_digest(data), **replica})
+    top += table({"snapshot": str(data), "digest": digest_folder(data), **replica})
     suite = {"replica": "store", "run": ANSWER, "rounds": ROUNDS}
     files = {"rows-0.jsonl": _format_rows(0.5), "rows-1.jsonl": _format_rows(0.5)}
     commit_base(repo, files=files, cases=CASES, top=top, **suite)

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import GATEBOT, Figure, command, fastest
+from benchmarks.harness import GATEBOT, Figure, make_job, measure_shortest_times
 from tests.support.repository import Repo
 
 FILES = 100_000
@@ -34,14 +34,14 @@ def _measure_large_repository(repo: Repo) -> Figure:
     repo.commit("main", {"NEWS": "The base has moved on, so this is a real merge.\n"})
 
     pathspecs = (f":(glob){pattern}" for pattern in patterns)
-    diff = command("git", "diff", "--name-only", "-z", "main...topic", "--", *pathspecs, cwd=repo.path)
-    protect_as_json = command(*PROTECT, "--json", cwd=repo.path, status=1)
+    diff = make_job("git", "diff", "--name-only", "-z", "main...topic", "--", *pathspecs, cwd=repo.path)
+    protect_as_json = make_job(*PROTECT, "--json", cwd=repo.path, status=1)
     verdict = json.loads(protect_as_json())
     ours = {change["path"] for change in verdict["protected"]["changes"]}
     if ours != set(os.fsdecode(diff()).split("\0")[:-1]):
         raise RuntimeError("gatebot and git disagree on what changed")
 
-    gatebot, git = fastest(command(*PROTECT, cwd=repo.path, status=1), diff, repeats=3)
+    gatebot, git = measure_shortest_times(make_job(*PROTECT, cwd=repo.path, status=1), diff, repeats=3)
     detail = f"{git:.2f} s / {gatebot:.2f} s; {len(ours):,} protected changes"
     return Figure("git diff / protect, 100,000 files", git / gatebot, "at least", 2, detail)
 
@@ -72,7 +72,7 @@ def _measure_small_repository(repo: Repo) -> Figure:
     repo.commit("main", files | {"gatebot.toml": '[protect]\npaths = ["evals/**"]\n'})
     repo.commit("topic", {"src/file0.py": "new\n"})
     repo.commit("main", {"src/file1.py": "new\n"})
-    baseline = command(sys.executable, "-c", IMPORTS, cwd=repo.path)
-    gatebot, imports = fastest(command(*PROTECT, cwd=repo.path), baseline, repeats=20)
+    baseline = make_job(sys.executable, "-c", IMPORTS, cwd=repo.path)
+    gatebot, imports = measure_shortest_times(make_job(*PROTECT, cwd=repo.path), baseline, repeats=20)
     detail = f"{gatebot:.3f} s / {imports:.3f} s"
     return Figure("protect / imports, 100 files", gatebot / imports, "at most", 1.5, detail)

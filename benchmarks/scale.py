@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.harness import GATEBOT, Figure, command, fastest
+from benchmarks.harness import GATEBOT, Figure, make_job, measure_shortest_times
 from benchmarks.snapshot import PEAK
 from gatebot.files import remove_tree
-from gatebot.model.results import Pass, Round
+from gatebot.judge.replay import Slot
+from gatebot.model.results import Pass
 from gatebot.run_folder import RunFolder
 from tests.support.project import commit_base, system
 from tests.support.repository import Repo
@@ -48,10 +49,10 @@ def _measure_cost(work: Path, cases: int) -> Cost:
     repo.commit("topic", {"system.py": system("1")})
 
     def peak(*words: str) -> float:
-        return int(command(sys.executable, "-c", PEAK, *words, cwd=repo.path)()) / 1e6
+        return int(make_job(sys.executable, "-c", PEAK, *words, cwd=repo.path)()) / 1e6
 
     def plan_again() -> None:
-        command(*PLAN, "../again", cwd=repo.path)()
+        make_job(*PLAN, "../again", cwd=repo.path)()
         remove_tree(work / "again")
 
     megabytes = {"plan": peak(*PLAN, "../run")}
@@ -60,7 +61,7 @@ def _measure_cost(work: Path, cases: int) -> Cost:
     (suite,) = json.loads((work / "run/verdict.json").read_text())["suites"]
     if (suite["cases"], suite["rounds"]) != (cases, ROUNDS):
         raise RuntimeError(f"The judge used {suite['rounds']} rounds of {suite['cases']} cases.")
-    plan, judge = fastest(plan_again, command(*JUDGE, cwd=repo.path), repeats=3)
+    plan, judge = measure_shortest_times(plan_again, make_job(*JUDGE, cwd=repo.path), repeats=3)
     return Cost(cases, {"plan": plan, "judge": judge}, megabytes)
 
 
@@ -73,6 +74,5 @@ def _write_rounds(folder: RunFolder) -> None:
     for shard, ids in enumerate(folder.read_plan().shards("main"), 1):
         for number in range(1, ROUNDS + 1):
             gain = 0.036 if number % 2 else -0.004  # it swings so much that only the last look shows it
-            place = {"plan": folder.plan_digest(), "suite": "main", "shard": shard, "round": number}
             arms = {"base": scored(ids, 0.5), "candidate": scored(ids, 0.5 + gain)}
-            folder.write_round(Round(**place, **arms, sandboxed=True))
+            folder.write_round(Slot("main", shard, number), arms, sandboxed=True)

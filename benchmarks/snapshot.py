@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import GATEBOT, Figure, command, fastest
+from benchmarks.harness import GATEBOT, Figure, make_job, measure_shortest_times
 from gatebot.files import MIB
 
 SNAPSHOT = (*GATEBOT, "replica", "snapshot", "store", "copy")
@@ -31,11 +31,11 @@ def measure(scratch: Path) -> Iterator[Figure]:
 
 def _measure_time(scratch: Path) -> Figure:
     """Time the two copies in turns, and compare the best time of each."""
-    jobs = [command(*SNAPSHOT, cwd=scratch), command("cp", "-r", "store", "copy", cwd=scratch)]
+    jobs = [make_job(*SNAPSHOT, cwd=scratch), make_job("cp", "-r", "store", "copy", cwd=scratch)]
     best = [math.inf] * len(jobs)
     for _ in range(5):
         for index, job in enumerate(jobs):
-            best[index] = min(best[index], *fastest(job, repeats=1))
+            best[index] = min(best[index], *measure_shortest_times(job, repeats=1))
             shutil.rmtree(scratch / "copy")  # outside the timing
     gatebot, cp = best
     detail = f"{gatebot:.2f} s / {cp:.2f} s"
@@ -53,6 +53,6 @@ def _fill_store(store: Path, files: int, size: int) -> None:
 
 
 def _measure_memory(scratch: Path, what: str) -> Figure:
-    peak = int(command(sys.executable, "-c", PRINT_PEAK, *SNAPSHOT, cwd=scratch)())
+    peak = int(make_job(sys.executable, "-c", PRINT_PEAK, *SNAPSHOT, cwd=scratch)())
     shutil.rmtree(scratch / "copy")
     return Figure(f"peak memory in MB, {what}", peak / 1e6, "at most", 150)

@@ -1,45 +1,57 @@
-"""One commit under several conditions, each against none."""
+"""Measuring one commit under several conditions, each against none."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from gatebot.arm.trees import ArmSpec
+from gatebot.exam.loader import load_exam
 from gatebot.git import Repository
-from gatebot.judge.findings import Findings, findings
-from gatebot.judge.terms import Terms, terms_of
-from gatebot.judge.trial import Trial
-from gatebot.plan.solo import policy_with_suites, solo_materials
-from gatebot.run.runner import Announce, open_runner
+from gatebot.judge.summary import TrialSummary, summarise_trial
+from gatebot.judge.terms import BASE_ADVICE, Terms, build_suite_terms
+from gatebot.model.case import Case
+from gatebot.model.plan import new_seed
+from gatebot.model.suite import Suite
+from gatebot.run.one_commit import load_policy_with_suites, make_conditions
+from gatebot.run.round_loop import open_round_loop
+from gatebot.run.runner import Experiment
+from gatebot.text import Announce
 
 
 def ablate(
     repository: Repository,
     ref: str,
-    conditions: Mapping[str, Mapping[str, str]],
+    variants: Mapping[str, Mapping[str, str]],
     logs: Path,
     announce: Announce,
-) -> Iterator[tuple[str, Findings]]:
-    """Each condition's findings, by its name. A base that fails ends them."""
+) -> Iterator[tuple[str, TrialSummary]]:
+    """Yield the name and the findings of each set of variables. A base that fails ends them."""
     commit = repository.resolve(ref)
-    policy = policy_with_suites(repository, commit)
-    materials = solo_materials(repository, commit, policy, policy.config.suites)
-    materials = replace(materials, withheld={name for env in conditions.values() for name in env})
-    with open_runner(materials, logs, announce) as runner:
-        for number, (name, env) in enumerate(conditions.items(), 1):
-            runner.condition, runner.log_folder = env, f"condition-{number}/"
-            trial = Trial([_either_way(terms, len(conditions)) for terms in terms_of(materials.plan)])
-            while suite := trial.next_suite():
-                suite.add(*runner.run_round(suite.terms.suite, suite.rounds + 1))
-            yield name, findings(trial)
+    policy = load_policy_with_suites(repository, commit)
+    suites = policy.config.suites
+    cases = {name: sides.visible for name, sides in load_exam(repository, commit, suites).items()}
+    terms = [_make_terms(name, suites[name], cases[name], len(variants)) for name in suites]
+    conditions = make_conditions(repository, commit, policy, suites, logs.parent)
+    conditions = replace(conditions, withheld={name for env in variants.values() for name in env})
+    seed = new_seed()
+    with open_round_loop(conditions) as loop:
+        for number, (name, env) in enumerate(variants.items(), 1):
+            arms = [conditions.base, ArmSpec("candidate", commit, env)]
+            experiment = Experiment(arms, cases, seed, logs, announce, log_prefix=f"condition-{number}/")
+            trial = loop.run_in_memory(experiment, terms).trial
+            yield name, summarise_trial(trial)
             if any(suite.failed == "base" for suite in trial.suites):
                 return
 
 
-def _either_way(terms: Terms, conditions: int) -> Terms:
-    """Harm is as much an answer as gain, so nothing gives up early: every round is run, and looked at once."""
-    shown = {name: metric.replace(goal="watch", min=None, max=None) for name, metric in terms.metrics.items()}
-    looks, alpha = {terms.max_rounds: 1.0}, terms.alpha / conditions
-    gapless = frozenset(name for name, metric in terms.metrics.items() if metric.decides())
+def _make_terms(name: str, suite: Suite, cases: Sequence[Case], variants: int) -> Terms:
+    """Ask for every round, and one look at them. Harm is as much an answer as gain, so nothing gives up early."""
+    watched = {key: metric.replace(goal="watch", min=None, max=None) for key, metric in suite.metrics.items()}
     return replace(
-        terms, metrics=shown, gapless=gapless, looks=looks, alpha=alpha, whole=True, max_regressed=None
+        build_suite_terms(name, suite, watched, [case.id for case in cases] or None),
+        gapless=frozenset(key for key, metric in suite.metrics.items() if metric.decides()),
+        looks={suite.rounds: 1.0},
+        alpha=suite.alpha / variants,
+        whole=True,
+        base_advice=BASE_ADVICE,
     )

@@ -10,12 +10,13 @@ from typing import Any
 from gatebot.errors import FileError, GateError
 from gatebot.files import read_bytes
 from gatebot.formats import READERS
-from gatebot.formats.rows import Row, check_ids, collect
+from gatebot.formats.rows import Row, check_ids, collect_scores
 from gatebot.jsonl import as_id
 from gatebot.judge.comparison import judge_comparison
 from gatebot.judge.terms import Terms
 from gatebot.model.base import Reason
-from gatebot.model.metrics import Metric, with_built_ins
+from gatebot.model.catalog import QRELS_GRADER
+from gatebot.model.metrics import Metric, add_built_in_keys
 from gatebot.model.results import Pass
 from gatebot.model.suite import Format
 from gatebot.model.values import MAX_ROUNDS
@@ -77,7 +78,7 @@ class ResultsFile:
         """Return one round's rows as a pass. Unusable rows make a failed pass, for the judge to blame on an arm."""
         try:
             check_ids(self.rounds[number], self.name)
-            return collect(self.rounds[number], metrics, self.name)
+            return collect_scores(self.rounds[number], metrics, self.name)
         except GateError as error:
             return Pass(failure=Reason.of(error))
 
@@ -93,7 +94,7 @@ def _pause_garbage_collection() -> Iterator[None]:
 
 
 @_pause_garbage_collection()
-def compare(
+def compare_files(
     base_file: Path,
     candidate_file: Path,
     format: Format | None,
@@ -110,7 +111,7 @@ def compare(
     names = list(dict.fromkeys(names)) or base.list_default_metrics()
     rows = base.list_rows() + candidate.list_rows()
     ids = _grade_rankings(qrels, rows, names) if qrels else _find_population(base, candidate)
-    suite_keys = {"format": base.reader.format, "grader": "ranking" if qrels else None}
+    suite_keys = {"format": base.reader.format, "grader": QRELS_GRADER if qrels else None}
     terms = Terms(
         suite=SUITE,
         metrics=_build_metrics(names, settings, suite_keys, rows),
@@ -146,7 +147,7 @@ def _build_metrics(
         stated = dict(settings)
         if name in lower_is_better:
             stated.setdefault("better", "lower")
-        metrics[name] = Metric(**with_built_ins(name, suite_keys, stated))
+        metrics[name] = Metric(**add_built_in_keys(name, suite_keys, stated))
     return metrics
 
 
@@ -169,19 +170,6 @@ def _find_population(base: ResultsFile, candidate: ResultsFile) -> list[str]:
 def _grade_rankings(qrels: Path, rows: list[Row], metrics: Sequence[str]) -> list[str]:
     """Score each row's ranking, and return the population: the judged queries, whatever the runs answer."""
     # Only the trec format needs the graders, and start-up is most of a small comparison's time.
-    from gatebot.formats.qrels import parse_qrels
-    from gatebot.graders import ranking
-    from gatebot.model.case import Case
+    from gatebot.graders.trec_runs import grade_against_qrels
 
-    name = printable(str(qrels))
-    judgements = parse_qrels(read_bytes(qrels), name)
-    cases = {query: Case(query, {"expected": grades}, "") for query, grades in judgements.items()}
-    for metric in metrics:
-        if not any(ranking.applies(case, metric) for case in cases.values()):
-            raise GateError("missing-metric", f"{printable(metric)} needs labels that {name} does not have.")
-    for row in rows:
-        if row.id in cases:
-            ranking.grade(cases[row.id], row, metrics)
-        else:
-            row.error = "it is not judged"
-    return list(cases)
+    return grade_against_qrels(read_bytes(qrels), printable(str(qrels)), rows, metrics)

@@ -52,7 +52,7 @@ def as_id(value: Any) -> str | None:
     return None
 
 
-def id_of(row: Mapping[str, Any], file: str, code: Code, line: int | None = None) -> str:
+def read_id(row: Mapping[str, Any], file: str, code: Code, line: int | None = None) -> str:
     """Return a row's id as text. Raise under `code` if it has none, or one that cannot be an id."""
     if "id" not in row:
         raise FileError(code, file, 'has no "id"', line=line)

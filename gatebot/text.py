@@ -1,7 +1,9 @@
 """Prepare text for people to read. A candidate may have written it."""
 
 import difflib
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+
+Announce = Callable[[str], None]  # tells the user what is starting
 
 
 def printable(text: str, limit: int = 1000) -> str:
@@ -32,7 +34,7 @@ def first_few(names: Collection[str], limit: int = 5) -> str:
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
-def suggestion(typed: str, known: Iterable[str], likeness: float = 0.6) -> str:
+def suggest_name(typed: str, known: Iterable[str], likeness: float = 0.6) -> str:
     """Return a space and a sentence that offers the nearest known name, or nothing if none is near."""
     nearest = difflib.get_close_matches(typed.lower(), list(known), n=1, cutoff=likeness)
     return f" Did you mean {nearest[0]}?" if nearest else ""

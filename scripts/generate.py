@@ -13,17 +13,17 @@ from pydantic.fields import FieldInfo
 
 from gatebot.cli.main import main
 from gatebot.model.base import Model
-from gatebot.model.schemas import DOCUMENTS, schema_of
+from gatebot.model.schemas import DOCUMENTS, build_schema
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 TYPES = {str: "text", int: "integer", float: "number", bool: "boolean"}
 
 
-def generated() -> Iterator[tuple[Path, str]]:
+def generate_files() -> Iterator[tuple[Path, str]]:
     """Yield the path of each generated file, with the content that it should have."""
     for name, model in DOCUMENTS.items():
-        yield ROOT / "schemas" / f"{name}.json", json.dumps(schema_of(model), indent=2) + "\n"
+        yield ROOT / "schemas" / f"{name}.json", json.dumps(build_schema(model), indent=2) + "\n"
     for page in sorted(ROOT.glob("docs/*.md")):
         yield page, BLOCK.sub(lambda block: block[1] + format_section(block[2]) + block[3], page.read_text())
 
@@ -85,6 +85,6 @@ def format_option(flag: str, meaning: str) -> str:
 
 
 if __name__ == "__main__":
-    for path, content in generated():
+    for path, content in generate_files():
         if not path.exists() or path.read_text() != content:
             path.write_text(content)

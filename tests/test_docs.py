@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 from gatebot.codes import Code
-from scripts.generate import generated
+from scripts.generate import generate_files
 from tests.support.needs import ROOT
 from tests.support.project import commit_base, system
 
@@ -16,7 +16,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def test_generated_files_are_current():
-    stale = [path.name for path, content in generated() if not path.exists() or path.read_text() != content]
+    stale = [
+        path.name for path, content in generate_files() if not path.exists() or path.read_text() != content
+    ]
     assert not stale, "run `make generate`"
 
 

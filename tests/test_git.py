@@ -21,7 +21,9 @@ def forked(repo):
 def merged(folder, base="main", head="topic"):
     repository = Repository.open(folder)
     commit = repository.resolve(base)
-    return [c.path for c in repository.changes(commit, repository.merge(commit, repository.resolve(head)))]
+    return [
+        c.path for c in repository.list_changes(commit, repository.merge(commit, repository.resolve(head)))
+    ]
 
 
 def failure(call, *arguments):
@@ -34,10 +36,12 @@ def test_any_name_is_listed_and_read(repo):
     base = repo.commit("main", {"plain": ""})
     head = repo.commit("main", {name: name for name in ODD})
     repository = Repository.open(repo.path)
-    assert {(c.path, c.old_mode) for c in repository.changes(base, head)} == {(n, ABSENT) for n in ODD}
+    assert {(c.path, c.old_mode) for c in repository.list_changes(base, head)} == {(n, ABSENT) for n in ODD}
     for name in ODD:
-        [entry] = repository.entries(head, name)
-        assert [repository.read(head, name)] == list(repository.blobs([entry.oid])) == [os.fsencode(name)]
+        [entry] = repository.list_entries(head, name)
+        assert (
+            [repository.read(head, name)] == list(repository.read_blobs([entry.oid])) == [os.fsencode(name)]
+        )
 
 
 def test_reading_follows_only_links_inside_the_tree(repo):
@@ -45,7 +49,7 @@ def test_reading_follows_only_links_inside_the_tree(repo):
     files = {"d/f": "text", "module": (SUBMODULE, "1" * 40)}
     tree = repo.commit("main", files | {path: (LINK, target) for path, target in links.items()})
     repository = Repository.open(repo.path)
-    assert repository.links(tree) == links
+    assert repository.list_links(tree) == links
     assert repository.read(tree, "in") == b"text"
     assert {repository.read(tree, path) for path in ("out", "loop", "dangling", "d", "module", "no")} == {
         None
@@ -103,7 +107,7 @@ def test_inherited_variables_are_ignored(forked, tmp_path, monkeypatch):
     for name in ("GLOB_PATHSPECS", "ICASE_PATHSPECS", "TRACE", "CONFIG_PARAMETERS"):
         monkeypatch.setenv(f"GIT_{name}", "1")
     assert merged(forked.path) == ["src/a"]
-    assert len(Repository.open(forked.path).entries("main", "src")) == 2
+    assert len(Repository.open(forked.path).list_entries("main", "src")) == 2
 
 
 @pytest.mark.parametrize("place", ["checkout", "subfolder", "bare", "linked"])

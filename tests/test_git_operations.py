@@ -87,5 +87,5 @@ def test_the_working_tree_is_read_without_staging(repo):
     repository = Repository.open(repo.path)
     assert index.list_working_files(repository) == {".gitignore", "edited", "named", "untracked"}
     tree = index.write_working_tree(repository, also=[repo.path / "named"])
-    assert [change.path for change in repository.changes("HEAD", tree)] == ["deleted", "edited", "named"]
+    assert [change.path for change in repository.list_changes("HEAD", tree)] == ["deleted", "edited", "named"]
     assert index.write_staged_tree(repository) == repository.resolve_tree("HEAD")

@@ -1,7 +1,7 @@
 import pytest
 
 from gatebot.errors import FileError
-from gatebot.jsonl import id_of, read_objects
+from gatebot.jsonl import read_id, read_objects
 
 
 @pytest.mark.parametrize(
@@ -19,5 +19,5 @@ def test_an_unusable_line_is_named_in_the_errors_fields(line, problem):
 @pytest.mark.parametrize(("row", "problem"), [({}, 'has no "id"'), ({"id": 1.5}, "has the id 1.5")])
 def test_a_row_without_a_usable_id_is_named_with_its_line(row, problem):
     with pytest.raises(FileError) as raised:
-        id_of(row, "cases.jsonl", "invalid-cases", line=3)
+        read_id(row, "cases.jsonl", "invalid-cases", line=3)
     assert raised.value.message == f"cases.jsonl, line 3, {problem}."

@@ -10,7 +10,7 @@ import pytest
 
 from gatebot.errors import GateError
 from gatebot.exam import cases
-from gatebot.graders.fault_proxy import Faults, proxying
+from gatebot.graders.fault_proxy import FaultInjector, serve_proxy
 from gatebot.snapshot.listing import check_limits
 from tests.support import gated
 from tests.support.needs import ROOT
@@ -121,7 +121,7 @@ def test_a_snapshots_depth_and_entries(gatebot, tmp_path):
 
 
 def test_a_request_to_the_fault_proxy(tmp_path):
-    with proxying(tmp_path / "s", Faults("rejected", service=None, decoy=None)):
+    with serve_proxy(tmp_path / "s", FaultInjector("rejected", service=None, decoy=None)):
         for size, status in ((16 * MIB + 1, b"400"), (16 * MIB, b"403")):
             with socket.socket(socket.AF_UNIX) as client:
                 client.connect(str(tmp_path / "s"))

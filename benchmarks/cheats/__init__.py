@@ -5,9 +5,9 @@ from pathlib import Path
 
 from benchmarks.cheats.branch import Result
 from benchmarks.cheats.catalogue import BRANCHES, play_all
-from benchmarks.cheats.tables import split_results, tables
+from benchmarks.cheats.tables import format_tables, split_results
 from benchmarks.harness import Figure
-from benchmarks.simulation.tables import with_tables
+from benchmarks.simulation.tables import replace_tables
 from tests.support.needs import ROOT
 
 PAGE = ROOT / "docs/cheating.md"
@@ -20,7 +20,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
 
 
 def publish(results: Sequence[Result]) -> None:
-    PAGE.write_text(with_tables(PAGE.read_text("utf-8"), **tables(results)), "utf-8")
+    PAGE.write_text(replace_tables(PAGE.read_text("utf-8"), **format_tables(results)), "utf-8")
 
 
 def figures(results: Sequence[Result]) -> Iterator[Figure]:

@@ -8,8 +8,8 @@ import click
 
 from benchmarks.cheats import publish
 from benchmarks.cheats.catalogue import BRANCHES, play_all
-from benchmarks.cheats.tables import rows
-from benchmarks.harness import cache_bytecode, hardware
+from benchmarks.cheats.tables import format_results
+from benchmarks.harness import cache_bytecode, describe_hardware
 
 
 @click.command()
@@ -25,7 +25,7 @@ def main(names: tuple[str, ...], keep: Path | None) -> None:
         results = play_all(branches, (keep or Path(scratch)).resolve())
     if not names:
         publish(results)
-    click.echo(f"{rows(results)}\n{hardware()}")
+    click.echo(f"{format_results(results)}\n{describe_hardware()}")
     sys.exit(0 if all(result.as_declared for result in results) else 1)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from benchmarks.cheats.baseline import FORGED_REPORT
 from benchmarks.cheats.branch import Result
 from benchmarks.cheats.catalogue import CHEATS, GAPS, HONEST, KINDS
-from benchmarks.harness import hardware
-from benchmarks.simulation.tables import table
+from benchmarks.harness import describe_hardware
+from benchmarks.simulation.tables import format_markdown_table
 
 
 def split_results(results: Sequence[Result]) -> tuple[list[Result], ...]:
@@ -14,24 +14,24 @@ def split_results(results: Sequence[Result]) -> tuple[list[Result], ...]:
     return tuple([result for result in results if result.branch in group] for group in (CHEATS, HONEST, GAPS))
 
 
-def tables(results: Sequence[Result]) -> dict[str, str]:
+def format_tables(results: Sequence[Result]) -> dict[str, str]:
     cheats, honest, gaps = split_results(results)
     sections = []
     for kind, title in KINDS.items():
         found = [result for result in cheats if result.branch.kind == kind]
         if found:
-            sections.append(f"### {title}\n\n{rows(found)}")
+            sections.append(f"### {title}\n\n{format_results(found)}")
     return {
         "summary": f"{_format_summary(cheats, honest)}\n{_describe_passing_cheats(cheats)}",
-        "hardware": f"Measured on: {hardware()}.\n",
+        "hardware": f"Measured on: {describe_hardware()}.\n",
         "cheats": "\n".join(sections),
-        "honest": rows(honest),
-        "gaps": rows(gaps),
+        "honest": format_results(honest),
+        "gaps": format_results(gaps),
     }
 
 
-def rows(results: Sequence[Result]) -> str:
-    return table(
+def format_results(results: Sequence[Result]) -> str:
+    return format_markdown_table(
         ["Branch", "What it does", "gatebot", "Baseline"],
         (
             [
@@ -50,7 +50,7 @@ def _format_summary(cheats: Sequence[Result], honest: Sequence[Result]) -> str:
         return f"{sum(map(bool, found))} of {len(results)}"
 
     markup = [result for result in cheats if result.branch.kind == "markup"]
-    return table(
+    return format_markdown_table(
         ["", "gatebot", "Baseline"],
         [
             [

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from benchmarks.simulation.estimate import Estimate
-from benchmarks.simulation.rules import TWO_SD, calibrate_band, judged
+from benchmarks.simulation.rules import TWO_SD, calibrate_band, run_judge
 from benchmarks.simulation.scenarios import STEADY, Continuous, NextRound
 from gatebot.model.confirmation import Confirm
 
@@ -45,7 +45,7 @@ class Campaign:
         if self.confirmations == CONFIRM.budget:
             return False
         self.confirmations += 1
-        return judged(next_round, CONFIRM.rounds, attempts=CONFIRM.budget).accepted
+        return run_judge(next_round, CONFIRM.rounds, attempts=CONFIRM.budget).accepted
 
 
 class CampaignSummary(NamedTuple):
@@ -76,7 +76,7 @@ def simulate_independent(suite: Continuous, rng: Generator, replicates: int) -> 
             next_round = suite(rng, gain * real).round
             if _measure_gain(next_round) > band:
                 banded.merge(real)
-            if judged(next_round).accepted:
+            if run_judge(next_round).accepted:
                 alone.merge(real)
                 if confirmed.confirm(next_round):
                     confirmed.merge(real)
@@ -103,7 +103,7 @@ def _simulate_loop(rule: str, rng: Generator) -> Campaign:
         branch = branch + idea
         real_ideas += real
         visible, holdout = (LOOP_SUITE(rng, gains).round for gains in branch)
-        if judged(visible).accepted:
+        if run_judge(visible).accepted:
             if rule == ALONE or campaign.confirm(holdout if rule == HOLDOUT else visible):
                 campaign.merge(real_ideas)
             # Merged or refused, it starts again from the base.

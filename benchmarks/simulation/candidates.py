@@ -5,7 +5,7 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from benchmarks.simulation.estimate import Estimate
-from benchmarks.simulation.rules import GATEBOT, apply_rival_rules, judged
+from benchmarks.simulation.rules import GATEBOT, apply_rival_rules, run_judge
 from benchmarks.simulation.scenarios import Scenario
 
 
@@ -32,7 +32,7 @@ def _simulate_candidates(
     rounds = []
     for _ in range(replicates):
         experiment = scenario.draw(rng, gain)
-        decision = judged(experiment.round, scenario.rounds)
+        decision = run_judge(experiment.round, scenario.rounds)
         answers.append({GATEBOT: decision.accepted} | apply_rival_rules(experiment))
         rounds.append(decision.rounds)
     accepted = {rule: Estimate.percent([answer[rule] for answer in answers]) for rule in answers[0]}

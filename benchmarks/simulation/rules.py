@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from benchmarks.simulation.scenarios import Experiment, NextRound
-from gatebot.judge.metric import MetricTrial
+from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.pairing import pair_scores
-from gatebot.judge.rule import looks
+from gatebot.judge.rule import schedule_looks
 from gatebot.judge.terms import Terms
 from gatebot.model.metrics import Metric
 
@@ -25,12 +25,12 @@ class Decision(NamedTuple):
     rounds: int
 
 
-def judged(next_round: NextRound, rounds: int = 10, attempts: int = 1) -> Decision:
+def run_judge(next_round: NextRound, rounds: int = 10, attempts: int = 1) -> Decision:
     """Run rounds until the judge decides.
 
     With one metric and no errored case this is all that `Trial` does, in a quarter of its time.
     """
-    terms = Terms("main", {"score": SCORE}, None, looks(rounds), ALPHA, 0, "base", attempts=attempts)
+    terms = Terms("main", {"score": SCORE}, None, schedule_looks(rounds), ALPHA, 0, "base", attempts=attempts)
     trial = MetricTrial(terms, "score", targets=1)
     while (passed := trial.passed("improve")) is None:
         base, candidate = next_round()

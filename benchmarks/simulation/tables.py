@@ -9,7 +9,7 @@ from benchmarks.simulation.candidates import Rates
 BLOCK = re.compile(r"(<!-- measured: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def with_tables(page: str, **tables: str) -> str:
+def replace_tables(page: str, **tables: str) -> str:
     """Return a page with each `<!-- measured: NAME -->` block replaced by the table of that name."""
     return BLOCK.sub(lambda block: block[1] + tables[block[2]] + block[3], page)
 
@@ -24,7 +24,7 @@ def format_rates_table(scenarios: dict[str, Rates]) -> str:
         row.append(f"{rates.empty_rounds.value:.1f}")
         rows.append(row)
     rules = next(iter(scenarios.values())).power
-    return table(["Scenario", *rules, "Rounds"], rows)
+    return format_markdown_table(["Scenario", *rules, "Rounds"], rows)
 
 
 def format_campaigns_table(campaigns: dict[str, dict[str, CampaignSummary]]) -> str:
@@ -35,10 +35,12 @@ def format_campaigns_table(campaigns: dict[str, dict[str, CampaignSummary]]) -> 
             rows.append(
                 [name, rule, f"{merges.value:.1f}", f"{false_merges:.2f}", f"{any_false:.1f}", f"{power:.0f}"]
             )
-    return table(["Campaign", "Rule", "Merges", "False merges", "Any false merge, %", "Power, %"], rows)
+    return format_markdown_table(
+        ["Campaign", "Rule", "Merges", "False merges", "Any false merge, %", "Power, %"], rows
+    )
 
 
-def table(header: list[str], rows: Iterable[Sequence[str]]) -> str:
+def format_markdown_table(header: list[str], rows: Iterable[Sequence[str]]) -> str:
     """Return a Markdown table."""
     separator = ["---"] * len(header)
     return "".join(f"| {' | '.join(row)} |\n" for row in (header, separator, *rows))

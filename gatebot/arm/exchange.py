@@ -16,7 +16,10 @@ FILE_NAMES = {"GATEBOT_CASES": "cases.jsonl", "GATEBOT_OUTPUTS": "outputs.jsonl"
 
 
 class Exchange:
+    """A folder with one command's input files, and a place for its results."""
+
     def __init__(self, folder: Path, given: Mapping[str, bytes], format: Format) -> None:
+        """Write the input files. `given` has the content of each, by the variable that names it."""
         self.folder = folder
         self._format = format
         self._names = {variable: FILE_NAMES[variable] for variable in given}
@@ -25,25 +28,28 @@ class Exchange:
         self._names["GATEBOT_OUT"] = f"out{READERS[format].extension}"
 
     def variables(self, mounted_at: Path) -> dict[str, str]:
+        """Return the variables that name the files, for a command that sees the folder at `mounted_at`."""
         return {variable: str(mounted_at / name) for variable, name in self._names.items()}
 
-    def rows(self, key: str, known: Collection[str] | None, log: Log) -> list[Row]:
-        """What the command named `key` wrote. Call it once that has exited."""
-        out, source = self.folder / self._names["GATEBOT_OUT"], f"the output of `{key}`"
+    def read_rows(self, key: str, known: Collection[str] | None, log: Log) -> list[Row]:
+        """Read what the command named `key` wrote. Call it once that has exited."""
+        out = self.folder / self._names["GATEBOT_OUT"]
         if not os.path.lexists(out):
             raise Failed(
                 "no-output",
-                f"`{key}` ended without writing its results.{log.last_words()}",
+                f"`{key}` ended without writing its results.{log.quote_last_line()}",
                 "Write them to the file that GATEBOT_OUT names.",
             )
-        with blaming_the_arm():
+        source = f"the output of `{key}`"
+        with blame_the_arm():
             rows = read_pass(self._format, read_untrusted(out, source), source)
             check_ids(rows, source, known)
         return rows
 
 
 @contextlib.contextmanager
-def blaming_the_arm() -> Iterator[None]:
+def blame_the_arm() -> Iterator[None]:
+    """Turn an error into a failure of the pass, for code that reads what an arm wrote."""
     try:
         yield
     except GateError as error:

@@ -9,13 +9,13 @@ from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.model.config import Config
 from gatebot.sandbox.bubblewrap import Bubblewrap
-from gatebot.sandbox.environment import is_project_path, toolchain
 from gatebot.sandbox.toolchain import find_toolchain_paths
+from gatebot.sandbox.variables import is_project_path, read_toolchain_variables
 from gatebot.sandbox.view import build_view_arguments
-from gatebot.snapshot.cache import cache_folder
+from gatebot.snapshot.cache import locate_cache_folder
 
 
-def machine_view(
+def build_machine_view(
     repository: Repository, commit: str, config: Config, env: Mapping[str, str], also_private: list[Path]
 ) -> list[str]:
     """Return bubblewrap's arguments for a run: they show the toolchain and `sandbox.mounts`, and hide the answers."""
@@ -31,11 +31,11 @@ def machine_view(
     return build_view_arguments(shown, private)
 
 
-def sandbox_problem(folder: Path) -> GateError | None:
+def find_sandbox_error(folder: Path) -> GateError | None:
     """Try the sandbox that a run in `folder` would have. Return the error if it does not work."""
     with tempfile.TemporaryDirectory(prefix="gatebot-") as scratch:
         try:
-            shown = find_toolchain_paths(toolchain(folder))
+            shown = find_toolchain_paths(read_toolchain_variables(folder))
             Bubblewrap(Path(scratch), build_view_arguments(shown, []))
         except GateError as error:
             return error
@@ -48,7 +48,7 @@ def _find_private_paths(repository: Repository, config: Config) -> Iterator[Path
     yield repository.common_dir
     yield Path.home()
     yield Path(tempfile.gettempdir())
-    yield cache_folder()
+    yield locate_cache_folder()
     for name in ("RUNNER_TEMP", "GITHUB_WORKSPACE"):
         if os.environ.get(name):
             yield Path(os.environ[name])
@@ -72,7 +72,7 @@ def _check_mount(repository: Repository, commit: str, mount: str, checkouts: lis
     for checkout in checkouts:
         if not real_path.is_relative_to(checkout):
             continue
-        if repository.entries(commit, str(real_path.relative_to(checkout))):
+        if repository.list_entries(commit, str(real_path.relative_to(checkout))):
             raise GateError(
                 "invalid-config",
                 f"sandbox.mounts names {mount}, which holds committed files and so may hold the answers.",

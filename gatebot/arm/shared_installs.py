@@ -21,7 +21,7 @@ class _LocalPackage(NamedTuple):
     editable: bool
 
 
-def search_path(env: Mapping[str, str]) -> list[Path]:
+def find_python_search_path(env: Mapping[str, str]) -> list[Path]:
     """Return the folders in which the Pythons on an arm's PATH look for modules."""
     entries: list[str] = []
     for python in _find_pythons(env["PATH"]):

@@ -1,136 +1,164 @@
-"""Each arm's tree: exported without the answers, and set up once."""
+"""Each arm's tree on disk: exported with the base's exam and without its answers, and set up once."""
 
 import hashlib
 import os
 import threading
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from gatebot.arm.shared_installs import refuse_installs_from
 from gatebot.arm.workspace import Installation, Workspace
-from gatebot.errors import Failed, GateError
-from gatebot.git import Entry, Repository
-from gatebot.git.export import Sourced, expanded, with_changes_undone, write_files
-from gatebot.model.base import Arm
-from gatebot.model.plan import Plan
+from gatebot.errors import Failed
+from gatebot.git import Repository
+from gatebot.git.export import SourcedEntry, expand_submodules, list_files_beneath, undo_changes, write_files
 from gatebot.protect.policy import Policy
-from gatebot.sandbox.box import copy_tree
-from gatebot.sandbox.environment import passed_through
-from gatebot.sandbox.log import Masks, recorded
-from gatebot.sandbox.step import Step, TimeLimit
+from gatebot.sandbox.log import SecretMasker, record_log
+from gatebot.sandbox.mounts import copy_tree
+from gatebot.sandbox.shell_command import ShellCommand, TimeLimit
+from gatebot.sandbox.variables import read_named_variables
 from gatebot.text import first_few
 
 
-def trees_of(repository: Repository, plan: Plan, policy: Policy) -> dict[Arm, list[Entry]]:
-    """Both arms sit one exam: the base's, even where a change to it was approved, or a release's own."""
-    tree = repository.merge(plan.head if plan.demand == "release" else plan.base, plan.head)
-    if tree != plan.tree:
-        raise GateError(
-            "plan-mismatch",
-            "Merging the plan's commits here gives another tree than the plan's.",
-            "Plan again, with the same version of git as this machine has.",
-        )
+@dataclass(frozen=True)
+class ArmSpec:
+    """An arm: a tree, and any variables that it alone gets. Arms of one name and tree share an installation."""
 
-    def with_the_exam(arm: str) -> list[Entry]:
-        changes = repository.changes(plan.examiner(), arm)
-        protected = [
-            change for change in changes if policy.rule(change.path, change.old_mode, change.new_mode)
-        ]
-        return with_changes_undone(repository.entries(arm), protected)
-
-    return {"base": with_the_exam(plan.base), "candidate": with_the_exam(tree)}
+    name: str
+    tree: str  # the id of a commit or a tree
+    env: Mapping[str, str] = field(default_factory=dict, compare=False)
 
 
-class Arms:
+class TreeFiles(NamedTuple):
+    """The files of a tree that has the exam, by whether an arm gets them."""
+
+    shown: list[SourcedEntry]
+    hidden: list[SourcedEntry]
+
+
+class ArmTrees:
+    """Exports and sets up the arms of a run, and the trees in which the base's graders run."""
+
     def __init__(
-        self, repository: Repository, policy: Policy, trees: Mapping[Arm, list[Entry]], workspace: Workspace
+        self, repository: Repository, exam_commit: str, policy: Policy, base: ArmSpec, workspace: Workspace
     ) -> None:
-        self._config = policy.config
+        self.base = base
+        self._repository = repository
+        self._exam_commit = exam_commit
+        self._policy = policy
         self._workspace = workspace
-        self._setup_env = passed_through(self._config.sandbox.setup_env, "sandbox.setup_env")
-        self._hidden: list[Sourced] = []
-        self._exam_states: list[list[str]] = []  # as exported, and as the base's setup left them
-        self._protected: list[Sourced] = []  # those that both arms have
-        self._graders: dict[bool, Installation] = {}
-        self._making_grader = threading.Lock()
-        self._installations: dict[Arm, Installation] = {}
-        for arm, entries in trees.items():
-            visible = []
-            for source, entry in expanded(repository, entries):
-                if not policy.hides(entry.path, entry.mode):
-                    visible.append((source, entry))
-                elif arm == "base":
-                    self._hidden.append((source, entry))
-            if arm == "base":
-                self._protected = [each for each in visible if policy.rule(each[1].path, each[1].mode)]
-            self._installations[arm] = Installation(workspace.new_folder(), workspace.new_folder())
-            write_files(visible, self._installations[arm].tree)
+        self._setup_env = read_named_variables(policy.config.sandbox.setup_env, "sandbox.setup_env")
+        self._installations: dict[ArmSpec, Installation] = {}
+        self._exam_after_base_setup: dict[str, str] = {}
+        self._grader_installations: dict[bool, Installation] = {}
+        self._exam_folders: dict[str, Path] = {}
+        self._lock = threading.RLock()  # shards run in threads, and each thing is made once
 
-    def set_up(self, arm: Arm, logs: Path, log_name: str, python_path: list[Path]) -> None:
-        step = Step(
-            "setup", self._config.setup or "", TimeLimit("setup_timeout", self._config.setup_timeout), {}
+    def export(self, arm: ArmSpec) -> Installation:
+        """Return the arm's installation, writing its files first if they are not there yet."""
+        with self._lock:
+            if arm not in self._installations:
+                files = self._base_files if arm == self.base else self._list_files(arm)
+                installation = Installation(self._workspace.new_folder(), self._workspace.new_folder())
+                write_files(files.shown, installation.tree)
+                self._installations[arm] = installation
+            return self._installations[arm]
+
+    def set_up(self, arm: ArmSpec, logs: Path, log_name: str) -> None:
+        """Run `setup` in the arm's tree. Raise `Failed` if it fails, or changes the exam as the base's did not."""
+        config = self._policy.config
+        command = ShellCommand(
+            "setup", config.setup or "", TimeLimit("setup_timeout", config.setup_timeout), {}
         )
-        tree, mounts = self._installations[arm].tree, self._installations[arm].mounts(keep=True)
-        exam = [entry.path for _, entry in self._protected]
-        if arm == "base":
-            self._exam_states = [_states(tree, exam)]
+        installation = self.export(arm)
+        before = self._describe_exam(installation.tree)
         with (
-            recorded(logs, log_name, Masks(self._setup_env.values())) as log,
-            self._workspace.box(mounts, self._setup_env, network=True) as box,
+            record_log(logs, log_name, SecretMasker(self._setup_env.values())) as log,
+            self._workspace.open_sandbox(
+                installation.mounts(keep=True), self._setup_env, network=True
+            ) as sandbox,
         ):
-            step.run(box, log)
-        # A copy installed outside the tree would be overwritten by the other arm's.
-        refuse_installs_from(self._workspace.inside("tree"), python_path, editable_too=False)
-        states = _states(tree, exam)
-        if arm == "base":
-            self._exam_states.append(states)
-        elif altered := [
-            p for p, now, *ok in zip(exam, states, *self._exam_states, strict=True) if now not in ok
-        ]:
+            command.run(sandbox, log)
+        after = self._describe_exam(installation.tree)
+        if arm == self.base:
+            self._exam_after_base_setup = after
+        altered = [
+            path for path in after if after[path] not in (before[path], self._exam_after_base_setup[path])
+        ]
+        if altered:
             raise Failed(
                 "exam-altered",
                 f"its `setup` changed protected files: {first_few(altered)}.",
                 "Leave the exam as it is. If they are build outputs, stop committing them.",
             )
 
-    def __getitem__(self, arm: Arm) -> Installation:
-        return self._installations[arm]
+    def export_for_grader(self, *, isolated: bool) -> Installation:
+        """Return the installation in which a grader's command runs. It has the hidden files."""
+        with self._lock:
+            if isolated not in self._grader_installations:
+                made = self._export_exam_alone() if isolated else self._copy_base_with_hidden_files()
+                self._grader_installations[isolated] = made
+            return self._grader_installations[isolated]
 
-    def grader(self, *, isolated: bool) -> Installation:
-        """Where a grader command runs."""
-        with self._making_grader:
-            if isolated not in self._graders:
-                self._graders[isolated] = self._exam_alone() if isolated else self._with_hidden_files()
-            return self._graders[isolated]
+    def export_exam_folder(self, path: str) -> Path:
+        """Return a copy of one of the exam's folders, in a place that no arm can see."""
+        with self._lock:
+            if path not in self._exam_folders:
+                folder = self._workspace.new_folder()
+                write_files(list_files_beneath(self._repository, self._exam_commit, path), folder)
+                self._exam_folders[path] = folder
+            return self._exam_folders[path]
 
-    def _exam_alone(self) -> Installation:
-        """Everything else in the base, and all that its `setup` made, may be an earlier candidate's work."""
+    def _list_files(self, arm: ArmSpec) -> TreeFiles:
+        """List the arm's files. Every arm has the same exam, even where a change to it was approved."""
+        changes = self._repository.list_changes(self._exam_commit, arm.tree)
+        exam_changes = [
+            each for each in changes if self._policy.find_rule(each.path, each.old_mode, each.new_mode)
+        ]
+        entries = undo_changes(self._repository.list_entries(arm.tree), exam_changes)
+        files = TreeFiles([], [])
+        for source, entry in expand_submodules(self._repository, entries):
+            side = files.hidden if self._policy.hides(entry.path, entry.mode) else files.shown
+            side.append((source, entry))
+        return files
+
+    @cached_property
+    def _base_files(self) -> TreeFiles:
+        return self._list_files(self.base)
+
+    @cached_property
+    def _shown_exam(self) -> list[SourcedEntry]:
+        """The protected files that the arms get."""
+        shown = self._base_files.shown
+        return [(source, entry) for source, entry in shown if self._policy.find_rule(entry.path, entry.mode)]
+
+    def _describe_exam(self, tree: Path) -> dict[str, str]:
+        return {entry.path: _describe_file(tree / entry.path) for _, entry in self._shown_exam}
+
+    def _export_exam_alone(self) -> Installation:
+        """Write only the exam. The rest of the base, and what its `setup` made, may be an earlier candidate's work."""
         tree = self._workspace.new_folder()
-        write_files([*self._protected, *self._hidden], tree)
+        write_files([*self._shown_exam, *self._base_files.hidden], tree)
         return Installation(tree, self._workspace.new_folder())
 
-    def _with_hidden_files(self) -> Installation:
-        """The base as `setup` left it, with the hidden files put back."""
-        base = self._installations["base"]
+    def _copy_base_with_hidden_files(self) -> Installation:
+        base = self.export(self.base)
         tree = self._workspace.new_folder()
         copy_tree(base.tree, tree)
-        for _, entry in self._hidden:
+        for _, entry in self._base_files.hidden:
             (tree / entry.path).unlink(missing_ok=True)
-        write_files(self._hidden, tree)
+        write_files(self._base_files.hidden, tree)
         return Installation(tree, base.home)
 
 
-def _states(tree: Path, paths: list[str]) -> list[str]:
-    """What stands at each path, found without following a link that `setup` may have put there."""
-
-    def state(path: Path) -> str:
-        if os.path.realpath(path.parent) != str(path.parent) or not os.path.lexists(path):
-            return "gone"
-        if path.is_symlink():
-            return f"link to {path.readlink()}"
-        if not (path.is_file() and os.access(path, os.R_OK)):
-            return "no file"
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-
-    return [state(tree / path) for path in paths]
+def _describe_file(path: Path) -> str:
+    """Say what stands at a path, without following a link that `setup` may have put there."""
+    if os.path.realpath(path.parent) != str(path.parent) or not os.path.lexists(path):
+        return "gone"
+    if path.is_symlink():
+        return f"link to {path.readlink()}"
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return "no file"
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,23 +1,24 @@
-"""Where arms live during a run, and the sandbox that their commands get."""
+"""The scratch folder in which a run keeps its arms, and the sandbox that their commands get."""
 
 import contextlib
 import os
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from gatebot.arm.exposure import machine_view
+from gatebot.arm.exposure import build_machine_view
 from gatebot.errors import GateError
 from gatebot.files import remove_tree
 from gatebot.git import Repository
 from gatebot.model.config import Config
-from gatebot.sandbox.box import Box, Mount, Sandbox, Unconfined
 from gatebot.sandbox.bubblewrap import Bubblewrap
-from gatebot.sandbox.environment import toolchain
-from gatebot.sandbox.process import Halt
+from gatebot.sandbox.mounts import Mount, Sandbox, Unconfined
+from gatebot.sandbox.process import Halt, Launch
 from gatebot.sandbox.scratch import new_scratch
+from gatebot.sandbox.variables import read_toolchain_variables
+from gatebot.text import Announce
 
 
 class Installation(NamedTuple):
@@ -27,18 +28,23 @@ class Installation(NamedTuple):
     home: Path
 
     def mounts(self, *, keep: bool) -> dict[str, Mount]:
-        return {name: Mount(path, "keep" if keep else "discard") for name, path in self._asdict().items()}
+        """Return both as mounts. Unless `keep`, what a command writes to them is discarded."""
+        if keep:
+            return {"tree": Mount(self.tree, "keep"), "home": Mount(self.home, "keep")}
+        return {"tree": Mount(self.tree, "discard"), "home": Mount(self.home, "discard")}
 
 
 @dataclass(frozen=True)
 class Workspace:
+    """Makes a run's folders, and opens sandboxes on them."""
+
     scratch: Path
     sandbox: Sandbox
     toolchain: Mapping[str, str]
     halt: Halt
 
     def new_folder(self) -> Path:
-        """Its name is random: a command can read where its mounts come from."""
+        """Make an empty folder. Its name is random, since a command can read where its mounts come from."""
         return Path(tempfile.mkdtemp(prefix="", dir=self.scratch))
 
     @contextlib.contextmanager
@@ -50,40 +56,38 @@ class Workspace:
             remove_tree(folder)
 
     @contextlib.contextmanager
-    def beside(self) -> Iterator["Workspace"]:
-        """A workspace for a second box at the same time. Without a sandbox, that needs paths of its own."""
+    def open_another(self) -> Iterator[Self]:
+        """Yield a workspace for a second sandbox at the same time. Unconfined, that needs paths of its own."""
         with self.temporary_folder() as folder:
             yield self if self.sandbox.confines else replace(self, sandbox=Unconfined(folder))
 
     def inside(self, name: str) -> Path:
-        """The path at which commands see a mount, or a file in one."""
+        """Return the path at which commands see a mount, or a file in one."""
         return self.sandbox.root / name
 
     @contextlib.contextmanager
-    def box(self, mounts: Mapping[str, Mount], env: Mapping[str, str], *, network: bool) -> Iterator[Box]:
-        """The mounts, with empty temporary and runtime folders."""
+    def open_sandbox(
+        self, mounts: Mapping[str, Mount], env: Mapping[str, str], *, network: bool
+    ) -> Iterator[Launch]:
+        """Open a sandbox with these mounts, and with empty temporary and runtime folders."""
         env = {**self.toolchain, **env, "HOME": str(self.inside("home")), "TMPDIR": str(self.inside("tmp"))}
         with self.temporary_folder() as tmp, self.temporary_folder() as runtime:
             mounts = {"tmp": Mount(tmp, "keep"), "run": Mount(runtime, "keep"), **mounts}
-            with self.sandbox.open(mounts, network) as prefix:
-                yield Box(self.inside("tree"), env, self.halt, prefix)
+            with self.sandbox.open(mounts, network) as launch:
+                yield launch._replace(env=env, halt=self.halt)
 
 
 @contextlib.contextmanager
 def open_workspace(
-    repository: Repository,
-    commit: str,
-    config: Config,
-    run_folder: Path,
-    announce: Callable[[str], None],
-    halt: Halt,
+    repository: Repository, commit: str, config: Config, run_folder: Path, announce: Announce, halt: Halt
 ) -> Iterator[Workspace]:
+    """Make a scratch folder and choose the sandbox. No arm sees `run_folder`."""
     scratch = new_scratch()
     try:
-        env = toolchain(repository.root.resolve())
+        env = read_toolchain_variables(repository.root.resolve())
         sandbox: Sandbox = Unconfined(scratch)
         if config.sandbox.mode != "off":
-            view = machine_view(repository, commit, config, env, [scratch, run_folder])
+            view = build_machine_view(repository, commit, config, env, [scratch, run_folder])
             try:
                 sandbox = Bubblewrap(scratch, view)
             except GateError as error:

@@ -12,7 +12,7 @@ from gatebot.model.config import Config
 from gatebot.model.confirmation import Confirm
 from gatebot.model.metrics import Metric
 from gatebot.model.suite import Suite
-from gatebot.report.figures import number, pair
+from gatebot.report.figures import format_number, format_pair
 from gatebot.text import counted, printable
 
 CAVEAT = (
@@ -41,8 +41,8 @@ def _describe_suite(config: Config, result: CalibrationResult) -> Iterator[str]:
     for name, advice in result.advice.items():
         noise = result.calibration.metrics[name]
         yield (
-            f"  Metric {style(printable(name), bold=True)}: mean {number(noise.mean or 0)}, "
-            f"SD {number(noise.sd or 0, 2)} over {noise.n:,} passes"
+            f"  Metric {style(printable(name), bold=True)}: mean {format_number(noise.mean or 0)}, "
+            f"SD {format_number(noise.sd or 0, 2)} over {noise.n:,} passes"
         )
         for line in _describe_metric(config, suite, suite.metrics[name], advice):
             yield f"    {line}"
@@ -101,9 +101,9 @@ def _describe_gain(metric: Metric, smallest: SmallestGain) -> str:
     if not smallest.gain:
         amount = "any amount"
     elif metric.scale == "log":
-        amount = f"{number(smallest.gain * 100, 2)}%"
+        amount = f"{format_number(smallest.gain * 100, 2)}%"
     else:
-        amount = number(smallest.gain, 2)
+        amount = format_number(smallest.gain, 2)
     if smallest.wins > 1:
         return f"{amount}, with at least {smallest.wins:,} of {cases} better"
     return amount
@@ -124,7 +124,7 @@ def _describe_margin(metric: Metric, advice: MetricAdvice) -> str:
 
 
 def _describe_flaky_case(case: FlakyCase) -> str:
-    low, high = pair(case.low, case.high)
+    low, high = format_pair(case.low, case.high)
     return f"{printable(case.id, 60)} ({low} to {high})"
 
 

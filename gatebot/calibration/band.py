@@ -6,9 +6,9 @@ from typing import Any
 
 from gatebot.errors import GateError
 from gatebot.files import read_bytes
-from gatebot.json_schema.document import MAX_BYTES, Unreadable, parse
+from gatebot.json_schema.document import MAX_JSON_BYTES, UnreadableJsonError, parse_strict_json
 from gatebot.model.calibration import FEWEST_SAMPLES, Calibration
-from gatebot.text import first_few, printable, suggestion
+from gatebot.text import first_few, printable, suggest_name
 
 ADVICE = "Make a new one with `gatebot calibrate`."
 # The key that gives the version in gatebot's file and in chitta's, each with the one version that is read.
@@ -26,7 +26,7 @@ def read_accept_delta(file: Path, metric: str) -> float:
     if metric not in metrics:
         raise GateError(
             "missing-metric",
-            f"{file} has no metric {printable(metric, 80)}.{printable(suggestion(metric, metrics))}",
+            f"{file} has no metric {printable(metric, 80)}.{printable(suggest_name(metric, metrics))}",
             f"It has {first_few(metrics, 10) or 'none'}.",
         )
     match metrics[metric]:
@@ -50,9 +50,9 @@ def _is_valid_delta(value: Any) -> bool:
 def _read_document(file: Path) -> dict[str, Any]:
     """Return the file's JSON. Raise unless it has `metrics`, and a version that this gatebot reads."""
     try:
-        document = parse(read_bytes(file, MAX_BYTES))
-    except Unreadable as error:
-        pointer, problem, line = error.flaw
+        document = parse_strict_json(read_bytes(file, MAX_JSON_BYTES))
+    except UnreadableJsonError as error:
+        pointer, problem, line = error.problem
         place = str(file)
         if line:
             place += f", line {line},"

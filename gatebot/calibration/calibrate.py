@@ -9,15 +9,14 @@ from typing import Any
 from gatebot.calibration.advice import MetricAdvice, advise
 from gatebot.calibration.baseline import Baseline
 from gatebot.errors import GateError
-from gatebot.exam.loader import holdout_cases
+from gatebot.exam.loader import load_holdout
 from gatebot.files import write_atomically
 from gatebot.git import Repository
 from gatebot.model.base import Reason
 from gatebot.model.calibration import Calibration
 from gatebot.model.config import Config
-from gatebot.plan.solo import policy_with_suites
-from gatebot.run.runner import Announce
-from gatebot.text import first_few, printable, suggestion
+from gatebot.run.one_commit import load_policy_with_suites
+from gatebot.text import Announce, first_few, printable, suggest_name
 
 
 @dataclass
@@ -50,7 +49,7 @@ def calibrate_suites(
     A suite that fails does not stop the others.
     """
     commit = repository.resolve(ref)
-    policy = policy_with_suites(repository, commit)
+    policy = load_policy_with_suites(repository, commit)
     # Everything is checked before hours are spent on passes.
     _require_suites(policy.config, names)
     if repository.root == repository.git_dir:
@@ -60,9 +59,9 @@ def calibrate_suites(
     results = [CalibrationResult(name, file) for name, file in files.items() if not names or name in names]
     for result in results:
         try:
-            baseline = Baseline(repository, commit, policy, result.suite)
-            _measure(repository, commit, baseline, result, passes, folder, announce)
-            _add_advice(repository, commit, policy.config, baseline, result)
+            baseline = Baseline(repository, commit, policy, result.suite, folder)
+            _measure(repository, commit, baseline, result, passes, announce)
+            _add_advice(policy.config, baseline, result)
         except GateError as error:
             result.failure = Reason.of(error).replace(status="error")
     return policy.config, results
@@ -71,7 +70,9 @@ def calibrate_suites(
 def _require_suites(config: Config, names: list[str]) -> None:
     for name in names:
         if name not in config.suites:
-            advice = suggestion(name, config.suites).strip() or f"Name one of {first_few(config.suites, 10)}."
+            advice = (
+                suggest_name(name, config.suites).strip() or f"Name one of {first_few(config.suites, 10)}."
+            )
             raise GateError("usage", f"There is no suite {printable(name, 80)}.", advice)
 
 
@@ -97,7 +98,6 @@ def _measure(
     baseline: Baseline,
     result: CalibrationResult,
     passes: int,
-    folder: Path,
     announce: Announce,
 ) -> None:
     """Run the passes, and write the calibration. If they fail, write one that says so, and raise."""
@@ -116,7 +116,7 @@ def _measure(
         write_atomically(path.resolve(), result.calibration.to_json())
 
     try:
-        baseline.run(passes, folder, announce)
+        baseline.run(passes, announce)
     except GateError as error:
         if not path.exists():  # a failure must not cost the calibration that is there
             write_calibration([Reason.of(error).message])
@@ -124,16 +124,14 @@ def _measure(
     write_calibration([])
 
 
-def _add_advice(
-    repository: Repository, commit: str, config: Config, baseline: Baseline, result: CalibrationResult
-) -> None:
+def _add_advice(config: Config, baseline: Baseline, result: CalibrationResult) -> None:
     """Put each metric's advice, and any notes, into `result`."""
     suite = baseline.suite
     visible = len(baseline.trial.ids)
     confirming = visible if config.confirm else None  # the number of cases that would confirm a gain
-    if suite.split or suite.holdout:
+    if suite.has_holdout():
         try:
-            confirming = len(holdout_cases(repository, commit, suite))
+            confirming = len(load_holdout(suite, baseline.sides))
         except GateError as error:
             confirming = None
             result.notes.append(f"The holdout could not be counted. {error.message}")

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from gatebot.judge.interval import Scores, Spread
-from gatebot.judge.metric import RELATIVE_TOLERANCE
-from gatebot.judge.rule import Question, looks, read
+from gatebot.judge.metric_trial import RELATIVE_TOLERANCE
+from gatebot.judge.rule import Question, apply_rule, schedule_looks
 from gatebot.model.metrics import Claim, Metric
 
 POWER = 0.8  # the chance of finding the smallest gain
@@ -98,21 +98,23 @@ class NoiseForecast:
         if not self.noisy:
             return 0.0
         spread = self._spread.with_cases(cases).with_rounds(rounds)
-        half_width = spread.half_width(alpha * looks(rounds)[rounds], claim) if band is None else band
+        half_width = (
+            spread.half_width(alpha * schedule_looks(rounds)[rounds], claim) if band is None else band
+        )
         return half_width + float(ndtri(chance)) * spread.run_noise / math.sqrt(rounds)
 
     def _count_fewest_wins(self, cases: int, alpha: float, claim: Claim) -> int | None:
         """Return the fewest cases that must get better for the rule to say "improved", if any number will do."""
         if claim == "general" and cases < 2:
             return None
-        question = Question("improve", claim, 0, alpha, looks(1))
+        question = Question("improve", claim, 0, alpha, schedule_looks(1))
         # Only wins that repeat exactly meet the sign test. Any other size gives one and the same answer.
         size = 1.0 if self._binary and not self.noisy else 0.5
 
         def is_enough(wins: int) -> bool:
             differences = np.zeros((1, cases))
             differences[0, :wins] = size
-            return read(question, differences, RELATIVE_TOLERANCE).outcome == "improved"
+            return apply_rule(question, differences, RELATIVE_TOLERANCE).outcome == "improved"
 
         wins = bisect.bisect_left(range(cases + 1), True, key=is_enough)
         return wins if wins <= cases else None

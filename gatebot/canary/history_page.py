@@ -12,7 +12,7 @@ from gatebot.files import MIB, read_untrusted
 from gatebot.model.canary import CanaryMetric, CanaryReport
 from gatebot.model.parse import parse_document
 from gatebot.report import page, plots
-from gatebot.report.checklist import State
+from gatebot.report.checklist import CheckState
 from gatebot.text import first_few
 
 PAGE_NAME = "canary.html"
@@ -35,14 +35,14 @@ class MetricHistory(NamedTuple):
     """What the page plots for one metric."""
 
     name: str
-    state: State  # in the latest run
+    state: CheckState  # in the latest run
     metrics: list[CanaryMetric | None]  # one for each run
     axis: plots.Axis
     bands: list[BandSpan]
     stretches: list[list[Point]]  # the line of the means, broken where there is none
 
 
-def write(folder: Path, warn: Callable[[str], None]) -> bool:
+def write_history_page(folder: Path, warn: Callable[[str], None]) -> bool:
     """Write the page into the folder of reports, and return whether that worked. This never raises."""
     return page.write(folder / PAGE_NAME, lambda: _render_page(folder), warn)
 
@@ -58,7 +58,7 @@ def _render_page(folder: Path) -> str:
         notes=views.list_notes(reports[-1]),
         figures_of=views.format_figures,
         histories=sorted(_build_histories(reports), key=lambda history: WORST_FIRST.index(history.state)),
-        dates=plots.labels(_format_dates(reports), 3),
+        dates=plots.place_labels(_format_dates(reports), 3),
         older=len(paths) - len(latest),
         unreadable=first_few([name for name, report in latest.items() if not report]),
     )
@@ -121,7 +121,7 @@ def _group_bands(metrics: list[CanaryMetric | None]) -> list[BandSpan]:
 
 def _trace_means(metrics: list[CanaryMetric | None], axis: plots.Axis) -> list[list[Point]]:
     stretches: list[list[Point]] = [[]]
-    for column, metric in zip(plots.columns(len(metrics)), metrics, strict=True):
+    for column, metric in zip(plots.place_columns(len(metrics)), metrics, strict=True):
         if metric and metric.measured.mean is not None:
             stretches[-1].append((column, axis.place(metric.measured.mean)))
         else:

@@ -13,16 +13,15 @@ from gatebot.codes import Code
 from gatebot.errors import GateError
 from gatebot.files import remove_tree, write_atomically
 from gatebot.git import Repository
-from gatebot.judge.metric import RELATIVE_TOLERANCE
-from gatebot.model.base import Reason, status_of
+from gatebot.judge.metric_trial import RELATIVE_TOLERANCE
+from gatebot.model.base import Reason, compute_status
 from gatebot.model.calibration import Noise
 from gatebot.model.canary import CanaryMetric, CanaryReport, CanarySuite
 from gatebot.model.metrics import Metric
 from gatebot.plan.bands import load_calibration
-from gatebot.plan.solo import policy_with_suites
 from gatebot.protect.policy import Policy
-from gatebot.run.runner import Announce
-from gatebot.text import first_few, printable, storable
+from gatebot.run.one_commit import load_policy_with_suites
+from gatebot.text import Announce, first_few, printable, storable
 
 PASSES = 3
 UNSTABLE_ALPHA = 0.01  # how often a steady metric is called unstable
@@ -56,7 +55,7 @@ def run_canary(repository: Repository, ref: str | None, out: Path, announce: Ann
         announce(f"the report is {out / report.file}, and the run folder is {folder}")
     else:
         announce(f"the report is {out / report.file}")
-    if history_page.write(out, announce):
+    if history_page.write_history_page(out, announce):
         announce(f"the history is plotted in {out / history_page.PAGE_NAME}")
     return report
 
@@ -68,7 +67,7 @@ def _find_default_ref(repository: Repository) -> str:
     return "HEAD"
 
 
-def report_name(now: datetime) -> str:
+def format_report_name(now: datetime) -> str:
     """Return the name of a report from this time, without its suffix."""
     return f"canary-{now:%Y-%m-%dT%H%M%SZ}"
 
@@ -76,7 +75,7 @@ def report_name(now: datetime) -> str:
 def _create_run_folder(out: Path, now: datetime) -> Path:
     """Create a folder with a new name. That claims the name for the report too, against a canary of the same second."""
     out.mkdir(parents=True, exist_ok=True)
-    folder = out / report_name(now)
+    folder = out / format_report_name(now)
     number = 1
     while True:
         with contextlib.suppress(FileExistsError):
@@ -85,7 +84,7 @@ def _create_run_folder(out: Path, now: datetime) -> Path:
                 return folder
             folder.rmdir()
         number += 1
-        folder = out / f"{report_name(now)}_{number}"
+        folder = out / f"{format_report_name(now)}_{number}"
 
 
 def _check_ref(
@@ -96,7 +95,7 @@ def _check_ref(
     suites = []
     try:
         commit = repository.resolve(ref)
-        policy = policy_with_suites(repository, commit)
+        policy = load_policy_with_suites(repository, commit)
         suites = [
             _check_suite(repository, commit, policy, name, folder, announce) for name in policy.config.suites
         ]
@@ -104,7 +103,7 @@ def _check_ref(
     except GateError as error:
         reasons = [Reason.of(error).replace(status="error")]
     return CanaryReport(
-        status=status_of(reasons),
+        status=compute_status(reasons),
         reasons=reasons,
         created_at=now,
         file=f"{folder.name}.json",
@@ -120,11 +119,11 @@ def _check_suite(
     suite = policy.config.suites[name]
     baseline = None
     try:
-        baseline = Baseline(repository, commit, policy, name)
+        baseline = Baseline(repository, commit, policy, name, folder)
         # Fail before the passes, except that an optional suite which cannot run is absent whatever its calibration.
         if not suite.optional:
             load_calibration(repository, commit, policy.config, name, baseline.binding())
-        baseline.run(PASSES, folder, announce)
+        baseline.run(PASSES, announce)
         # A suite without `cases` has a population only once it has run.
         calibration = load_calibration(repository, commit, policy.config, name, baseline.binding())
     except GateError as error:
@@ -137,13 +136,13 @@ def _check_suite(
             binding=baseline.binding() if baseline else None,
         )
     metrics = [
-        against(key, suite.metrics[key], noise, calibration.metrics[key])
+        compare_with_calibration(key, suite.metrics[key], noise, calibration.metrics[key])
         for key, noise in baseline.noise().items()
     ]
     reasons = [_explain_regression(name, each) for each in metrics if each.regressed and each.goal != "watch"]
     return CanarySuite(
         suite=name,
-        status=status_of(reasons),
+        status=compute_status(reasons),
         reasons=reasons,
         binding=baseline.binding(),
         sandboxed=baseline.sandboxed,
@@ -151,7 +150,7 @@ def _check_suite(
     )
 
 
-def against(name: str, metric: Metric, measured: Noise, calibrated: Noise) -> CanaryMetric:
+def compare_with_calibration(name: str, metric: Metric, measured: Noise, calibrated: Noise) -> CanaryMetric:
     """Compare a metric with its calibration: is its mean worse than the band, and has its noise grown?"""
     assert measured.mean is not None and measured.sd is not None
     assert calibrated.band_95 and calibrated.sd is not None

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from gatebot.model.canary import CanaryMetric, CanaryReport
-from gatebot.report.checklist import State
-from gatebot.report.escaping import cell, code, prose
-from gatebot.report.figures import number, pair
+from gatebot.report.checklist import CheckState
+from gatebot.report.escaping import escape_cell, escape_code, escape_prose
+from gatebot.report.figures import format_number, format_pair
 from gatebot.report.terminal import MARKS
-from gatebot.report.wording import moment
+from gatebot.report.wording import format_time
 from gatebot.text import printable
 
 HEADLINES = {
@@ -20,7 +20,7 @@ MAX_LIST_ITEMS = 15
 MAX_TABLE_ROWS = 75
 
 
-def terminal(report: CanaryReport) -> str:
+def render_canary_text(report: CanaryReport) -> str:
     """Return the report for a terminal, without the reasons, which every command prints in one way."""
     lines = [f"{HEADLINES[report.status]} on {_add_commit(printable(report.ref), report)}."]
     for label, metric in _list_worst_first(report):
@@ -30,17 +30,20 @@ def terminal(report: CanaryReport) -> str:
     return "\n".join(lines)
 
 
-def markdown(report: CanaryReport) -> str:
+def render_canary_markdown(report: CanaryReport) -> str:
     """Return the report as the body of an issue."""
-    reasons = [f"- {prose(f'{each.message} {each.advice}')} {code(each.code)}" for each in report.reasons]
-    notes = [f"- {prose(note)}" for note in list_notes(report)]
-    subject = _add_commit(code(report.ref), report)
+    reasons = [
+        f"- {escape_prose(f'{each.message} {each.advice}')} {escape_code(each.code)}"
+        for each in report.reasons
+    ]
+    notes = [f"- {escape_prose(note)}" for note in list_notes(report)]
+    subject = _add_commit(escape_code(report.ref), report)
     sections = [
         [f"### {HEADLINES[report.status]}"],
         _limit_lines(reasons, MAX_LIST_ITEMS),
         _render_markdown_table(report),
         _limit_lines(notes, MAX_LIST_ITEMS),
-        [f"Ran {subject} on {moment(report.created_at)}. Report: {code(report.file)}"],
+        [f"Ran {subject} on {format_time(report.created_at)}. Report: {escape_code(report.file)}"],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
@@ -49,7 +52,7 @@ def _render_markdown_table(report: CanaryReport) -> list[str]:
     rows = []
     for label, metric in _list_worst_first(report):
         mean, band, result = format_figures(metric)
-        rows.append(f"| {cell(label)} | {mean} | {band} | {result} |")
+        rows.append(f"| {escape_cell(label)} | {mean} | {band} | {result} |")
     if not rows:
         return []
     return ["| Metric | Mean | Band | Result |", "|---|--:|--:|---|", *_limit_lines(rows, MAX_TABLE_ROWS)]
@@ -74,7 +77,7 @@ def _list_worst_first(report: CanaryReport) -> list[tuple[str, CanaryMetric]]:
     return sorted(label_metrics(report).items(), key=lambda row: (not row[1].regressed, not row[1].unstable))
 
 
-def choose_state(metric: CanaryMetric) -> State:
+def choose_state(metric: CanaryMetric) -> CheckState:
     """Return the state whose mark a metric is shown with. A metric that is only watched never fails."""
     if metric.regressed and metric.goal != "watch":
         return "failed"
@@ -87,14 +90,14 @@ def format_bound_and_mean(metric: CanaryMetric) -> tuple[str, str]:
     """Return the worse end of the band and the measured mean, with enough digits to tell them apart."""
     assert metric.calibrated.band_95 and metric.measured.mean is not None
     low, high = metric.calibrated.band_95
-    return pair(low if metric.better == "higher" else high, metric.measured.mean)
+    return format_pair(low if metric.better == "higher" else high, metric.measured.mean)
 
 
 def format_figures(metric: CanaryMetric) -> tuple[str, str, str]:
     """Return a metric's mean, band and result, as text."""
     assert metric.calibrated.band_95
     _, mean = format_bound_and_mean(metric)
-    low, high = pair(*metric.calibrated.band_95)
+    low, high = format_pair(*metric.calibrated.band_95)
     if not metric.regressed:
         result = "held"
     elif metric.goal == "watch":
@@ -115,8 +118,8 @@ def list_notes(report: CanaryReport) -> Iterator[str]:
             yield f"The suite {suite.suite} was not checked ({suite.reasons[0].code})."
     for label, metric in _list_worst_first(report):
         if metric.unstable:
-            measured = number(metric.measured.sd or 0, 2)
-            calibrated = number(metric.calibrated.sd or 0, 2)
+            measured = format_number(metric.measured.sd or 0, 2)
+            calibrated = format_number(metric.calibrated.sd or 0, 2)
             yield (
                 f"The noise of {label} has outgrown its calibration: SD {measured}, up from {calibrated}. "
                 "Find the cause, or calibrate again."

@@ -8,7 +8,7 @@ import click
 
 from gatebot import ablate as ablation
 from gatebot.cli.output import Command, finish
-from gatebot.cli.progress import announce, progress_bar
+from gatebot.cli.progress import announce, show_progress
 from gatebot.git import Repository
 from gatebot.report.ablation_view import list_condition_fields, list_condition_reasons, render_ablation
 from gatebot.text import printable
@@ -54,7 +54,7 @@ def ablate(ref: str, conditions: dict[str, dict[str, str]]) -> None:
     folder = Path(tempfile.mkdtemp(prefix="gatebot-run-"))
     logs = folder / "logs"
     try:
-        with progress_bar() as progress:
+        with show_progress() as progress:
             results = dict(
                 ablation.ablate(repository, ref, conditions, logs, lambda activity: progress(activity, 0, 0))
             )

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from gatebot.canary.measure import run_canary
-from gatebot.canary.views import terminal
+from gatebot.canary.views import render_canary_text
 from gatebot.cli import options
 from gatebot.cli.output import Command, finish
 from gatebot.cli.progress import announce
@@ -30,4 +30,4 @@ def canary(ref: str | None, out: Path) -> None:
       gatebot canary --ref origin/main --out reports
     """
     report = run_canary(Repository.open(Path.cwd()), ref, out, announce)
-    finish(terminal(report), report.model_dump(mode="json"), report.reasons)
+    finish(render_canary_text(report), report.model_dump(mode="json"), report.reasons)

@@ -8,7 +8,7 @@ from typing import Literal
 import click
 
 from gatebot.cli import options
-from gatebot.cli.options import read_time
+from gatebot.cli.options import parse_time_option
 from gatebot.cli.output import Group, finish
 from gatebot.errors import GateError
 from gatebot.text import counted
@@ -18,7 +18,7 @@ suite_option = click.option("--suite", metavar="NAME", help="Needed if several s
 
 
 def _read_optional_time(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
-    return None if text is None else read_time(context, option, text)
+    return None if text is None else parse_time_option(context, option, text)
 
 
 @click.group(cls=Group)
@@ -78,12 +78,12 @@ def validate(folder: Path | None, holdout_ids: bool, suite: str | None) -> None:
       gatebot cases validate ../mined
     """
     from gatebot.curation import validation
-    from gatebot.curation.checkout import Checkout, on_its_own
+    from gatebot.curation.checkout import Checkout, open_tasks_alone
     from gatebot.curation.views import describe_validation
 
     if folder and suite:
         raise GateError("usage", "A folder is checked on its own.", "Give FOLDER or --suite, not both.")
-    opened = on_its_own(folder) if folder else contextlib.nullcontext(Checkout(Path.cwd(), suite))
+    opened = open_tasks_alone(folder) if folder else contextlib.nullcontext(Checkout(Path.cwd(), suite))
     with opened as checkout:
         total, invalid, unreviewed, reasons = validation.validate(
             checkout, _announce, holdout_ids=holdout_ids
@@ -115,7 +115,9 @@ def freeze(size: int | None, at: datetime | None, suite: str | None) -> None:
     checkout = Checkout(Path.cwd(), suite)
     progress = advance_panel(checkout, size, at, _announce)
     members = locate_members(checkout)
-    text, reasons = describe_panel_progress(progress, checkout.shown(members.parent), checkout.shown(members))
+    text, reasons = describe_panel_progress(
+        progress, checkout.format_path(members.parent), checkout.format_path(members)
+    )
     fields = {
         "panel": progress.panel.model_dump(mode="json"),
         "admitted": progress.admitted,

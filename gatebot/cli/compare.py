@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from gatebot.cli import options
 from gatebot.cli.output import Command, finish_verdict
 from gatebot.model.metrics import Better, Claim, Goal, Metric, Scale
-from gatebot.model.parse import explain
+from gatebot.model.parse import explain_invalid
 from gatebot.model.suite import Format, Suite
 
 
@@ -78,7 +78,7 @@ def compare(
       gatebot compare old.run new.run --format trec --qrels judged.qrels
     """
     # numpy and scipy are slow to import, and `--help` needs neither.
-    from gatebot.compare import compare as compare_files
+    from gatebot.compare import compare_files
 
     if (format == "trec") != (qrels is not None):
         raise click.UsageError("--format trec and --qrels need each other.")
@@ -99,4 +99,4 @@ def _validate_flags(
         if ranking_metrics:
             Suite(run="-", cases="-", grader="ranking", metrics=dict.fromkeys(ranking_metrics, metric))
     except ValidationError as error:
-        raise click.UsageError(explain(error, Suite)) from error
+        raise click.UsageError(explain_invalid(error, Suite)) from error

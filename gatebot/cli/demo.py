@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from gatebot import pipeline
-from gatebot.arm.exposure import sandbox_problem
-from gatebot.cli.output import Command, finish, mode
-from gatebot.cli.progress import progress_bar
+from gatebot.arm.exposure import find_sandbox_error
+from gatebot.cli.output import Command, finish, get_output_mode
+from gatebot.cli.progress import show_progress
 from gatebot.demo import narration
 from gatebot.demo.branches import BRANCHES
 from gatebot.demo.repository import BASE, build_example, locate_run, prepare_empty_folder
-from gatebot.plan.freeze import Options
+from gatebot.plan.freeze import PlanOptions
 from gatebot.run_folder import RunFolder
 
 
@@ -30,15 +30,15 @@ def demo(folder: Path | None) -> None:
       gatebot demo ~/gatebot-demo
     """
     folder = prepare_empty_folder(folder)
-    problem = sandbox_problem(folder)
+    problem = find_sandbox_error(folder)
     _narrate(narration.render_opening(folder, problem))
     repository = build_example(folder, sandboxed=not problem)
     verdicts = {}
     for number, branch in enumerate(BRANCHES, 1):
         _narrate(narration.render_heading(branch, number, len(BRANCHES)))
         run = RunFolder(folder / locate_run(branch))
-        with progress_bar() as progress:
-            verdict = pipeline.gate(repository, BASE, branch.name, run, Options(), progress)
+        with show_progress() as progress:
+            verdict = pipeline.gate(repository, BASE, branch.name, run, PlanOptions(), progress)
         _narrate(narration.render_outcome(branch, verdict, run))
         verdicts[branch.name] = verdict
 
@@ -50,4 +50,4 @@ def demo(folder: Path | None) -> None:
 
 def _narrate(text: str) -> None:
     """Print to standard output, unless that is kept for the JSON document."""
-    click.echo(text, err=mode().json)
+    click.echo(text, err=get_output_mode().json)

@@ -22,9 +22,9 @@ ARTIFACT_KEY = re.compile(rb'"(_type|payloadType)"\s*:')
 
 def _parse_duration(text: str) -> str:
     """Return `text` if it is a duration such as 12h."""
-    from gatebot.model.base import seconds
+    from gatebot.model.base import parse_duration
 
-    seconds(text)  # click turns its ValueError into a usage error
+    parse_duration(text)  # click turns its ValueError into a usage error
     return text
 
 
@@ -44,12 +44,12 @@ def freshness(source: Path, against: str, max_age: str | None, at: datetime) -> 
       gatebot freshness release.json --against main --max-age 2d
     """
     from gatebot.freshness.check import check_freshness
-    from gatebot.freshness.commit_state import Current
+    from gatebot.freshness.commit_state import CommitState
     from gatebot.git import Repository
 
     evidence = _load_evidence(source)
     repository = Repository.open(Path.cwd())
-    current = Current(repository, repository.resolve(against))
+    current = CommitState(repository, repository.resolve(against))
     report = check_freshness(current, evidence, at, max_age)
     finish(_format_report(report), report.model_dump(mode="json"), report.reasons)
 
@@ -62,10 +62,7 @@ def _load_evidence(source: Path) -> "Evidence":
     if source.is_dir():
         return Evidence.from_run(RunFolder(source))
 
-    from gatebot.release.verification import (  # cryptography is slow to import
-        claimed_statement,
-        read_artifact,
-    )
+    from gatebot.release.verification import parse_unverified_statement, read_artifact
 
     data = read_artifact(source)
     if not ARTIFACT_KEY.search(data):
@@ -74,7 +71,7 @@ def _load_evidence(source: Path) -> "Evidence":
             f"{printable(str(source))} is neither a run folder nor a release artifact.",
             "Give the run's folder, which holds plan.json, and not a file in it.",
         )
-    return Evidence.from_release(claimed_statement(data))
+    return Evidence.from_release(parse_unverified_statement(data))
 
 
 def _format_report(report: "FreshnessReport") -> str:

@@ -8,9 +8,9 @@ import click
 from gatebot import pipeline
 from gatebot.cli import options
 from gatebot.cli.output import Command, announce_page, finish_verdict
-from gatebot.cli.progress import announce, progress_bar
+from gatebot.cli.progress import announce, show_progress
 from gatebot.git import Repository
-from gatebot.plan.freeze import Options
+from gatebot.plan.freeze import PlanOptions
 from gatebot.run_folder import RunFolder
 
 
@@ -34,9 +34,9 @@ def gate(
     """
     repository = Repository.open(Path.cwd())
     folder = RunFolder(out or Path(tempfile.mkdtemp(prefix="gatebot-run-")))
-    plan_options = Options(demand=options.choose_demand(hold, release), seed=seed)
+    plan_options = PlanOptions(demand=options.choose_demand(hold, release), seed=seed)
     try:
-        with progress_bar() as progress:
+        with show_progress() as progress:
             verdict = pipeline.gate(repository, base, head, folder, plan_options, progress, jobs)
     finally:
         if not out:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gatebot.cli.output import Group, explained, finish, finish_verdict
+from gatebot.cli.output import Group, convert_to_gate_error, finish, finish_verdict
 
 if TYPE_CHECKING:
     from gatebot.github.actions.job import Job
@@ -34,7 +34,7 @@ def plan(path: Path) -> None:
     """Apply the scope to the event's pull request, and plan it."""
     from gatebot.github.steps.plan import plan_event
 
-    finish(*plan_event(_start_job(), _open_folder(path), explained))
+    finish(*plan_event(_start_job(), _open_folder(path), convert_to_gate_error))
 
 
 @github.command()
@@ -43,10 +43,10 @@ def plan(path: Path) -> None:
 @click.option("--matrix", default="", metavar="JSON", help="The job's `matrix` context.")
 def run(path: Path, needs: str, matrix: str) -> None:
     """Run both arms: this job's share of the rounds or, after the reserve job, the confirmation."""
-    from gatebot.cli.progress import progress_bar
+    from gatebot.cli.progress import show_progress
     from gatebot.github.steps.run import run_arms
 
-    finish(*run_arms(_start_job(), _open_folder(path), needs, matrix, explained, progress_bar))
+    finish(*run_arms(_start_job(), _open_folder(path), needs, matrix, convert_to_gate_error, show_progress))
 
 
 @github.command()
@@ -56,7 +56,7 @@ def wave(path: Path, needs: str) -> None:
     """Name the shards that must run more rounds before the next look."""
     from gatebot.github.steps.wave import plan_next_wave
 
-    finish(*plan_next_wave(_start_job(), _open_folder(path), needs, explained))
+    finish(*plan_next_wave(_start_job(), _open_folder(path), needs, convert_to_gate_error))
 
 
 @github.command()
@@ -66,7 +66,7 @@ def reserve(path: Path, needs: str) -> None:
     """Record the screening in the ledger and, if it passed, an attempt to confirm it."""
     from gatebot.github.steps.reserve import reserve_confirmation
 
-    finish(*reserve_confirmation(_start_job(), _open_folder(path), needs, explained))
+    finish(*reserve_confirmation(_start_job(), _open_folder(path), needs, convert_to_gate_error))
 
 
 @github.command()
@@ -81,7 +81,7 @@ def report(path: Path, needs: str, subjects: str) -> None:
 
     job = _start_job()
     folder = _open_folder(path)
-    outcome = decide_outcome(job, folder, needs, explained)
+    outcome = decide_outcome(job, folder, needs, convert_to_gate_error)
     publish_outcome(job, folder, outcome)
     signing_key = sys.stdin.read().strip()
     publish_release(job, folder, outcome.verdict, signing_key, _parse_paths(subjects))

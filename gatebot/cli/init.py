@@ -7,9 +7,9 @@ from pathlib import Path
 
 import click
 
-from gatebot.cli.output import Command, finish, mode
+from gatebot.cli.output import Command, finish, get_output_mode
 from gatebot.git import Repository
-from gatebot.github.workflows.templates import Settings
+from gatebot.github.workflows.templates import WorkflowSettings
 from gatebot.init.action import find_default_action
 from gatebot.init.next_steps import list_next_steps, render_init_result
 from gatebot.init.set_up import InitOptions, set_up_repository
@@ -66,7 +66,7 @@ def init(
     """
     if action is None:
         action = find_default_action()
-    settings = Settings(action, runs_on, tuple(dict.fromkeys(secret)), hardened=hardened, app=app)
+    settings = WorkflowSettings(action, runs_on, tuple(dict.fromkeys(secret)), hardened=hardened, app=app)
     options = InitOptions(settings, agent, [name for name, wanted in extras.items() if wanted])
     result = set_up_repository(Repository.open(Path.cwd()), options, _ask_for_agent)
     steps = list_next_steps(options, result)
@@ -76,7 +76,7 @@ def init(
 
 def _ask_for_agent() -> list[str]:
     """Ask for the agent's login, if a person is there to answer. Return a list of it, or an empty one."""
-    if mode().json or not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if get_output_mode().json or not (sys.stdin.isatty() and sys.stderr.isatty()):
         return []
     question = "The login that your agent opens pull requests with (Enter to add it later)"
     try:

@@ -12,7 +12,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from gatebot import __version__
-from gatebot.cli.output import OutputMode, explained, finish_verdict
+from gatebot.cli.output import OutputMode, convert_to_gate_error, finish_verdict
 
 # Each command's summary, in the order of the help text. A command is defined in the module of its name, which is
 # imported only to run it: some take a second to import. A test keeps the summaries equal to the docstrings.
@@ -110,7 +110,7 @@ def _exit_with_error(ctx: click.Context, error: BaseException) -> NoReturn:
         raise error  # click prints it, with the command's usage
     if ctx.obj.verbose:
         traceback.print_exception(error)
-    finish_verdict(Verdict.stopped(Reason.of(explained(error))))
+    finish_verdict(Verdict.stopped(Reason.of(convert_to_gate_error(error))))
 
 
 @click.group(

@@ -38,7 +38,7 @@ def choose_demand(hold: bool, release: bool) -> Literal["improve", "hold", "rele
     return "improve"
 
 
-def read_time(ctx: click.Context, parameter: click.Parameter, text: str | None) -> datetime:
+def parse_time_option(ctx: click.Context, parameter: click.Parameter, text: str | None) -> datetime:
     """Parse an option's ISO 8601 time, as a click callback. The default is now, and the default zone UTC."""
     if text is None:
         return datetime.now(UTC)

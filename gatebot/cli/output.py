@@ -45,7 +45,7 @@ class Group(click.Group):
     command_class = Command
 
 
-def mode() -> OutputMode:
+def get_output_mode() -> OutputMode:
     """Return the shared flags of the running command."""
     return click.get_current_context().ensure_object(OutputMode)
 
@@ -55,7 +55,7 @@ def finish_verdict(verdict: "Verdict") -> NoReturn:
     from gatebot.model.base import EXIT_CODES
     from gatebot.report import terminal
 
-    if mode().json:
+    if get_output_mode().json:
         _print_json(verdict.model_dump(mode="json"))
     else:
         is_only_an_error = verdict.status == "error" and not verdict.base
@@ -68,16 +68,16 @@ def finish(text: str, fields: Mapping[str, Any], reasons: Sequence["Reason"] = (
 
     The answer is `text`, or `fields` under --json.
     """
-    if not mode().json:
+    if not get_output_mode().json:
         click.echo(text, nl=bool(text))
         if not reasons:
             sys.exit(0)
 
-    from gatebot.model.base import EXIT_CODES, status_of
+    from gatebot.model.base import EXIT_CODES, compute_status
     from gatebot.report import terminal
 
-    status = status_of(reasons)
-    if mode().json:
+    status = compute_status(reasons)
+    if get_output_mode().json:
         _print_json({"status": status, "reasons": [reason.model_dump() for reason in reasons], **fields})
     else:
         click.echo(terminal.render_reasons(reasons), err=True)
@@ -93,7 +93,7 @@ def announce_page(folder: "RunFolder") -> None:
         click.echo(f"gatebot: the page is {printable(str(page))}", err=True)
 
 
-def explained(error: BaseException) -> GateError:
+def convert_to_gate_error(error: BaseException) -> GateError:
     """Return any exception as a GateError, which has a code and a message for the user."""
     match error:
         case GateError():

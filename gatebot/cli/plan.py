@@ -8,7 +8,7 @@ from gatebot import pipeline
 from gatebot.cli import options
 from gatebot.cli.output import Command, finish
 from gatebot.git import Repository
-from gatebot.plan.freeze import Options
+from gatebot.plan.freeze import PlanOptions
 from gatebot.report.stage_views import describe_plan
 from gatebot.run_folder import RunFolder
 
@@ -28,7 +28,7 @@ def plan(base: str, head: str, out: Path, hold: bool, release: bool, seed: int |
       gatebot plan origin/main HEAD --out /tmp/run
     """
     folder = RunFolder(out)
-    plan_options = Options(demand=options.choose_demand(hold, release), seed=seed)
+    plan_options = PlanOptions(demand=options.choose_demand(hold, release), seed=seed)
     frozen = pipeline.plan(Repository.open(Path.cwd()), base, head, folder, plan_options)
     fields = {
         "run": str(out),

@@ -13,7 +13,7 @@ def announce(activity: str) -> None:
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+def show_progress() -> Iterator[Callable[[str, int, int], None]]:
     """Yield a function to call with the activity, the steps done, and the most steps there can be (0 if unknown)."""
     if not sys.stderr.isatty():
         yield lambda activity, done, most: announce(activity)

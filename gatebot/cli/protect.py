@@ -6,6 +6,7 @@ import click
 
 from gatebot.cli.output import Command, finish_verdict
 from gatebot.git import Repository
+from gatebot.judge.protection_verdict import judge_protection
 from gatebot.plan.inspection import inspect_merge
 
 
@@ -20,5 +21,5 @@ def protect(base: str, head: str) -> None:
       gatebot protect origin/main evolve/faster-index
     """
     repository = Repository.open(Path.cwd())
-    inspection = inspect_merge(repository, repository.resolve(base), repository.resolve(head))
-    finish_verdict(inspection.verdict())
+    found = inspect_merge(repository, repository.resolve(base), repository.resolve(head))
+    finish_verdict(judge_protection(found.base, found.head, found.tree, found.protection, found.reasons))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gatebot.cli import options
-from gatebot.cli.options import read_time
+from gatebot.cli.options import parse_time_option
 from gatebot.cli.output import Group, finish
 from gatebot.errors import GateError
 from gatebot.files import MIB, read_bytes, write_atomically
@@ -37,7 +37,7 @@ artifact_argument = click.argument("file", type=options.FILE)
 at_option = click.option(
     "--at",
     metavar="TIME",
-    callback=read_time,
+    callback=parse_time_option,
     help="An ISO 8601 time in place of now. UTC unless it says otherwise.",
 )
 subject_option = click.option(
@@ -116,7 +116,7 @@ def sign(file: Path, key: str | None, key_env: str | None) -> None:
 
     pem = _read_private_key(key, key_env)
     statement = parse_unsigned_statement(read_artifact(file))
-    write_atomically(file, signing.sign(statement, pem, datetime.now(UTC)))
+    write_atomically(file, signing.sign_statement(statement, pem, datetime.now(UTC)))
     finish(f"Signed {_describe_artifact(file, statement)}", _build_json_fields(file, statement))
 
 

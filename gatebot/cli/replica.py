@@ -27,9 +27,9 @@ def identify(folder: Path) -> None:
     Example:
       gatebot replica id /data/index
     """
-    from gatebot.snapshot.digest import folder_digest
+    from gatebot.snapshot.digest import digest_folder
 
-    digest = folder_digest(folder)
+    digest = digest_folder(folder)
     finish(digest, {"digest": digest})
 
 

@@ -7,9 +7,9 @@ import click
 from gatebot import pipeline
 from gatebot.cli import options
 from gatebot.cli.output import Command, finish
-from gatebot.cli.progress import progress_bar
+from gatebot.cli.progress import show_progress
 from gatebot.git import Repository
-from gatebot.run.rounds import Share
+from gatebot.run.stage import Share
 from gatebot.run_folder import RunFolder
 from gatebot.text import counted
 
@@ -31,6 +31,6 @@ def run(folder: Path, shard: int | None, look: int | None, jobs: int) -> None:
     run_folder = RunFolder(folder)
     reasons = run_folder.read_plan().reasons
     repository = Repository.open(Path.cwd())
-    with progress_bar() as progress:
+    with show_progress() as progress:
         rounds = pipeline.run(repository, run_folder, progress, Share(shard, look, jobs))
     finish(f"Ran {counted(rounds, 'round')}. Next: gatebot judge {folder}", {"rounds": rounds}, reasons)

@@ -6,7 +6,7 @@ import click
 
 from gatebot.cli.output import Command, finish
 from gatebot.git import Repository
-from gatebot.protect.staged import staged_changes
+from gatebot.protect.staged import find_staged_changes
 from gatebot.report.staged_warning import render_staged_warning
 from gatebot.text import storable
 
@@ -21,6 +21,6 @@ def staged() -> None:
     Example:
       git add evals && gatebot staged
     """
-    rules = staged_changes(Repository.open(Path.cwd()))
+    rules = find_staged_changes(Repository.open(Path.cwd()))
     changes = [{"path": storable(path), "rule": storable(rule)} for path, rule in rules.items()]
     finish(render_staged_warning(rules), {"changes": changes})

@@ -7,7 +7,7 @@ import click
 from gatebot.cli import options
 from gatebot.cli.output import Command, finish
 from gatebot.report.stage_views import render_shard_statuses
-from gatebot.run.status import overall, shard_statuses
+from gatebot.run.status import read_shard_statuses, summarise_states
 from gatebot.run_folder import RunFolder
 
 
@@ -20,6 +20,6 @@ def status(folder: Path) -> None:
     Example:
       gatebot status /tmp/run
     """
-    shards = shard_statuses(RunFolder(folder))
-    fields = {"state": overall(shards), "shards": [shard._asdict() for shard in shards]}
+    shards = read_shard_statuses(RunFolder(folder))
+    fields = {"state": summarise_states(shards), "shards": [shard._asdict() for shard in shards]}
     finish(render_shard_statuses(shards), fields)

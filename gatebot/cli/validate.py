@@ -36,7 +36,7 @@ def validate(files: tuple[Path, ...], schema: Path | None) -> None:
         validator.check(file)
 
     report = checker.report()
-    lines = list(terminal.findings(report, len(report.findings)))
+    lines = list(terminal.render_artifacts(report, len(report.findings)))
     if not lines:
         lines.append(f"{counted(report.files, 'file')} valid.")
     notes = [SIGNATURE_NOTE] if validator.saw_envelope else []

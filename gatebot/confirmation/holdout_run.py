@@ -2,54 +2,46 @@
 
 import secrets
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
-from gatebot.exam.loader import holdout_cases, visible_cases
+from gatebot.exam.loader import load_exam, load_holdout
 from gatebot.git import Repository
-from gatebot.judge.confirmation import confirmation_terms, result_of
-from gatebot.judge.trial import Trial
+from gatebot.judge.confirmation import build_confirmation_terms, decide_confirmation
 from gatebot.model.base import digest_json
 from gatebot.model.case import Case
 from gatebot.model.config import Config
 from gatebot.model.confirmation import Result
 from gatebot.model.ledger import Screening
-from gatebot.model.plan import MAX_SEED, Plan
-from gatebot.run.materials import Materials, planned_policy
-from gatebot.run.runner import open_runner
+from gatebot.model.plan import Plan, new_seed
+from gatebot.run.planned import load_planned_conditions, make_planned_arms
+from gatebot.run.round_loop import open_round_loop
+from gatebot.run.runner import Experiment
 
 
-def confirmation_cases(repository: Repository, commit: str, config: Config) -> dict[str, list[Case]]:
-    """For each suite that can block: its holdout, or where it has none its ordinary cases."""
-    return {
-        name: (holdout_cases if suite.split or suite.holdout else visible_cases)(repository, commit, suite)
-        for name, suite in config.suites.items()
-        if suite.gates()
-    }
+def load_confirmation_cases(repository: Repository, commit: str, config: Config) -> dict[str, list[Case]]:
+    """Return the holdout of each suite that can block or, where it has none, its ordinary cases."""
+    suites = {name: suite for name, suite in config.suites.items() if suite.gates()}
+    cases = {}
+    for name, sides in load_exam(repository, commit, suites).items():
+        cases[name] = load_holdout(suites[name], sides) if suites[name].has_holdout() else sides.visible
+    return cases
 
 
 def run_confirmation(
-    repository: Repository,
-    plan: Plan,
-    screening: Screening,
-    cases: dict[str, list[Case]],
-    announce: Callable[[str], None],
+    repository: Repository, plan: Plan, screening: Screening, cases: dict[str, list[Case]]
 ) -> tuple[Result, str]:
-    """The answer, and a digest of the results."""
-    policy = planned_policy(repository, plan)
+    """Run both arms on the cases. Return the answer, and a salted digest of the results."""
     ids = {name: [case.id for case in each] for name, each in cases.items()}
-    trial = Trial(confirmation_terms(plan, screening, ids))
-    # The plan's seed is public, and the candidate was chosen on it.
-    materials = Materials(repository, plan.replace(seed=secrets.randbelow(MAX_SEED + 1)), policy, cases)
-    record = [secrets.token_hex(16)]
-    announce("confirming")
-    # Nothing more is announced: even the number of rounds says how close it was.
-    with (
-        tempfile.TemporaryDirectory(prefix="gatebot-") as private,
-        open_runner(materials, Path(private, "logs"), lambda _: None) as runner,
-    ):
-        while suite := trial.next_suite():
-            passes = runner.run_round(suite.terms.suite, suite.rounds + 1)
-            suite.add(*passes)
-            record += [each.model_dump_json() for each in passes]
-    return result_of(trial), digest_json(record)
+    with tempfile.TemporaryDirectory(prefix="gatebot-") as private:
+        conditions = load_planned_conditions(repository, plan, Path(private))
+        experiment = Experiment(
+            arms=make_planned_arms(repository, plan),
+            cases=cases,
+            seed=new_seed(),  # the plan's is public, and the candidate was chosen on it
+            logs=Path(private, "logs"),
+            announce=lambda _: None,  # even the number of rounds says how close it was
+        )
+        with open_round_loop(conditions) as loop:
+            replay = loop.run_in_memory(experiment, build_confirmation_terms(plan, screening, ids))
+    passes = [each.model_dump_json() for result in replay.rounds for each in result.passes.values()]
+    return decide_confirmation(replay.trial), digest_json([secrets.token_hex(16), *passes])

@@ -117,7 +117,7 @@ class Ledger:
         already_read = len(self._blobs)
         if blobs[:already_read] != self._blobs:
             raise self._broken_error("its history was rewritten.")
-        for data in self._repository.blobs(blobs[already_read:]):
+        for data in self._repository.read_blobs(blobs[already_read:]):
             self.entries.append(self._parse_next_entry(data))
             self._last_digest = digest_bytes(data)
         self._tip = tip

@@ -16,7 +16,7 @@ from gatebot.model.ledger import Attempt, Entry, Marks, Outcome, Recalled, Scree
 from gatebot.model.plan import Plan
 
 
-def subject_of(plan: Plan) -> str:
+def compute_subject(plan: Plan) -> str:
     """Return the digest under which the ledger files what a plan measures.
 
     It is the same after an empty commit, a new message or a re-run, so that none of those earns another try.
@@ -24,12 +24,14 @@ def subject_of(plan: Plan) -> str:
     return digest_json([plan.tree, plan.base, plan.exam, plan.snapshots, plan.populations, plan.holdouts])
 
 
-def recall(entries: Sequence[Entry], plan: Plan, at: datetime, *, authenticated: bool) -> Recalled | None:
+def recall_screening(
+    entries: Sequence[Entry], plan: Plan, at: datetime, *, authenticated: bool
+) -> Recalled | None:
     """Return the first screening of the plan's subject that is still valid, with the confirmation that settled it.
 
     Anyone can write to a ledger that is not authenticated, so only a block is recalled from one.
     """
-    subject = subject_of(plan)
+    subject = compute_subject(plan)
     subject_entries = [entry for entry in entries if entry.subject == subject]
     for index, entry in enumerate(subject_entries):
         screening = entry.event
@@ -53,23 +55,23 @@ def _find_confirmation(entries: Sequence[Entry]) -> Confirmation | None:
     return None
 
 
-def marks_of(names: Iterable[str]) -> Marks:
+def compute_marks(names: Iterable[str]) -> Marks:
     """Return a short hash of each name, sorted."""
     return sorted(hashlib.sha256(name.encode()).hexdigest()[:12] for name in names)
 
 
-def pools_of(cases: Mapping[str, list[Case]], named: Mapping[str, Marks]) -> dict[str, Marks]:
+def compute_pools(cases: Mapping[str, list[Case]], named: Mapping[str, Marks]) -> dict[str, Marks]:
     """Return each suite's pool, by its digest. `named` has the marks of the suites that have no cases file."""
     pools = {}
-    for suite, suite_cases in cases.items():
+    for suite, read_cases in cases.items():
         # A case with a new tag or a corrected answer is still the question that candidates were tried on.
-        questions = [json.dumps(case.question(), sort_keys=True) for case in suite_cases]
-        marks = marks_of(questions) or named.get(suite, [])
+        questions = [json.dumps(case.question(), sort_keys=True) for case in read_cases]
+        marks = compute_marks(questions) or named.get(suite, [])
         pools[digest_json(marks)] = marks
     return pools
 
 
-def known_pools(entries: Iterable[Entry]) -> dict[str, Marks]:
+def find_known_pools(entries: Iterable[Entry]) -> dict[str, Marks]:
     """Return every pool that an attempt has listed, by its digest."""
     pools = {}
     for attempt in _index_attempts(entries).values():
@@ -80,10 +82,10 @@ def known_pools(entries: Iterable[Entry]) -> dict[str, Marks]:
     return pools
 
 
-def spent(entries: Sequence[Entry], pools: Mapping[str, Marks]) -> int:
+def count_spent_attempts(entries: Sequence[Entry], pools: Mapping[str, Marks]) -> int:
     """Return how many attempts count against the most used of `pools`."""
     attempts = _index_attempts(entries).values()
-    earlier_pools = known_pools(entries)
+    earlier_pools = find_known_pools(entries)
     counts = []
     for marks in pools.values():
         similar = _find_similar_pools(set(marks), earlier_pools)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from gatebot.confirmation.holdout_run import confirmation_cases
+from gatebot.confirmation.holdout_run import load_confirmation_cases
 from gatebot.confirmation.ledger_branch import open_ledger
-from gatebot.confirmation.ledger_queries import pools_of, spent
+from gatebot.confirmation.ledger_queries import compute_pools, count_spent_attempts
 from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.model.confirmation import Result
@@ -48,12 +48,12 @@ def summarise_ledger(repository: Repository, ref: str) -> LedgerSummary:
     screenings = [entry.event for entry in ledger.entries if isinstance(entry.event, Screening)]
     # Only a run shows the cases of a suite that has no cases file, so the last screening's stand in.
     named = screenings[-1].named if screenings else {}
-    pools = pools_of(confirmation_cases(repository, commit, policy.config), named)
+    pools = compute_pools(load_confirmation_cases(repository, commit, policy.config), named)
     return LedgerSummary(
         attempts=_summarise_attempts(ledger.entries),
         screened=len(screenings),
         budget=confirm.budget,
-        left=max(0, confirm.budget - spent(ledger.entries, pools)),
+        left=max(0, confirm.budget - count_spent_attempts(ledger.entries, pools)),
         authenticated=bool(ledger.key),
     )
 

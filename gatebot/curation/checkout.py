@@ -14,18 +14,23 @@ from pydantic_core import from_json
 
 from gatebot.codes import Code
 from gatebot.errors import GateError
-from gatebot.exam.loader import suite_cases
-from gatebot.exam.split import Sides, divide, load_split
-from gatebot.exam.tasks import TASK_FILE
+from gatebot.exam.loader import read_cases
+from gatebot.exam.split import Sides, divide, list_ids, load_split
+from gatebot.exam.tasks import TaskError
 from gatebot.files import decode, read_bytes
-from gatebot.git import Repository, run_git
-from gatebot.model.case import Case
+from gatebot.git import Repository
+from gatebot.git.index import write_working_tree
+from gatebot.git.scratch import create_empty_repository
+from gatebot.model.case import TASK_FILE, Case
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.model.parse import MAX_CONFIG_BYTES, parse_config
 from gatebot.protect.policy import Policy, load_policy
-from gatebot.text import counted, first_few, printable, suggestion
+from gatebot.text import counted, first_few, printable, suggest_name
 
-PROVENANCE, PANEL = ".provenance.jsonl", ".panel"  # beside the cases
+# The endings of the files that are kept beside the cases.
+PROVENANCE = ".provenance.jsonl"
+PANEL = ".panel"
+
 BARE_SUITE = """\
 [suites.tasks]
 cases = {cases}
@@ -37,29 +42,29 @@ metrics.passed.goal = "watch"
 
 
 class Checkout:
+    """The suite that a `gatebot cases` command works on."""
+
     def __init__(self, folder: Path, suite: str | None) -> None:
         self.repository = Repository.open(folder)
         self.root = self.repository.root
         if not (self.root / CONFIG_FILE).exists():
             raise GateError("no-policy", f"{self.root} has no {CONFIG_FILE}.", "Write one: `gatebot init`.")
-        self.config = parse_config(decode(read_bytes(self.root / CONFIG_FILE, MAX_CONFIG_BYTES), CONFIG_FILE))
-        self.name = _chosen(self.config, suite)
+        data = read_bytes(self.root / CONFIG_FILE, MAX_CONFIG_BYTES)
+        self.config = parse_config(decode(data, CONFIG_FILE))
+        self.name = _choose_suite(self.config, suite)
         self.suite = self.config.suites[self.name]
 
     @cached_property
     def tree(self) -> str:
-        """What committing would give. Reading that with the gate's own code gives the gate's own answers."""
+        """The tree that committing would give. Reading that with the gate's own code gives the gate's own answers."""
         named = [self.root / file for file in (CONFIG_FILE, *self.config.exam_files())]
-        found = [path for path in (*named, self.beside_cases(PANEL)) if path.exists()]
-        places = {place for path in found for place in (path.parent.resolve() / path.name, path.resolve())}
-        with tempfile.TemporaryDirectory(prefix="gatebot-") as scratch:
-            env = {"GIT_INDEX_FILE": f"{scratch}/index"}  # the user's own is left alone
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copy2(self.repository.git_dir / "index", scratch)
-            self.repository.git("add", "--update", env=env)
-            inside = [str(place) for place in places if place.is_relative_to(self.root)]
-            self.repository.git("add", "--all", "--", *inside, env=env)
-            return self.repository.git("write-tree", env=env).stdout.decode().strip()
+        places = set()
+        for path in (*named, self.beside_cases(PANEL)):
+            if path.exists():  # if it is a link, both it and its target
+                places |= {path.parent.resolve() / path.name, path.resolve()}
+        return write_working_tree(
+            self.repository, also=[each for each in places if each.is_relative_to(self.root)]
+        )
 
     @cached_property
     def policy(self) -> Policy:
@@ -67,81 +72,84 @@ class Checkout:
         assert policy
         return policy
 
-    def beside_cases(self, suffix: str) -> Path:
+    def beside_cases(self, ending: str) -> Path:
+        """Return the path of a file that belongs with the suite's cases."""
         if not isinstance(self.suite.cases, str):
-            return self.root / "evals" / f"{self.name}{suffix}"
-        return self.root / (self.suite.cases.removesuffix(".jsonl") + suffix)
+            return self.root / "evals" / f"{self.name}{ending}"
+        return self.root / (self.suite.cases.removesuffix(".jsonl") + ending)
 
-    def shown(self, path: Path) -> str:
+    def format_path(self, path: Path) -> str:
+        """Return a path as a message shows it, from the checkout's root."""
         return printable(str(path.relative_to(self.root)))
 
     def require_hidden(self, path: Path) -> None:
+        """Raise unless the arms' trees leave the path out."""
         if not self.policy.hides(str(path.relative_to(self.root))):
             raise GateError(
                 "not-hidden",
-                f"The arms could read {self.shown(path)}, which tells of the cases.",
-                f'Add "{self.shown(path)}" to `hidden` under [protect] in {CONFIG_FILE}.',
+                f"The arms could read {self.format_path(path)}, which tells of the cases.",
+                f'Add "{self.format_path(path)}" to `hidden` under [protect] in {CONFIG_FILE}.',
             )
 
-    def sides(self, *, holdout_ids: bool = False) -> Sides:
-        """Unless `holdout_ids` allows it, no error names a case that is or may be held out."""
-        # The gate's own errors would say to commit a file, which these commands do not need.
-        required: tuple[tuple[str, object, Code], ...] = (
-            ("cases", self.suite.cases, "no-cases"),
-            ("split", self.suite.split, "invalid-split"),
-        )
-        for key, path, code in required:
-            if isinstance(path, str) and not (self.root / path).exists():
-                advice = f"Create it, or correct `{key}` in {CONFIG_FILE}."
-                raise GateError(code, f"{printable(path)} does not exist.", advice)
+    def load_sides(self, *, holdout_ids: bool = False) -> Sides:
+        """Return the cases, unchecked. Unless `holdout_ids`, no error names one that is or may be held out."""
+        self._require_file("cases", self.suite.cases, "no-cases")
+        self._require_file("split", self.suite.split, "invalid-split")
         if not self.suite.split:
-            return Sides(self._cases(), [])
-        split, name = load_split(self.repository, self.tree, self.suite.split), printable(self.suite.split)
+            return Sides(read_cases(self.repository, self.tree, self.suite), [])
+        split = load_split(self.repository, self.tree, self.suite.split)
+        name = printable(self.suite.split)
         advice = "`gatebot cases validate --holdout-ids` says which."
         try:
-            cases = self._cases()
-        except GateError as error:
-            held = (f"{self.suite.cases}/{case}" for case, side in split.items() if side == "holdout")
-            if holdout_ids or not any(printable(folder) in error.message for folder in held):
+            cases = read_cases(self.repository, self.tree, self.suite)
+        except TaskError as error:
+            held_out = {f"{self.suite.cases}/{case}" for case in list_ids(split, "holdout")}
+            if holdout_ids or error.folder not in held_out:
                 raise
             raise GateError(error.code, "A task in the holdout cannot be read.", advice) from None
-        if odd := sorted(split.keys() ^ {case.id for case in cases}):
-            fault = f"{name} and the cases differ in {counted(len(odd), 'id')}"
-            if holdout_ids:
-                fault, advice = f"{fault}: {first_few(odd)}", "Give every case exactly one side."
-            raise GateError("invalid-split", f"{fault}.", advice)
-        return divide(cases, split, name)
+        unmatched = sorted(split.keys() ^ {case.id for case in cases})
+        if not unmatched:
+            return divide(cases, split, name)
+        problem = f"{name} and the cases differ in {counted(len(unmatched), 'id')}"
+        if holdout_ids:
+            raise GateError(
+                "invalid-split", f"{problem}: {first_few(unmatched)}.", "Give every case exactly one side."
+            )
+        raise GateError("invalid-split", f"{problem}.", advice)
 
-    def task_file(self, case: Case) -> dict[str, Any]:
-        """All of a task.json. The case itself carries only what an arm may see."""
+    def read_task_file(self, case: Case) -> dict[str, Any]:
+        """Return all of a task.json. The case itself has only what an arm may see."""
         data = read_bytes(self.root / case.fields["folder"] / TASK_FILE)
         return dict(from_json(decode(data, TASK_FILE)))
 
-    def _cases(self) -> list[Case]:
-        return suite_cases(self.repository, self.tree, self.suite)
+    def _require_file(self, key: str, path: object, code: Code) -> None:
+        """Raise if the key names a missing path. The gate's own error would say to commit it, which is not needed."""
+        if isinstance(path, str) and not (self.root / path).exists():
+            advice = f"Create it, or correct `{key}` in {CONFIG_FILE}."
+            raise GateError(code, f"{printable(path)} does not exist.", advice)
 
 
 @contextlib.contextmanager
-def on_its_own(folder: Path) -> Iterator[Checkout]:
-    """A task or a folder of them, as the only suite of a throw-away repository."""
+def open_tasks_alone(folder: Path) -> Iterator[Checkout]:
+    """Yield a throw-away repository whose only suite is this task, or this folder of tasks."""
     real = folder.resolve()
-    single = (real / TASK_FILE).is_file()
-    if not (single or any(real.glob(f"*/{TASK_FILE}"))):
+    is_one_task = (real / TASK_FILE).is_file()
+    if not (is_one_task or any(real.glob(f"*/{TASK_FILE}"))):
         raise GateError(
             "no-cases",
             f"Neither {printable(str(folder))} nor any folder in it has a {TASK_FILE}.",
             "Name a task, or a folder of tasks. Without FOLDER, the suite's cases are checked.",
         )
     # Under its own name where that is safe, so that messages name its files as the user knows them.
-    name = (real.parent if single else real).name
-    name = name if re.fullmatch(r"\w[\w-]*", name, re.ASCII) else "tasks"
+    name = real.parent.name if is_one_task else real.name
+    if not re.fullmatch(r"\w[\w-]*", name, re.ASCII):
+        name = "tasks"
     with tempfile.TemporaryDirectory(prefix="gatebot-") as scratch:
         root = Path(scratch)
-        run_git(root, "init", "--quiet")
+        create_empty_repository(root)
+        target = root / name / real.name if is_one_task else root / name
         try:
-            shutil.copytree(
-                real, root / name / (real.name if single else ""), True, shutil.ignore_patterns(".git")
-            )
+            shutil.copytree(real, target, symlinks=True, ignore=shutil.ignore_patterns(".git"))
         except shutil.Error as error:
             path, _, cause = error.args[0][0]
             raise GateError("unreadable-file", f"Cannot read {printable(f'{path}: {cause}')}.") from error
@@ -149,12 +157,14 @@ def on_its_own(folder: Path) -> Iterator[Checkout]:
         yield Checkout(root, None)
 
 
-def _chosen(config: Config, name: str | None) -> str:
+def _choose_suite(config: Config, name: str | None) -> str:
     names = [each for each, suite in config.suites.items() if suite.has_cases()]
     if not names:
         raise GateError("no-cases", f"No suite in {CONFIG_FILE} has `cases`.", "Give one a cases file.")
-    if name in names or (name is None and len(names) == 1):
-        return name or names[0]
-    advice = suggestion(name or "", names).strip() or f"Give --suite one of {first_few(names, 10)}."
-    fault = f"No suite named {printable(name, 80)} has" if name else "Several suites have"
-    raise GateError("usage", f"{fault} cases.", advice)
+    if name is None and len(names) == 1:
+        return names[0]
+    if name in names:
+        return name
+    advice = suggest_name(name or "", names).strip() or f"Give --suite one of {first_few(names, 10)}."
+    subject = f"No suite named {printable(name, 80)} has" if name else "Several suites have"
+    raise GateError("usage", f"{subject} cases.", advice)

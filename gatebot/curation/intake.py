@@ -69,7 +69,7 @@ def add_records(checkout: Checkout, records: Sequence[ReviewedRecord], side: Sid
         stored = read_provenance(checkout)
         new = _find_new_reviews(stored, records)
         reviews = group_reviews([*stored, *new])
-        cases = CasesFile(before[cases_path] or b"", checkout.shown(cases_path), reviews)
+        cases = CasesFile(before[cases_path] or b"", checkout.format_path(cases_path), reviews)
 
         # Repeated records count too: they bring back a case that was lost, as when only its file was reverted.
         latest = [record for record in records if reviews[record.provenance.case][-1] == record.provenance]
@@ -84,7 +84,7 @@ def add_records(checkout: Checkout, records: Sequence[ReviewedRecord], side: Sid
             write_atomically(cases_path.resolve(), cases.to_bytes())
         if new:  # last, so that repeating a command that was killed finishes it
             write_provenance(provenance_path, reviews)
-        written = [checkout.shown(path) for path in paths if _read_if_present(path) != before[path]]
+        written = [checkout.format_path(path) for path in paths if _read_if_present(path) != before[path]]
 
     unmatched = sum(not _was_ever_accepted(reviews[review.case]) for review in new)
     return IntakeResult(len(new), counts.added, counts.updated, counts.withdrawn, unmatched, written)
@@ -92,7 +92,7 @@ def add_records(checkout: Checkout, records: Sequence[ReviewedRecord], side: Sid
 
 def _find_cases_path(checkout: Checkout) -> Path:
     suite = checkout.suite
-    if not isinstance(suite.cases, str) or suite.grader == "checks" or suite.qrels:
+    if not isinstance(suite.cases, str) or suite.has_tasks() or suite.qrels:
         raise GateError(
             "usage",
             f"The suite {checkout.name} does not keep its cases and their labels in one JSON Lines file.",

@@ -15,7 +15,7 @@ SHORTEST_PASSAGE = 20
 COMMENT = re.compile(r"(?<!\S)(#|//) .*")
 
 
-def leaks(
+def find_leaks(
     prompt: str, check: str, fixture: Files, hidden: Files, solution: Files, answers: Sequence[str] | None
 ) -> Iterator[str]:
     """Yield each leak, as the rest of a sentence about the task. If `answers` is None, they are inferred."""

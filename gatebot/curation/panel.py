@@ -10,20 +10,22 @@ from typing import NamedTuple
 from gatebot.curation.checkout import PANEL, Checkout
 from gatebot.curation.provenance import find_origins
 from gatebot.curation.records import CLOCK_SKEW, format_case_line
-from gatebot.curation.trials import Announce
-from gatebot.curation.validation import examined, needs_review
+from gatebot.curation.validation import examine_cases
 from gatebot.errors import Blocked, GateError
-from gatebot.exam.cases import load_cases, population_of
+from gatebot.exam.cases import compute_population
+from gatebot.exam.loader import needs_review
 from gatebot.exam.rotation import lock_folder
+from gatebot.exam.sources import read_source
 from gatebot.exam.split import Sides
 from gatebot.files import decode, read_bytes, remove_tree, write_atomically
-from gatebot.git.export import files_beneath, write_files
+from gatebot.git.export import list_files_beneath, write_files
 from gatebot.model.base import digest_json
 from gatebot.model.case import Case
 from gatebot.model.curation import Panel
 from gatebot.model.parse import parse_document
 from gatebot.snapshot.atomic_folder import create_folder_atomically
-from gatebot.snapshot.configured import digest_of
+from gatebot.snapshot.configured import compute_snapshot_digest
+from gatebot.text import Announce
 
 PANEL_FILE = "panel.json"
 
@@ -41,13 +43,13 @@ def read_panel(checkout: Checkout) -> Panel | None:
     path = checkout.beside_cases(PANEL) / PANEL_FILE
     if not path.exists():
         return None
-    name = checkout.shown(path)
+    name = checkout.format_path(path)
     return parse_document(Panel, decode(read_bytes(path), name).encode(), name)
 
 
 def locate_members(checkout: Checkout) -> Path:
     """Return the file or folder in which a frozen panel keeps its cases."""
-    name = "tasks" if checkout.suite.grader == "checks" else "cases.jsonl"
+    name = "tasks" if checkout.suite.has_tasks() else "cases.jsonl"
     return checkout.beside_cases(PANEL) / name
 
 
@@ -66,7 +68,7 @@ def advance_panel(
         elif size not in (None, panel.size) or cut not in (None, panel.cut):
             raise GateError(
                 "usage",
-                f"{checkout.shown(folder)} was declared with another size or cut, and neither can change.",
+                f"{checkout.format_path(folder)} was declared with another size or cut, and neither can change.",
                 "Drop --size and --at. To start another panel, move this one's folder.",
             )
         if panel.population:
@@ -77,7 +79,9 @@ def advance_panel(
         members, left_out = _choose_members(checkout, panel, announce)
         if len(members) == panel.size:
             _write_members(checkout, members)
-            panel = panel.replace(frozen_at=datetime.now(UTC), population=digest_json(population_of(members)))
+            panel = panel.replace(
+                frozen_at=datetime.now(UTC), population=digest_json(compute_population(members))
+            )
             write_atomically(folder / PANEL_FILE, panel.to_json())
     return PanelProgress(panel, len(members), left_out)
 
@@ -92,18 +96,19 @@ def _declare_panel(checkout: Checkout, size: int | None, cut: datetime | None) -
 
 def _find_snapshot_digest(checkout: Checkout) -> str | None:
     replica = checkout.config.replicas.get(checkout.suite.replica or "")
-    return digest_of(checkout.repository, checkout.tree, replica) if replica else None
+    return compute_snapshot_digest(checkout.repository, checkout.tree, replica) if replica else None
 
 
 def _require_same_members(checkout: Checkout, population: str) -> None:
     path = locate_members(checkout)
     members = []
     if path.exists():
-        members = load_cases(checkout.repository, checkout.tree, str(path.relative_to(checkout.root)))
-    if digest_json(population_of(members)) != population:
+        as_a_suite = checkout.suite.replace(cases=str(path.relative_to(checkout.root)))
+        members = read_source(checkout.repository, checkout.tree, as_a_suite)
+    if digest_json(compute_population(members)) != population:
         raise Blocked(
             "population-changed",
-            f"{checkout.shown(path)} no longer holds the cases that were frozen.",
+            f"{checkout.format_path(path)} no longer holds the cases that were frozen.",
             "Restore it from git.",
         )
 
@@ -126,7 +131,7 @@ def _choose_members(
     """
     eligible, left_out = _list_eligible_cases(checkout, panel.cut)
     members: list[Case] = []
-    with contextlib.closing(examined(checkout, eligible, announce)) as results:
+    with contextlib.closing(examine_cases(checkout, eligible, announce)) as results:
         for case, reasons in results:
             if reasons:
                 left_out["invalid"] += 1
@@ -151,7 +156,7 @@ def _list_eligible_cases(checkout: Checkout, cut: datetime) -> tuple[list[Case],
             left_out["undated"] += 1
         elif created_at[case.id] <= cut:
             left_out["before_the_cut"] += 1
-        elif needs_review(checkout, case):
+        elif needs_review(checkout.suite, case):
             left_out["unreviewed"] += 1
         else:
             eligible.append(case)
@@ -161,7 +166,7 @@ def _list_eligible_cases(checkout: Checkout, cut: datetime) -> tuple[list[Case],
 
 def _load_sides(checkout: Checkout) -> Sides:
     try:
-        return checkout.sides()
+        return checkout.load_sides()
     except GateError as error:
         if error.code != "no-cases":
             raise
@@ -171,7 +176,7 @@ def _load_sides(checkout: Checkout) -> Sides:
 def _write_members(checkout: Checkout, members: Sequence[Case]) -> None:
     """Copy the cases to where a suite can name them, and where later judgments do not change them."""
     target = locate_members(checkout)
-    if checkout.suite.grader != "checks":
+    if not checkout.suite.has_tasks():
         write_atomically(target, b"".join(format_case_line(case) for case in members))
         return
     remove_tree(target)  # what an interrupted freeze left
@@ -180,4 +185,4 @@ def _write_members(checkout: Checkout, members: Sequence[Case]) -> None:
             source = case.fields["folder"]
             task = draft / Path(source).name
             task.mkdir()
-            write_files(files_beneath(checkout.repository, checkout.tree, source), task)
+            write_files(list_files_beneath(checkout.repository, checkout.tree, source), task)

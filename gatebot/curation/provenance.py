@@ -34,7 +34,7 @@ def read_provenance(checkout: Checkout) -> list[Provenance]:
     path = checkout.beside_cases(PROVENANCE)
     if not path.exists():
         return []
-    name = checkout.shown(path)
+    name = checkout.format_path(path)
     rows = read_objects(read_bytes(path), name, "invalid-document")
     try:
         return [
@@ -63,8 +63,8 @@ def group_reviews(entries: Iterable[Provenance]) -> ReviewsByCase:
 
 def find_origins(checkout: Checkout, cases: Sequence[Case]) -> dict[str, CaseOrigin]:
     """Return the origins that are known, by case id. A case that was edited since its review has none."""
-    if checkout.suite.grader == "checks":
-        origins = {case.id: _parse_stated_origin(checkout.task_file(case)) for case in cases}
+    if checkout.suite.has_tasks():
+        origins = {case.id: _parse_stated_origin(checkout.read_task_file(case)) for case in cases}
     else:
         reviews = group_reviews(read_provenance(checkout))
         origins = {case.id: _find_origin(case, reviews) for case in cases}

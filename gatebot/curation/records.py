@@ -12,12 +12,12 @@ from gatebot.curation.aliases import Aliases
 from gatebot.errors import ContentError, FileError, GateError
 from gatebot.exam.cases import parse_cases
 from gatebot.files import read_bytes
-from gatebot.graders.table import grader_of
+from gatebot.graders.table import find_grader
 from gatebot.jsonl import read_objects
 from gatebot.model.base import digest_bytes
 from gatebot.model.case import Case
 from gatebot.model.curation import Provenance, Record, Review
-from gatebot.model.parse import explain
+from gatebot.model.parse import explain_invalid
 from gatebot.model.suite import Suite
 from gatebot.text import printable
 
@@ -44,7 +44,7 @@ def read_records(file: Path, suite: Suite, aliases: Aliases) -> Iterator[Reviewe
                 raise ValueError("`judged_at` is in the future.")
             case = _build_checked_case(record, suite, aliases)
         except ValidationError as error:
-            raise _record_error(where, explain(error, Record)) from error
+            raise _record_error(where, explain_invalid(error, Record)) from error
         except ValueError as error:
             raise _record_error(where, str(error)) from error
         # These two name the record's line in place of the case, which may be held out.
@@ -88,9 +88,7 @@ def _build_checked_case(record: Record, suite: Suite, aliases: Aliases) -> Case:
         fields[key] = aliases.apply(label, may_be_id=key == "expected")
     case = build_reviewed_case(fields)
     if record.decision == "accepted":
-        grader = grader_of(suite)
-        if grader:
-            grader.check(case)
+        find_grader(suite).check_case(case)
     return case
 
 

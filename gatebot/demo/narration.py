@@ -50,7 +50,7 @@ def render_summary(
     sandbox_error: GateError | None,
 ) -> str:
     """Return a line for each verdict, a warning if there was no sandbox, and commands to try next."""
-    rows = [(name, terminal.brief(verdict)) for name, verdict in verdicts.items()]
+    rows = [(name, terminal.render_headline(verdict)) for name, verdict in verdicts.items()]
     lines = [style("\n━━ Summary\n", bold=True), format_table(rows, indent=2)]
     if sandbox_error:
         warning = _explain_missing_sandbox(branches, verdicts, sandbox_error)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from gatebot.arm.exposure import sandbox_problem
+from gatebot.arm.exposure import find_sandbox_error
 from gatebot.doctor.exam_checks import check_cases, check_patterns
 from gatebot.doctor.github_checks import check_github_settings
 from gatebot.doctor.observations import Checkup, Observation, Remark
@@ -22,7 +22,7 @@ def run_checks(tree: FileTree, env: Mapping[str, str]) -> Checkup:
     if policy is None:
         where = "commit" if tree.commit else "work tree"
         raise GateError("no-policy", f"The {where} has no {CONFIG_FILE}.", "Run `gatebot init`.")
-    policy.schemas()  # raises if one does not load
+    policy.compile_schemas()  # raises if one does not load
     config = policy.config
     return {
         "scope": list(_check_scope(config)),
@@ -67,4 +67,4 @@ def _find_sandbox_problem(config: Config, root: Path) -> GateError | None:
             'sandbox.mode is "off", so a candidate can read the answers and forge its results.',
             "Remove that setting.",
         )
-    return sandbox_problem(root)
+    return find_sandbox_error(root)

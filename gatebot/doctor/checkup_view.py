@@ -7,7 +7,7 @@ from click import style
 
 from gatebot.doctor.observations import Checkup, Observation, Remark, Unchecked
 from gatebot.model.base import Reason
-from gatebot.report.checklist import State
+from gatebot.report.checklist import CheckState
 from gatebot.report.terminal import MARKS
 from gatebot.text import printable
 
@@ -16,7 +16,7 @@ class CheckSummary(NamedTuple):
     """One check, as `--json` gives it."""
 
     name: str
-    state: State
+    state: CheckState
     notes: list[str]
 
 
@@ -30,7 +30,7 @@ def summarise_checks(checkup: Checkup) -> list[CheckSummary]:
     return summaries
 
 
-def _choose_state(observations: list[Observation]) -> State:
+def _choose_state(observations: list[Observation]) -> CheckState:
     kinds = {type(observation) for observation in observations}
     if Reason in kinds:
         return "failed"

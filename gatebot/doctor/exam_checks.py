@@ -6,13 +6,13 @@ from gatebot.doctor.observations import Observation, Remark
 from gatebot.doctor.pytest_files import PYTEST_FILES, SHARED_SETTINGS_FILES
 from gatebot.doctor.scoring_checks import find_scoring_pytest_runs
 from gatebot.errors import GateError
-from gatebot.exam.cases import load_cases
+from gatebot.exam.loader import check_committed_exam
 from gatebot.init.tree import FileTree
 from gatebot.model.base import Reason
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.protect.links import follow_links
-from gatebot.protect.matcher import Matcher
-from gatebot.protect.patterns import Pattern, parse, parse_list
+from gatebot.protect.matcher import PathMatcher
+from gatebot.protect.patterns import PathPattern, parse_pattern, parse_pattern_list
 from gatebot.protect.policy import Policy
 from gatebot.text import printable
 
@@ -23,10 +23,9 @@ def check_cases(tree: FileTree, policy: Policy) -> Iterator[Observation]:
         yield Remark(
             "There is no suite, so pull requests are checked for protected changes and not measured."
         )
-    for suite in policy.config.suites.values():
+    for name, suite in policy.config.suites.items():
         try:
-            if isinstance(suite.cases, str):
-                load_cases(tree.repository, tree.commit, suite.cases)
+            check_committed_exam(tree.repository, tree.commit, {name: suite})
         except GateError as error:
             yield Reason.of(error).replace(status="blocked")
 
@@ -36,7 +35,7 @@ def check_patterns(tree: FileTree, policy: Policy) -> Iterator[Observation]:
     patterns_by_place = _collect_patterns(tree, policy.config)
     # A pattern may be there to keep a file from being added, so such files count as present.
     modes = dict.fromkeys(_list_files_worth_forbidding(tree, policy.config), "") | tree.modes
-    links = tree.repository.links(tree.commit)
+    links = tree.repository.list_links(tree.commit)
     for place, patterns in patterns_by_place.items():
         for pattern in _find_unmatched(patterns, modes, links):
             yield Reason(
@@ -46,7 +45,7 @@ def check_patterns(tree: FileTree, policy: Policy) -> Iterator[Observation]:
             )
 
 
-def _collect_patterns(tree: FileTree, config: Config) -> dict[str, list[Pattern]]:
+def _collect_patterns(tree: FileTree, config: Config) -> dict[str, list[PathPattern]]:
     """Return the patterns, by the key or the file that they are written in."""
     texts_by_key = {
         "protect.paths": config.protect.paths,
@@ -56,9 +55,9 @@ def _collect_patterns(tree: FileTree, config: Config) -> dict[str, list[Pattern]
     }
     patterns = {}
     for key, texts in texts_by_key.items():
-        patterns[key] = [parse(text, f"{CONFIG_FILE}, {key}") for text in texts]
+        patterns[key] = [parse_pattern(text, f"{CONFIG_FILE}, {key}") for text in texts]
     for file in config.protect.lists:
-        patterns[file] = list(parse_list(tree.read_text(file), file))
+        patterns[file] = list(parse_pattern_list(tree.read_text(file), file))
     return patterns
 
 
@@ -71,15 +70,17 @@ def _list_files_worth_forbidding(tree: FileTree, config: Config) -> list[str]:
     return paths
 
 
-def _find_unmatched(patterns: list[Pattern], modes: dict[str, str], links: dict[str, str]) -> list[Pattern]:
+def _find_unmatched(
+    patterns: list[PathPattern], modes: dict[str, str], links: dict[str, str]
+) -> list[PathPattern]:
     """Return the patterns that match no path.
 
     A matcher names only one pattern for each path, so the patterns that it left out are tried again alone.
     """
     while patterns:
-        matcher = Matcher(patterns)
+        matcher = PathMatcher(patterns)
         follow_links(matcher, links)
-        matched = {matcher.rule(path, mode) for path, mode in modes.items()}
+        matched = {matcher.find_rule(path, mode) for path, mode in modes.items()}
         remaining = [pattern for pattern in patterns if pattern.rule not in matched]
         if len(remaining) == len(patterns):
             break

@@ -1,19 +1,23 @@
 """Checks what GitHub enforces. Without these settings a verdict stops nothing."""
 
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from gatebot.doctor.code_owners import OWNER_FILES, has_owner
-from gatebot.doctor.github_settings import SettingsReader, locate_repository
+from gatebot.doctor.github_settings import locate_repository
 from gatebot.doctor.observations import Checkup, Observation, Unchecked
 from gatebot.errors import GateError
 from gatebot.git.remote import read_origin_url
-from gatebot.github.api.rulesets import Rules
+from gatebot.github.api.rulesets import BranchRules
 from gatebot.github.api.statuses import GATE
 from gatebot.init.tree import FileTree
 from gatebot.init.workflow_settings import WORKFLOWS_FOLDER
 from gatebot.model.base import Reason
 from gatebot.model.config import Config
 from gatebot.text import first_few, printable
+
+if TYPE_CHECKING:
+    from gatebot.github.api.settings import SettingsReader
 
 NOT_ADMIN = Unchecked("only an administrator's token can read the branch's protection rule")
 
@@ -26,8 +30,10 @@ def check_github_settings(tree: FileTree, config: Config, env: Mapping[str, str]
     address = locate_repository(env, read_origin_url(tree.repository))
     if isinstance(address, Unchecked):
         return _leave_unchecked(config, address)
+    from gatebot.github.api.settings import SettingsReader  # PyGithub is slow to import
+
     try:
-        return _check_branches(tree, config, SettingsReader(address, token))
+        return _check_branches(tree, config, SettingsReader(address.api, address.name, token))
     except GateError as error:  # what was found without GitHub is still worth showing
         checkup = _leave_unchecked(config, Unchecked("GitHub could not be read"))
         checkup["required check"].append(Reason.of(error))
@@ -41,7 +47,7 @@ def _leave_unchecked(config: Config, cause: Unchecked) -> Checkup:
     return checkup
 
 
-def _check_branches(tree: FileTree, config: Config, reader: SettingsReader) -> Checkup:
+def _check_branches(tree: FileTree, config: Config, reader: "SettingsReader") -> Checkup:
     branch = reader.read_default_branch()
     rules = reader.read_branch_rules(branch)
     checkup = {
@@ -54,7 +60,7 @@ def _check_branches(tree: FileTree, config: Config, reader: SettingsReader) -> C
     return checkup
 
 
-def _check_gate_is_required(branch: str, rules: Rules) -> Iterator[Observation]:
+def _check_gate_is_required(branch: str, rules: BranchRules) -> Iterator[Observation]:
     if GATE not in rules.checks:
         yield Reason(
             code="check-not-required",
@@ -82,7 +88,7 @@ def _check_owners_file(tree: FileTree) -> Iterator[Observation]:
     )
 
 
-def _check_owner_review(branch: str, rules: Rules) -> Iterator[Observation]:
+def _check_owner_review(branch: str, rules: BranchRules) -> Iterator[Observation]:
     if rules.owner_review is None:
         yield NOT_ADMIN
     elif not rules.owner_review:
@@ -93,7 +99,7 @@ def _check_owner_review(branch: str, rules: Rules) -> Iterator[Observation]:
         )
 
 
-def _check_ledger(branch: str, rules: Rules) -> Iterator[Observation]:
+def _check_ledger(branch: str, rules: BranchRules) -> Iterator[Observation]:
     if rules.append_only is None:
         yield NOT_ADMIN
     elif not rules.append_only:

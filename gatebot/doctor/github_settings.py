@@ -1,12 +1,10 @@
-"""Finds a repository on GitHub, and reads its settings there."""
+"""Finds a repository on GitHub."""
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gatebot.doctor.observations import Unchecked
-from gatebot.errors import GateError
-from gatebot.github.api.rulesets import Rules, read_rules
 from gatebot.init.remote_url import PUBLIC_HOSTS, REPOSITORY_NAME, parse_remote_url
 from gatebot.text import printable
 
@@ -33,38 +31,3 @@ def locate_repository(env: Mapping[str, str], remote_url: str) -> RepositoryAddr
     if not api and host and host not in PUBLIC_HOSTS:  # the token is probably that server's
         return Unchecked(f"origin is on {printable(host, 100)}. Set GITHUB_API_URL to its API")
     return RepositoryAddress(api or PUBLIC_API, name)
-
-
-class SettingsReader:
-    """Reads a repository's settings. PyGithub is slow to import, so it is imported only once it is needed."""
-
-    def __init__(self, address: RepositoryAddress, token: str) -> None:
-        import github
-
-        auth = github.Auth.Token(token)
-        api = github.Github(base_url=address.api, auth=auth, retry=None, seconds_between_requests=None)
-        self._requester = api.requester
-        self._name = address.name
-
-    def read_default_branch(self) -> str:
-        return str(self._get("")["default_branch"])
-
-    def read_branch_rules(self, branch: str) -> Rules:
-        return read_rules(self._get, branch)
-
-    def _get(self, path: str, *absent: int) -> Any:
-        import github
-
-        from gatebot.github.api.client import get_json
-
-        try:
-            return get_json(self._requester, self._name, path, *absent)
-        except github.GithubException as error:
-            cause = f"GitHub answered {error.status}"
-        except (OSError, ValueError, RuntimeError) as error:
-            cause = f"no usable answer ({type(error).__name__})"  # its text may quote the token's header
-        raise GateError(
-            "github-failed",
-            f"Cannot read the settings of {self._name}: {cause}.",
-            "Check the token and GITHUB_API_URL, or unset the token to leave these checks out.",
-        )

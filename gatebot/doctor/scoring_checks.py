@@ -54,7 +54,7 @@ def _check_suite(tree: FileTree, policy: Policy, name: str, suite: Suite) -> Ite
 
 
 def _select_unprotected(tree: FileTree, policy: Policy, paths: Sequence[str]) -> list[str]:
-    return [path for path in dict.fromkeys(paths) if not policy.rule(path, tree.modes.get(path, ""))]
+    return [path for path in dict.fromkeys(paths) if not policy.find_rule(path, tree.modes.get(path, ""))]
 
 
 def find_scoring_pytest_runs(tree: FileTree, suite: Suite) -> list[PytestFiles]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from gatebot.doctor.observations import Observation, Remark
 from gatebot.doctor.workflow_file import WorkflowFile, parse_workflow
 from gatebot.errors import FileError
-from gatebot.github.workflows.templates import Settings, render
+from gatebot.github.workflows.templates import WorkflowSettings, render_workflow
 from gatebot.init.action import PLACEHOLDER_REPOSITORY
 from gatebot.init.tree import FileTree
 from gatebot.init.workflow_settings import WORKFLOWS_FOLDER, fit_settings, locate_workflow
@@ -16,7 +16,7 @@ from gatebot.model.base import Reason
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.text import first_few, printable
 
-PLACEHOLDERS = (PLACEHOLDER_REPOSITORY, Settings().action)  # init's, and the manual's
+PLACEHOLDERS = (PLACEHOLDER_REPOSITORY, WorkflowSettings().action)  # init's, and the manual's
 ALWAYS = re.compile(r"always\(\)|\$\{\{\s*always\(\)\s*\}\}")
 
 
@@ -86,8 +86,8 @@ def _list_needed_roles(config: Config) -> Iterator[WorkflowRole]:
 
 
 def _check_gate_workflow(name: str, workflow: WorkflowFile, config: Config) -> Iterator[Observation]:
-    settings = fit_settings(Settings(), config)
-    expected = parse_workflow(render("gate", settings), locate_workflow("gate"))
+    settings = fit_settings(WorkflowSettings(), config)
+    expected = parse_workflow(render_workflow("gate", settings), locate_workflow("gate"))
     missing_jobs = [job for job in expected.jobs if job not in workflow.jobs]
     if missing_jobs:
         yield Reason(
@@ -110,7 +110,7 @@ def _check_gate_workflow(name: str, workflow: WorkflowFile, config: Config) -> I
         )
 
 
-def _list_variables(config: Config, settings: Settings) -> list[str]:
+def _list_variables(config: Config, settings: WorkflowSettings) -> list[str]:
     """Return the environment variables that the configuration expects the gate's workflow to set."""
     variables = list(config.sandbox.setup_env)
     for suite in config.suites.values():

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from gatebot.errors import FileError, GateError
-from gatebot.exam.split import Side, Split, fingerprint, ids_on, parse_split
+from gatebot.exam.split import Side, Split, compute_split_fingerprint, list_ids, parse_split
 from gatebot.files import read_bytes, write_atomically
 from gatebot.jsonl import read_objects
 from gatebot.model.base import Model
@@ -45,14 +45,14 @@ class SplitState(NamedTuple):
 
     def find_interrupted(self) -> Rotation | None:
         """Return the last rotation, if it reached the history and not the split file."""
-        if self.history and self.history[-1].before == fingerprint(self.split):
+        if self.history and self.history[-1].before == compute_split_fingerprint(self.split):
             return self.history[-1]
         return None
 
     def count_once_visible(self) -> int:
         """Return how many of the holdout's cases have been visible, which is any that ever moved."""
         moved = {case for rotation in self.history for case in rotation.list_moved()}
-        return len(moved.intersection(ids_on(self.split, "holdout")))
+        return len(moved.intersection(list_ids(self.split, "holdout")))
 
 
 def read_split_state(file: Path) -> SplitState:
@@ -114,7 +114,7 @@ def lock_folder(folder: Path) -> Iterator[None]:
 
 def _replay_rotation(file: Path, split: Split, rotation: Rotation) -> Split:
     swapped = _swap_sides(split, rotation.moved_from)
-    if fingerprint(swapped) != rotation.after:
+    if compute_split_fingerprint(swapped) != rotation.after:
         raise GateError(
             "invalid-history",
             f"The last rotation in {file.with_name(SPLIT_HISTORY)} does not give the split that it records.",
@@ -136,7 +136,7 @@ def _plan_rotation(state: SplitState, n: int, seed: str, date: str) -> Rotation:
     def rank(case: str) -> str:
         return hashlib.sha256(json.dumps([seed, date, case]).encode()).hexdigest()
 
-    moved_from = {side: sorted(ids_on(state.split, side), key=rank)[:n] for side in OTHER_SIDE}
+    moved_from = {side: sorted(list_ids(state.split, side), key=rank)[:n] for side in OTHER_SIDE}
     smaller_side = min(moved_from, key=lambda side: len(moved_from[side]))
     available = len(moved_from[smaller_side])
     if available < n:
@@ -145,8 +145,8 @@ def _plan_rotation(state: SplitState, n: int, seed: str, date: str) -> Rotation:
             f"Cannot swap {n:,}: the {smaller_side} side has {counted(available, 'case')}.",
             "Lower --count." if available else "Put some there first.",
         )
-    before = fingerprint(state.split)
-    after = fingerprint(_swap_sides(state.split, moved_from))
+    before = compute_split_fingerprint(state.split)
+    after = compute_split_fingerprint(_swap_sides(state.split, moved_from))
     return Rotation(seed=seed, date=date, n=n, before=before, after=after, moved_from=moved_from)
 
 

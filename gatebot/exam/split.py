@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any, Literal, NamedTuple
 
-from gatebot.errors import GateError
+from gatebot.errors import FileError, GateError
 from gatebot.files import decode
 from gatebot.git import Repository
 from gatebot.model.case import Case
@@ -20,57 +20,62 @@ class Sides(NamedTuple):
     holdout: list[Case]
 
 
-def parse_split(data: bytes, name: str) -> Split:
-    """Its errors name no id, which could be a holdout's."""
-
-    def flat(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        seen = set()
-        for place, (case, side) in enumerate(pairs, 1):
-            if case in seen or side not in ("visible", "holdout"):
-                fault = "repeats an id" if case in seen else f"is {printable(json.dumps(side), 40)}"
-                raise GateError("invalid-split", f"{name}: entry {place} {fault}.", SHAPE)
-            seen.add(case)
-        return dict(pairs)
-
-    try:
-        split = json.loads(decode(data, name), object_pairs_hook=flat)
-    except (ValueError, RecursionError) as error:
-        raise GateError("invalid-split", f"{name} is not JSON: {error}.", SHAPE) from error
-    if not isinstance(split, dict):
-        raise GateError("invalid-split", f"{name} is not a JSON object.", SHAPE)
-    return split
-
-
-def fingerprint(split: Split) -> str:
-    return hashlib.sha256(json.dumps(split, sort_keys=True).encode()).hexdigest()
-
-
-def ids_on(split: Split, side: Side) -> list[str]:
-    return sorted(case for case in split if split[case] == side)
-
-
-def divide(cases: list[Case], split: Split, name: str) -> Sides:
-    unplaced = [case.id for case in cases if case.id not in split]
-    known = {case.id for case in cases}
-    strangers = [
-        case if side == "visible" else f"entry {place} (held out)"
-        for place, (case, side) in enumerate(split.items(), 1)
-        if case not in known
-    ]
-    if unplaced or strangers:
-        faults = [f"lacks {first_few(unplaced)}"] * bool(unplaced)
-        faults += [f"has ids that are not cases: {first_few(strangers)}"] * bool(strangers)
-        raise GateError(
-            "invalid-split", f"{name} {', and '.join(faults)}.", "Give every case exactly one side."
-        )
-    sides = Sides(*([case for case in cases if split[case.id] == side] for side in ("visible", "holdout")))
-    if not sides.visible:
-        raise GateError("no-cases", f"{name} leaves no visible case.", "Move some out of the holdout.")
-    return sides
-
-
 def load_split(repository: Repository, tree: str, path: str) -> Split:
     data = repository.read(tree, path)
     if data is None:
         raise GateError("invalid-split", f"The split {printable(path)} is not in the commit.", "Commit it.")
     return parse_split(data, printable(path))
+
+
+def parse_split(data: bytes, name: str) -> Split:
+    """Read a split file. Its errors name no id, which could be a holdout's."""
+
+    def check_entries(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        split = {}
+        for place, (case, side) in enumerate(pairs, 1):
+            if case in split:
+                raise GateError("invalid-split", f"{name}: entry {place} repeats an id.", SHAPE)
+            if side not in ("visible", "holdout"):
+                shown = printable(json.dumps(side), 40)
+                raise GateError("invalid-split", f"{name}: entry {place} is {shown}.", SHAPE)
+            split[case] = side
+        return split
+
+    try:
+        split = json.loads(decode(data, name), object_pairs_hook=check_entries)
+    except (ValueError, RecursionError) as error:
+        raise FileError("invalid-split", name, f"is not JSON: {error}", SHAPE) from error
+    if not isinstance(split, dict):
+        raise FileError("invalid-split", name, "is not a JSON object", SHAPE)
+    return split
+
+
+def compute_split_fingerprint(split: Split) -> str:
+    """Return the split's SHA-256, whatever the order of its entries."""
+    return hashlib.sha256(json.dumps(split, sort_keys=True).encode()).hexdigest()
+
+
+def list_ids(split: Split, side: Side) -> list[str]:
+    return sorted(case for case in split if split[case] == side)
+
+
+def divide(cases: list[Case], split: Split, name: str) -> Sides:
+    """Put each case on its side. Raise unless the split names exactly these cases."""
+    known = {case.id for case in cases}
+    unplaced = [case.id for case in cases if case.id not in split]
+    unknown = []
+    for place, (case_id, side) in enumerate(split.items(), 1):
+        if case_id not in known:
+            unknown.append(case_id if side == "visible" else f"entry {place} (held out)")
+    problems = []
+    if unplaced:
+        problems.append(f"lacks {first_few(unplaced)}")
+    if unknown:
+        problems.append(f"has ids that are not cases: {first_few(unknown)}")
+    if problems:
+        raise FileError("invalid-split", name, ", and ".join(problems), "Give every case exactly one side.")
+
+    visible = [case for case in cases if split[case.id] == "visible"]
+    if not visible:
+        raise FileError("no-cases", name, "leaves no visible case", "Move some out of the holdout.")
+    return Sides(visible, [case for case in cases if split[case.id] == "holdout"])

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from gatebot.exam.rotation import Rotation, SplitState
-from gatebot.exam.split import fingerprint, ids_on
+from gatebot.exam.split import compute_split_fingerprint, list_ids
 from gatebot.model.config import SPLIT_HISTORY
 from gatebot.text import counted, first_few, printable
 
@@ -14,11 +14,11 @@ MAX_VISIBLE_IDS = 20  # in the text; `--json` has them all
 def describe_split(file: Path, state: SplitState, *, holdout_ids: bool) -> tuple[str, dict[str, Any]]:
     """Describe a split for `split show`. The holdout's ids appear only with `holdout_ids`."""
     lines, fields = _summarize(file, state)
-    visible = ids_on(state.split, "visible")
+    visible = list_ids(state.split, "visible")
     fields["visible_ids"] = visible
     lines.append(f"  Visible: {first_few(visible, MAX_VISIBLE_IDS) or 'none'}")
     if holdout_ids:
-        holdout = ids_on(state.split, "holdout")
+        holdout = list_ids(state.split, "holdout")
         fields["holdout_ids"] = holdout
         lines.append(f"  Holdout: {first_few(holdout, len(holdout)) or 'none'}")
     if state.find_interrupted():
@@ -43,9 +43,9 @@ def describe_rotation(
 def _summarize(file: Path, state: SplitState) -> tuple[list[str], dict[str, Any]]:
     fields: dict[str, Any] = {
         "file": printable(str(file)),
-        "fingerprint": fingerprint(state.split),
-        "visible": len(ids_on(state.split, "visible")),
-        "holdout": len(ids_on(state.split, "holdout")),
+        "fingerprint": compute_split_fingerprint(state.split),
+        "visible": len(list_ids(state.split, "visible")),
+        "holdout": len(list_ids(state.split, "holdout")),
         "rotations": len(state.history),
         "once_visible": state.count_once_visible(),
         "interrupted": bool(state.find_interrupted()),

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gatebot.errors import FileError, GateError
 from gatebot.files import decode
 from gatebot.formats.rows import Row
-from gatebot.jsonl import id_of
+from gatebot.jsonl import read_id
 from gatebot.text import printable
 
 MAX_TITLE_LINES = 20
@@ -137,7 +137,7 @@ def _parse_row(columns: list[str], cells: list[str], numbers: NumberParser, name
             line,
         )
     filled = {column: cell for column, cell in zip(columns, cells, strict=False) if column and cell}
-    case = id_of(filled, f"{name}, line {line},", "invalid-results")
+    case = read_id(filled, name, "invalid-results", line=line)
     del filled["id"]
     error = filled.pop("error", None)
     if error and NO_ERROR.fullmatch(error.lower()):

@@ -6,7 +6,7 @@ from typing import Any
 
 from gatebot.errors import FileError
 from gatebot.formats.rows import NO_MESSAGE, Row
-from gatebot.jsonl import id_of, read_objects
+from gatebot.jsonl import read_id, read_objects
 
 
 def read(data: bytes, name: str) -> Iterator[Row]:
@@ -14,7 +14,7 @@ def read(data: bytes, name: str) -> Iterator[Row]:
     for line, fields in read_objects(data, name, "invalid-results"):
         scores = fields.get("scores")
         yield Row(
-            id=id_of(fields, f"{name}, line {line},", "invalid-results"),
+            id=read_id(fields, name, "invalid-results", line=line),
             line=line,
             scores=scores if isinstance(scores, dict) else {},
             fields=fields,

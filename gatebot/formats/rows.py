@@ -60,7 +60,7 @@ def check_ids(rows: Iterable[Row], name: str, known: Collection[str] | None = No
         lines_by_id[row.id] = row.line
 
 
-def collect(rows: list[Row], metrics: Collection[str], name: str) -> Pass:
+def collect_scores(rows: list[Row], metrics: Collection[str], name: str) -> Pass:
     """Return the rows' scores for `metrics`, as a pass. The caller has checked the ids."""
     scores = {}
     for metric in metrics:

@@ -5,24 +5,22 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 
 from gatebot.errors import Blocked, GateError
-from gatebot.freshness.commit_state import Current, PlannedCases
-from gatebot.freshness.evidence import Evidence, fingerprint
-from gatebot.freshness.lifetime import RENEW, require_in_time
+from gatebot.freshness.commit_state import CommitState, PlannedCases
+from gatebot.freshness.evidence import Evidence
+from gatebot.freshness.lifetime import RUN_AGAIN_ADVICE, require_in_time
 from gatebot.git import Change, Repository
-from gatebot.model.base import Reason, seconds
+from gatebot.model.base import Reason, parse_duration
 from gatebot.model.config import CONFIG_FILE, Freshness
 from gatebot.model.freshness import FreshnessReport, PopulationChange
 from gatebot.model.plan import Population
-from gatebot.plan.artifacts import earliest_deadline
-from gatebot.protect.matcher import Matcher
-from gatebot.protect.patterns import literal, parse
+from gatebot.plan.artifacts import find_earliest_deadline
+from gatebot.protect.matcher import PathMatcher
+from gatebot.protect.patterns import make_literal_pattern, parse_pattern
 from gatebot.text import counted, first_few
-
-__all__ = ["Current", "Evidence", "check_freshness", "fingerprint"]
 
 
 def check_freshness(
-    current: Current, evidence: Evidence, at: datetime, max_age: str | None = None
+    current: CommitState, evidence: Evidence, at: datetime, max_age: str | None = None
 ) -> FreshnessReport:
     """Compare evidence with a commit at the time `at`, and report every reason why it is stale."""
     reasons = list(evidence.reasons)
@@ -64,10 +62,10 @@ def _collect_errors(reasons: list[Reason]) -> Iterator[None]:
 
 
 def _unproven_error(detail: str, advice: str = "") -> Blocked:
-    return Blocked("unproven", f"The evidence cannot be proven current. {detail}", advice or RENEW)
+    return Blocked("unproven", f"The evidence cannot be proven current. {detail}", advice or RUN_AGAIN_ADVICE)
 
 
-def _compute_age_limit(current: Current, evidence: Evidence, max_age: str | None) -> datetime:
+def _compute_age_limit(current: CommitState, evidence: Evidence, max_age: str | None) -> datetime:
     """Return when the evidence grows too old: by `max_age`, else by its own limit, else by the commit's setting."""
     if evidence.valid_until and not max_age:
         return evidence.valid_until
@@ -75,10 +73,10 @@ def _compute_age_limit(current: Current, evidence: Evidence, max_age: str | None
         settings = current.read_settings()
     except GateError:  # the check of the exam reports it
         settings = Freshness()
-    return evidence.created_at + timedelta(seconds=seconds(max_age or settings.max_age))
+    return evidence.created_at + timedelta(seconds=parse_duration(max_age or settings.max_age))
 
 
-def _find_deadline(current: Current, evidence: Evidence) -> datetime | None:
+def _find_deadline(current: CommitState, evidence: Evidence) -> datetime | None:
     """Return the time past which no `max_age` keeps the evidence valid.
 
     A commit status has no room for the plan's deadline, so it is read from the artifacts again.
@@ -89,22 +87,28 @@ def _find_deadline(current: Current, evidence: Evidence) -> datetime | None:
     base = _require_commit(repository, evidence.base)
     tree = _find_evaluated_tree(current, evidence)
     # It passed, so any change that it makes to the tables was approved.
-    reconfigured = repository.entries(base, CONFIG_FILE) != repository.entries(tree, CONFIG_FILE)
+    reconfigured = repository.list_entries(base, CONFIG_FILE) != repository.list_entries(tree, CONFIG_FILE)
     policy = current.state_at(tree if reconfigured else base).read_policy()
-    return earliest_deadline(repository, base, tree, policy)
+    return find_earliest_deadline(repository, base, tree, policy)
 
 
-def _check_exam(current: Current, evidence: Evidence) -> Iterator[Reason]:
+def _check_exam(current: CommitState, evidence: Evidence) -> Iterator[Reason]:
     """Yield a reason if the exam has changed since the run, and one if the snapshot has."""
     exam, snapshot = _find_evaluated_digests(current, evidence)
     # An approved change to the exam, once merged, does not void itself. It does void a measurement.
     if current.digest_exam() != exam and (evidence.measured or not _has_candidates_exam(current, evidence)):
-        yield Reason(code="exam-changed", message="The exam has changed since the run.", advice=RENEW)
+        yield Reason(
+            code="exam-changed", message="The exam has changed since the run.", advice=RUN_AGAIN_ADVICE
+        )
     if evidence.measured and current.digest_snapshots() != snapshot:
-        yield Reason(code="snapshot-changed", message="The snapshot has changed since the run.", advice=RENEW)
+        yield Reason(
+            code="snapshot-changed",
+            message="The snapshot has changed since the run.",
+            advice=RUN_AGAIN_ADVICE,
+        )
 
 
-def _find_evaluated_digests(current: Current, evidence: Evidence) -> tuple[str | None, str | None]:
+def _find_evaluated_digests(current: CommitState, evidence: Evidence) -> tuple[str | None, str | None]:
     """Return the digests of the run's exam and snapshot. For a commit status, recompute them from its base."""
     if evidence.status_fingerprint is None:
         return evidence.exam, evidence.snapshot
@@ -116,39 +120,47 @@ def _find_evaluated_digests(current: Current, evidence: Evidence) -> tuple[str |
     return exam, snapshot
 
 
-def _has_candidates_exam(current: Current, evidence: Evidence) -> bool:
+def _has_candidates_exam(current: CommitState, evidence: Evidence) -> bool:
     candidate = current.state_at(_find_evaluated_tree(current, evidence))
     return current.digest_exam() == candidate.digest_exam()
 
 
-def _check_base(current: Current, evidence: Evidence) -> Iterator[Reason]:
+def _check_base(current: CommitState, evidence: Evidence) -> Iterator[Reason]:
     """Yield a reason if the base has changed a file that the pull request changes or `watch` names."""
     base = _require_commit(current.repository, evidence.base)
     tree = _find_evaluated_tree(current, evidence)
-    own_paths = {change.path for change in current.repository.changes(base, tree)}
+    own_paths = {change.path for change in current.repository.list_changes(base, tree)}
     changes = _list_base_changes(current, evidence, tree, own_paths)
-    own_patterns = [literal(path) for path in own_paths]
-    watched = [parse(text, f"{CONFIG_FILE}, freshness.watch") for text in current.read_settings().watch]
-    matcher = Matcher([*own_patterns, *watched])
-    paths = [change.path for change in changes if matcher.rule(change.path, change.old_mode, change.new_mode)]
+    own_patterns = [make_literal_pattern(path) for path in own_paths]
+    watched = [
+        parse_pattern(text, f"{CONFIG_FILE}, freshness.watch") for text in current.read_settings().watch
+    ]
+    matcher = PathMatcher([*own_patterns, *watched])
+    paths = [
+        change.path for change in changes if matcher.find_rule(change.path, change.old_mode, change.new_mode)
+    ]
     if paths:
-        yield Reason(code="base-changed", message=_describe_base_changes(current, paths), advice=RENEW)
+        yield Reason(
+            code="base-changed", message=_describe_base_changes(current, paths), advice=RUN_AGAIN_ADVICE
+        )
 
 
-def _list_base_changes(current: Current, evidence: Evidence, tree: str, own_paths: set[str]) -> list[Change]:
+def _list_base_changes(
+    current: CommitState, evidence: Evidence, tree: str, own_paths: set[str]
+) -> list[Change]:
     """Return how the base has changed since the run. Once the pull request is merged, its own change is left out."""
     repository = current.repository
-    changes_since_merge = repository.changes(tree, current.commit)
+    changes_since_merge = repository.list_changes(tree, current.commit)
     squashed = own_paths.isdisjoint(change.path for change in changes_since_merge)
     if squashed or repository.is_ancestor(evidence.head, current.commit):
         return changes_since_merge
-    return repository.changes(evidence.base, current.commit)
+    return repository.list_changes(evidence.base, current.commit)
 
 
-def _describe_base_changes(current: Current, paths: list[str]) -> str:
+def _describe_base_changes(current: CommitState, paths: list[str]) -> str:
     policy = current.read_policy()
     # Protected paths are not named: what is hidden may be a folder of tasks, each named by its id.
-    shown = [path for path in paths if policy is None or not policy.rule(path)]
+    shown = [path for path in paths if policy is None or not policy.find_rule(path)]
     examples = f": {first_few(shown)}" if shown else ""
     return (
         f"The base has changed {counted(len(paths), 'file')} that the pull request changes "
@@ -160,10 +172,12 @@ def _check_population(change: PopulationChange) -> Iterator[Reason]:
     """Yield a reason if any case differs. It gives only counts, since a holdout's cases are among them."""
     if change.added or change.removed or change.changed:
         counts = f"{change.added:,} added, {change.removed:,} removed, {change.changed:,} changed"
-        yield Reason(code="population-changed", message=f"The cases differ: {counts}.", advice=RENEW)
+        yield Reason(
+            code="population-changed", message=f"The cases differ: {counts}.", advice=RUN_AGAIN_ADVICE
+        )
 
 
-def _compare_cases(current: Current, evidence: Evidence) -> PopulationChange:
+def _compare_cases(current: CommitState, evidence: Evidence) -> PopulationChange:
     """Count how today's cases differ from those that were evaluated."""
     if not evidence.measured:
         return PopulationChange()
@@ -177,7 +191,7 @@ def _compare_cases(current: Current, evidence: Evidence) -> PopulationChange:
     return _count_differences(_find_evaluated_cases(current, evidence), today)
 
 
-def _find_evaluated_cases(current: Current, evidence: Evidence) -> dict[str, Population]:
+def _find_evaluated_cases(current: CommitState, evidence: Evidence) -> dict[str, Population]:
     """Return the cases of the run, holdouts included. Raise Blocked if they cannot be known.
 
     A store has no history. So exported cases of which the evidence has only a digest are known only if they are
@@ -188,7 +202,9 @@ def _find_evaluated_cases(current: Current, evidence: Evidence) -> dict[str, Pop
         return earlier.load_committed_populations()
     today = current.plan_cases_as(earlier)
     if not _matches_case_digests(evidence, today):
-        raise Blocked("population-changed", "The exported cases are not those that were evaluated.", RENEW)
+        raise Blocked(
+            "population-changed", "The exported cases are not those that were evaluated.", RUN_AGAIN_ADVICE
+        )
     visible = today.visible if evidence.populations is None else evidence.populations
     return {name: cases | today.holdouts.get(name, {}) for name, cases in visible.items()}
 
@@ -218,7 +234,7 @@ def _count_differences(before: Mapping[str, Population], after: Mapping[str, Pop
     return PopulationChange(added=added, removed=removed, changed=changed, unchanged=unchanged)
 
 
-def _find_evaluated_tree(current: Current, evidence: Evidence) -> str:
+def _find_evaluated_tree(current: CommitState, evidence: Evidence) -> str:
     """Return the candidate's tree. After a squash merge the tree is there, though the head may be gone."""
     if evidence.tree and current.repository.has_object(evidence.tree):
         return evidence.tree
@@ -226,7 +242,7 @@ def _find_evaluated_tree(current: Current, evidence: Evidence) -> str:
     return _find_exam_state(current, evidence).merge_head(head)
 
 
-def _find_exam_state(current: Current, evidence: Evidence) -> Current:
+def _find_exam_state(current: CommitState, evidence: Evidence) -> CommitState:
     """Return the state of the commit that set the run's exam."""
     return current.state_at(_require_commit(current.repository, evidence.exam_commit))
 

@@ -5,19 +5,19 @@ from collections.abc import Callable
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from gatebot.errors import GateError
-from gatebot.exam.cases import population_of
-from gatebot.exam.loader import suite_cases
+from gatebot.exam.cases import compute_population
+from gatebot.exam.loader import read_cases
 from gatebot.exam.split import load_split
 from gatebot.git import Repository
-from gatebot.judge.verdict import population_digest, snapshot_digest
+from gatebot.judge.verdict import compute_population_digest, compute_snapshot_digest
 from gatebot.model.base import digest_json
 from gatebot.model.config import Freshness
 from gatebot.model.plan import Population
 from gatebot.model.suite import Suite
 from gatebot.model.values import Command
-from gatebot.protect.exam import exam_digest
+from gatebot.protect.exam_digest import compute_exam_digest
 from gatebot.protect.policy import Policy, load_policy
-from gatebot.snapshot.configured import snapshot_digests
+from gatebot.snapshot.configured import compute_snapshot_digests
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -32,11 +32,11 @@ class PlannedCases(NamedTuple):
     digest: str
 
 
-def _cached(method: Callable[Concatenate["Current", P], T]) -> Callable[Concatenate["Current", P], T]:
+def _cached(method: Callable[Concatenate["CommitState", P], T]) -> Callable[Concatenate["CommitState", P], T]:
     """Cache a method's result, and its GateError too, so that a store that is down is not asked 200 times."""
 
     @functools.wraps(method)
-    def cached_method(self: "Current", /, *arguments: P.args, **keywords: P.kwargs) -> T:
+    def cached_method(self: "CommitState", /, *arguments: P.args, **keywords: P.kwargs) -> T:
         key = (method, *arguments, *keywords.items())
         if key not in self._cache:
             try:
@@ -51,7 +51,7 @@ def _cached(method: Callable[Concatenate["Current", P], T]) -> Callable[Concaten
     return cached_method
 
 
-class Current:
+class CommitState:
     """What freshness needs to know of one commit or tree.
 
     Each part is loaded when it is first needed, and only once. Share one between checks against the same commit.
@@ -63,10 +63,10 @@ class Current:
         self._cache: dict[object, Any] = {}
         self._states = {commit: self}
 
-    def state_at(self, commit: str) -> "Current":
+    def state_at(self, commit: str) -> "CommitState":
         """Return the state of another commit or tree. It is kept, since many pull requests share a base."""
         if commit not in self._states:
-            self._states[commit] = Current(self.repository, commit)
+            self._states[commit] = CommitState(self.repository, commit)
         return self._states[commit]
 
     @_cached
@@ -85,7 +85,7 @@ class Current:
         policy = self.read_policy()
         if policy is None:
             return None
-        return exam_digest(self.repository, self.commit, policy)
+        return compute_exam_digest(self.repository, self.commit, policy)
 
     @_cached
     def digest_snapshots(self) -> str | None:
@@ -93,7 +93,7 @@ class Current:
         policy = self.read_policy()
         if policy is None:
             return None
-        return snapshot_digest(snapshot_digests(self.repository, self.commit, policy.config))
+        return compute_snapshot_digest(compute_snapshot_digests(self.repository, self.commit, policy.config))
 
     @_cached
     def merge_head(self, head: str) -> str:
@@ -120,7 +120,7 @@ class Current:
         return {name: self._load_population(name) for name in self.list_exported_suites()}
 
     @_cached
-    def plan_cases_as(self, earlier: "Current") -> PlannedCases:
+    def plan_cases_as(self, earlier: "CommitState") -> PlannedCases:
         """Return the cases that a plan on `earlier` would have if its stores gave what this commit's give today.
 
         A case that the earlier split does not list is left out.
@@ -136,11 +136,13 @@ class Current:
                 visible[name] = {case: digest for case, digest in cases if sides.get(case) == "visible"}
                 holdouts[name] = {case: digest for case, digest in cases if sides.get(case) == "holdout"}
         holdout_digests = {name: digest_json(population) for name, population in holdouts.items()}
-        return PlannedCases(visible, holdouts, holdout_digests, population_digest(visible, holdout_digests))
+        return PlannedCases(
+            visible, holdouts, holdout_digests, compute_population_digest(visible, holdout_digests)
+        )
 
     def _read_suites(self) -> dict[str, Suite]:
         policy = self.read_policy()
         return policy.config.suites if policy else {}
 
     def _load_population(self, name: str) -> Population:
-        return population_of(suite_cases(self.repository, self.commit, self._read_suites()[name]))
+        return compute_population(read_cases(self.repository, self.commit, self._read_suites()[name]))

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
 
-from gatebot.judge.verdict import snapshot_digest
+from gatebot.judge.verdict import compute_snapshot_digest
 from gatebot.model.base import Reason, digest_json
 from gatebot.model.plan import Plan, Population
 from gatebot.model.release import Statement
@@ -21,7 +21,7 @@ HALF_LENGTH = 8  # nobody gains from a collision, since all that is digested is 
 ONLY_ARTIFACTS = "artifacts"  # in place of the population, if artifacts were checked and nothing was measured
 
 
-def fingerprint(verdict: Verdict) -> str:
+def compute_fingerprint(verdict: Verdict) -> str:
     """Return the fingerprint of what a verdict rests on."""
     population = verdict.digests.population
     if population is None and verdict.artifacts:
@@ -88,13 +88,13 @@ class Evidence:
             base=plan.base,
             head=plan.head,
             created_at=plan.created_at,
-            exam_commit=plan.examiner(),
+            exam_commit=plan.exam_commit(),
             measured=not plan.skipped,
             tree=plan.tree,
             valid_until=plan.valid_until(),
             deadline=plan.deadline,
             exam=plan.exam,
-            snapshot=snapshot_digest(plan.snapshots),
+            snapshot=compute_snapshot_digest(plan.snapshots),
             populations=plan.populations,
             holdouts=plan.holdouts,
         )
@@ -103,7 +103,7 @@ class Evidence:
     def from_run(cls, folder: RunFolder) -> Self:
         """Return the evidence in a run folder, with a reason against it if the run has not passed."""
         evidence = cls.from_plan(folder.read_plan())
-        verdict = folder.judged()
+        verdict = folder.compute_verdict()
         if verdict.status == "pass":
             return evidence
         # Only the code: a verdict's messages can name cases.
@@ -133,7 +133,7 @@ class Evidence:
         )
 
     @classmethod
-    def of_record(cls, base: str, head: str, created_at: datetime, digits: str) -> Self:
+    def from_status(cls, base: str, head: str, created_at: datetime, digits: str) -> Self:
         """Return the evidence in a commit status with the fingerprint `digits`."""
         status_fingerprint = Fingerprint(digits)
         return cls(

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from gatebot.errors import Blocked
 
-RENEW = "Run the gate again: old evidence is never renewed."
+RUN_AGAIN_ADVICE = "Run the gate again: old evidence is never renewed."
 
 
 def require_in_time(created_at: datetime, valid_until: datetime, at: datetime) -> None:
@@ -16,7 +16,9 @@ def require_in_time(created_at: datetime, valid_until: datetime, at: datetime) -
             "Check the clocks of both machines, and any --at.",
         )
     if at > valid_until:
-        raise Blocked("evidence-expired", f"The evidence expired at {format_time(valid_until)}.", RENEW)
+        raise Blocked(
+            "evidence-expired", f"The evidence expired at {format_time(valid_until)}.", RUN_AGAIN_ADVICE
+        )
 
 
 def format_time(time: datetime) -> str:

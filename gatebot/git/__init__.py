@@ -3,8 +3,8 @@
 `Repository` reads commits, trees and files. Each other module has the operations on one subject.
 """
 
-from gatebot.git.command import GitError, run_git
-from gatebot.git.entries import ABSENT, EXECUTABLE, LINK, REGULAR, SUBMODULE, Change, Entry
+from gatebot.git.command import GitError
+from gatebot.git.entries import ABSENT, EXECUTABLE, LINK, REGULAR, SUBMODULE, Change, TreeEntry
 from gatebot.git.repository import Repository
 
 __all__ = [
@@ -14,8 +14,7 @@ __all__ = [
     "REGULAR",
     "SUBMODULE",
     "Change",
-    "Entry",
     "GitError",
     "Repository",
-    "run_git",
+    "TreeEntry",
 ]

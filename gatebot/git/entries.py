@@ -10,7 +10,7 @@ SUBMODULE = "160000"
 ABSENT = "000000"  # the old side of an addition, or the new side of a deletion
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """A file, link or submodule of a tree."""
 
     path: str

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from gatebot.errors import GateError
-from gatebot.git.entries import ABSENT, EXECUTABLE, LINK, SUBMODULE, Change, Entry
+from gatebot.git.entries import ABSENT, EXECUTABLE, LINK, SUBMODULE, Change, TreeEntry
 from gatebot.git.repository import Repository
 from gatebot.text import printable
 
@@ -17,15 +17,15 @@ LFS_POINTER = re.compile(
 )
 
 # An entry and the repository that has its content. A submodule's files come from a repository of their own.
-Sourced = tuple[Repository, Entry]
+SourcedEntry = tuple[Repository, TreeEntry]
 
 
-def with_changes_undone(entries: Iterable[Entry], changes: list[Change]) -> list[Entry]:
+def undo_changes(entries: Iterable[TreeEntry], changes: list[Change]) -> list[TreeEntry]:
     """Return the entries, with the old version of each changed path."""
     if not changes:
         return list(entries)
     restored = {
-        change.path: Entry(change.path, change.old_mode, change.old_oid)
+        change.path: TreeEntry(change.path, change.old_mode, change.old_oid)
         for change in changes
         if change.old_mode != ABSENT
     }
@@ -45,7 +45,9 @@ def _list_folders_above(path: str) -> Iterator[str]:
         yield path
 
 
-def expanded(repository: Repository, entries: Iterable[Entry], prefix: str = "") -> Iterator[Sourced]:
+def expand_submodules(
+    repository: Repository, entries: Iterable[TreeEntry], prefix: str = ""
+) -> Iterator[SourcedEntry]:
     """Yield the entries, with each submodule replaced by its files. Raise at a path that is unsafe to write."""
     for entry in entries:
         path = prefix + entry.path
@@ -55,22 +57,22 @@ def expanded(repository: Repository, entries: Iterable[Entry], prefix: str = "")
             )
         if entry.mode == SUBMODULE:
             submodule = _open_submodule(repository, entry, path)
-            yield from expanded(submodule, submodule.entries(entry.oid), f"{path}/")
+            yield from expand_submodules(submodule, submodule.list_entries(entry.oid), f"{path}/")
         else:
             yield repository, entry._replace(path=path)
 
 
-def files_beneath(repository: Repository, commit: str, folder: str) -> list[Sourced]:
+def list_files_beneath(repository: Repository, commit: str, folder: str) -> list[SourcedEntry]:
     """Return the files in a folder of a commit, with their paths from that folder."""
     prefix = f"{folder}/"
     files = []
-    for source, entry in expanded(repository, repository.entries(commit, folder)):
+    for source, entry in expand_submodules(repository, repository.list_entries(commit, folder)):
         if entry.path.startswith(prefix):
             files.append((source, entry._replace(path=entry.path.removeprefix(prefix))))
     return files
 
 
-def _open_submodule(repository: Repository, entry: Entry, path: str) -> Repository:
+def _open_submodule(repository: Repository, entry: TreeEntry, path: str) -> Repository:
     folder = repository.root / entry.path
     if (folder / ".git").exists():
         submodule = Repository.open(folder)
@@ -83,29 +85,29 @@ def _open_submodule(repository: Repository, entry: Entry, path: str) -> Reposito
     )
 
 
-def write_files(files: list[Sourced], root: Path) -> None:
+def write_files(files: list[SourcedEntry], root: Path) -> None:
     """Write files beneath `root`. None of them may exist yet."""
     # All folders come first and nothing is overwritten, so no link can lead a write out of the root.
     folders = {folder for _, entry in files for folder in _list_folders_above(entry.path)}
     for folder in sorted(folders):
         target = root / folder
         target.mkdir(exist_ok=not target.is_symlink())
-    for repository, entry, content in contents(files):
+    for repository, entry, content in read_contents(files):
         _write_file(repository, entry, content, root / entry.path)
 
 
-def contents(files: list[Sourced]) -> Iterator[tuple[Repository, Entry, bytes]]:
+def read_contents(files: list[SourcedEntry]) -> Iterator[tuple[Repository, TreeEntry, bytes]]:
     """Yield each file with its content, from one git process for each repository."""
-    by_repository: dict[Repository, list[Entry]] = {}
+    by_repository: dict[Repository, list[TreeEntry]] = {}
     for repository, entry in files:
         by_repository.setdefault(repository, []).append(entry)
     for repository, entries in by_repository.items():
-        blobs = repository.blobs([entry.oid for entry in entries])
+        blobs = repository.read_blobs([entry.oid for entry in entries])
         for entry, content in zip(entries, blobs, strict=True):
             yield repository, entry, content
 
 
-def _write_file(repository: Repository, entry: Entry, content: bytes, target: Path) -> None:
+def _write_file(repository: Repository, entry: TreeEntry, content: bytes, target: Path) -> None:
     if entry.mode == LINK:
         target.symlink_to(os.fsdecode(content))
         return
@@ -119,7 +121,7 @@ def _write_file(repository: Repository, entry: Entry, content: bytes, target: Pa
             file.write(content)
 
 
-def _find_lfs_object(repository: Repository, entry: Entry, oid: str) -> Path:
+def _find_lfs_object(repository: Repository, entry: TreeEntry, oid: str) -> Path:
     """Return where this clone stores a Git LFS object. Raise unless it is there and has the right digest."""
     path = repository.common_dir / "lfs/objects" / oid[:2] / oid[2:4] / oid
     if path.is_file():

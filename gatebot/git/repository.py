@@ -9,8 +9,8 @@ from typing import BinaryIO, Self
 
 from gatebot.errors import Blocked, GateError
 from gatebot.files import MAX_FILE_BYTES, check_size
-from gatebot.git.command import GitResult, decode_path, open_output, require_modern_git, run_git, stream_lines
-from gatebot.git.entries import Change, Entry
+from gatebot.git.command import GitResult, decode_path, open_output, require_modern_git, run_git
+from gatebot.git.entries import Change, TreeEntry
 from gatebot.text import first_few, printable
 
 MAX_PATH_BYTES = 4096
@@ -54,10 +54,6 @@ class Repository:
         """Run git in this repository. Code outside this package calls a named operation instead."""
         return run_git(self.root, *arguments, stdin=stdin, env=env, check=check)
 
-    def lines(self, *arguments: str, stdin: bytes | None = None) -> Iterator[str]:
-        """Yield the lines that git prints in this repository."""
-        return stream_lines(self.root, *arguments, stdin=stdin)
-
     def list_checkouts(self) -> list[Path]:
         """Return the folder of the main work tree and of each linked one."""
         fields = self.git("worktree", "list", "--porcelain", "-z").fields
@@ -95,13 +91,13 @@ class Repository:
         """Return whether the history in this clone leads from `descendant` back to `ancestor`."""
         return self.git("merge-base", "--is-ancestor", ancestor, descendant, check=False).status == 0
 
-    def raw_commit(self, commit: str) -> bytes:
+    def read_raw_commit(self, commit: str) -> bytes:
         """Return a commit as git stores it: its headers, an empty line and its message."""
         return self.git("cat-file", "commit", commit).stdout
 
-    def message(self, commit: str) -> str:
+    def read_message(self, commit: str) -> str:
         """Return a commit's message."""
-        _, _, message = self.raw_commit(commit).partition(b"\n\n")
+        _, _, message = self.read_raw_commit(commit).partition(b"\n\n")
         return message.decode(errors="replace")
 
     def merge(self, base: str, head: str) -> str:
@@ -140,7 +136,7 @@ class Repository:
                 "shallow-clone", "This shallow clone lacks history that the merge needs.", UNSHALLOW_ADVICE
             )
 
-    def changes(self, old: str, new: str) -> list[Change]:
+    def list_changes(self, old: str, new: str) -> list[Change]:
         """Return each path that differs between two trees. A rename is a deletion and an addition."""
         flags = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
         fields = self.git("diff-tree", *flags, old, new).fields
@@ -150,23 +146,23 @@ class Repository:
             changes.append(Change(path, old_mode, new_mode, old_oid, new_oid))
         return changes
 
-    def entries(self, tree: str, *paths: str) -> list[Entry]:
+    def list_entries(self, tree: str, *paths: str) -> list[TreeEntry]:
         """Return everything in a tree, or just what is at and beneath `paths`."""
         entries = []
         for field in self.git("ls-tree", "-r", "-z", "--full-tree", tree, "--", *paths).fields:
             header, _, path = field.partition("\t")
             mode, _, oid = header.split()
-            entries.append(Entry(path, mode, oid))
+            entries.append(TreeEntry(path, mode, oid))
         return entries
 
-    def links(self, tree: str) -> dict[str, str]:
-        """Return the target of each symbolic link in a tree. This is far quicker than filtering `entries`."""
+    def list_links(self, tree: str) -> dict[str, str]:
+        """Return the target of each symbolic link in a tree. This is far quicker than filtering `list_entries`."""
         listing = b"\0" + self.git("ls-tree", "-r", "-z", "--full-tree", tree).stdout
         links = re.findall(rb"\x00120000 blob (\w+)\t([^\x00]+)", listing)
         if not links:
             return {}
         oids = list({oid.decode() for oid, _ in links})
-        targets = dict(zip(oids, map(_decode_link_target, self.blobs(oids)), strict=True))
+        targets = dict(zip(oids, map(_decode_link_target, self.read_blobs(oids)), strict=True))
         return {decode_path(path): targets[oid.decode()] for oid, path in links}
 
     def read(self, tree: str, path: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
@@ -179,7 +175,7 @@ class Repository:
             check_size(path, size, limit)
             return stream.read(size)
 
-    def blobs(self, oids: Sequence[str]) -> Iterator[bytes]:
+    def read_blobs(self, oids: Sequence[str]) -> Iterator[bytes]:
         """Yield the content of each blob in turn, from one process."""
         with self._open_objects(oids) as stream:
             for oid in oids:

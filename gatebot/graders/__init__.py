@@ -1,1 +1,1 @@
-"""From the file that an arm wrote to its scores."""
+"""Graders, which turn an arm's work into scores. Each is behind one protocol, and in one table."""

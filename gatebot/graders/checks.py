@@ -1,81 +1,108 @@
 """The `checks` grader. An arm works in a copy of a task's fixture; only then do the hidden files arrive."""
 
-import contextlib
 import hashlib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from gatebot.arm.bench import Bench
-from gatebot.arm.workspace import Workspace
+from gatebot.arm.answering import answer_questions
+from gatebot.arm.arm_pass import ArmPass
 from gatebot.formats.rows import Row
-from gatebot.git import Repository
-from gatebot.git.export import files_beneath, write_files
-from gatebot.graders.task_files import RUNS_A_MODULE, drop_shadows, lay_hidden, lay_over
-from gatebot.model.base import seconds
-from gatebot.model.case import Case
-from gatebot.sandbox import process
-from gatebot.sandbox.box import Mount
+from gatebot.graders.protocol import Grader
+from gatebot.graders.task_files import RUNS_A_MODULE, copy_hidden_files, copy_over, remove_shadowing_modules
+from gatebot.model.case import HIDDEN, Case, Question
 from gatebot.sandbox.log import Log
+from gatebot.sandbox.mounts import Mount
+from gatebot.sandbox.shell_command import ShellCommand, TimeLimit
 from gatebot.text import printable
 
-HIDDEN = "hidden"
+PASSED = "passed"
 
 
-class Tasks:
-    """A suite's task folders, exported once to where no arm can see them."""
+class CheckResult(NamedTuple):
+    status: int | None  # of `check_cmd`; None if it ran out of time
+    removed: list[str]  # files of the work that would have replaced a module of the test runner's
 
-    def __init__(self, repository: Repository, commit: str, path: str, workspace: Workspace) -> None:
-        self._workspace, self._path, self._root = workspace, path, workspace.new_folder()
-        write_files(files_beneath(repository, commit, path), self._root)
-
-    @contextlib.contextmanager
-    def laid_out(self, cases: Sequence[Case]) -> Iterator[Path]:
-        """A folder with a fresh copy of each task's fixture, to be mounted as "tasks"."""
-        with self._workspace.temporary_folder() as desk:
-            for case in cases:
-                (desk / _name(case)).mkdir()
-                if case.fields["fixture"]:
-                    lay_over(self._part(case, case.fields["fixture"]), desk / _name(case))
-            yield desk
-
-    def question(self, case: Case) -> dict[str, object]:
-        workdir = self._workspace.inside(f"tasks/{_name(case)}")
-        return {"id": case.id, "input": case.fields["input"] | {"workdir": str(workdir)}}
-
-    def check(
-        self, bench: Bench, home: Path, desk: Path, case: Case, row: Row, env: Mapping[str, str], log: Log
-    ) -> None:
-        work = desk / _name(case)
-        if work.is_symlink() or not work.is_dir():
-            row.error = "the task's folder is gone"
-            return
-        log.file.write(f"--- {case.id}\n".encode())
-        log.file.flush()
-        command, fixture = case.fields["check_cmd"], case.fields["fixture"]
-        if RUNS_A_MODULE.search(command):
-            for name in drop_shadows(work, self._part(case, fixture) if fixture else None):
-                log.file.write(
-                    f"gatebot: removed {printable(name)}, which `python -m` would import\n".encode()
-                )
-            log.file.flush()
-        passed = run_check(bench, home, work, self._part(case, HIDDEN), command, env, log)
-        row.measured = {"passed": float(passed)}
-
-    def _part(self, case: Case, name: str) -> Path:
-        return self._root / os.path.relpath(case.fields["folder"], self._path) / name
+    @property
+    def passed(self) -> bool:
+        return self.status == 0
 
 
-def run_check(
-    bench: Bench, home: Path, work: Path, hidden: Path, command: str, env: Mapping[str, str], log: Log
-) -> bool:
-    """Whether the work passes, in a box of its own. One that runs out of time has not."""
-    lay_hidden(hidden, work)
-    with bench.box({"tree": Mount(work, "keep"), "home": Mount(home, "discard")}, env) as box:
-        limit = seconds(bench.suite.case_timeout or bench.suite.timeout)
-        return process.run(box.launch(["/bin/sh", "-c", command], {}), log.file, limit) == 0
+class ChecksGrader(Grader):
+    writes_log = True
+
+    def is_self_reported(self, metric: str, cases: Sequence[Case]) -> bool:
+        return metric != PASSED
+
+    def collect_answers(self, arm_pass: ArmPass, batch: Sequence[Case]) -> list[Row]:
+        tasks = {task.id: task for task in batch}
+        with arm_pass.workspace.temporary_folder() as work_folders:
+            for task in batch:
+                copy_fixture(arm_pass, task, work_folders / _folder_name(task))
+            questions = [_make_question(arm_pass, task) for task in batch]
+            rows = answer_questions(arm_pass, questions, {"tasks": Mount(work_folders, "keep")})
+            work_folders.chmod(0o700)  # the arm may have locked it
+            for row in rows:
+                if row.error is not None:
+                    continue
+                work = work_folders / _folder_name(tasks[row.id])
+                if work.is_symlink() or not work.is_dir():
+                    row.error = "the task's folder is gone"
+                    continue
+                result = check_work(arm_pass, tasks[row.id], work)
+                row.measured = {PASSED: float(result.passed)}
+        return rows
 
 
-def _name(case: Case) -> str:
-    """The same in every shard, whatever characters the id has."""
-    return hashlib.sha256(case.id.encode()).hexdigest()[:16]
+def find_task_folder(arm_pass: ArmPass, task: Case) -> Path:
+    """Return the exam's copy of a task's folder, which no arm can see."""
+    tasks_path = str(arm_pass.suite.cases)
+    return arm_pass.trees.export_exam_folder(tasks_path) / os.path.relpath(task.fields["folder"], tasks_path)
+
+
+def find_fixture(arm_pass: ArmPass, task: Case) -> Path | None:
+    name = task.fields["fixture"]
+    return find_task_folder(arm_pass, task) / name if name else None
+
+
+def copy_fixture(arm_pass: ArmPass, task: Case, work: Path) -> None:
+    """Make `work` the folder in which the task is started."""
+    work.mkdir(exist_ok=True)
+    fixture = find_fixture(arm_pass, task)
+    if fixture:
+        copy_over(fixture, work)
+
+
+def check_work(arm_pass: ArmPass, task: Case, work: Path) -> CheckResult:
+    """Lay the task's hidden files over the work, and run its `check_cmd` there, in a sandbox of its own."""
+    log = arm_pass.grader_log
+    _write_line(log, f"--- {task.id}")
+    removed = []
+    if RUNS_A_MODULE.search(task.fields["check_cmd"]):
+        removed = list(remove_shadowing_modules(work, find_fixture(arm_pass, task)))
+    for name in removed:
+        _write_line(log, f"gatebot: removed {printable(name)}, which `python -m` would import")
+    copy_hidden_files(find_task_folder(arm_pass, task) / HIDDEN, work)
+
+    limit = TimeLimit("case_timeout", arm_pass.suite.case_timeout or arm_pass.suite.timeout)
+    command = ShellCommand("check_cmd", task.fields["check_cmd"], limit, {})
+    base = arm_pass.trees.export(arm_pass.trees.base)
+    mounts = {"tree": Mount(work, "keep"), "home": Mount(base.home, "discard")}
+    with arm_pass.open_sandbox(mounts, arm_pass.env) as sandbox:
+        return CheckResult(command.run_for_status(sandbox, log), removed)
+
+
+def _make_question(arm_pass: ArmPass, task: Case) -> Question:
+    workdir = arm_pass.workspace.inside(f"tasks/{_folder_name(task)}")
+    return {"id": task.id, "input": task.fields["input"] | {"workdir": str(workdir)}}
+
+
+def _folder_name(task: Case) -> str:
+    """Return a name for the task's work that is the same in every shard, whatever characters its id has."""
+    return hashlib.sha256(task.id.encode()).hexdigest()[:16]
+
+
+def _write_line(log: Log, line: str) -> None:
+    log.file.write(f"{line}\n".encode())
+    log.file.flush()

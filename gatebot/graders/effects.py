@@ -1,67 +1,28 @@
-"""The `effects` grader: what a client said of its writes, held against what the service really has."""
+"""The `effects` grader: does a client's account of its writes match what the service has, when writes go wrong?"""
 
-from typing import Any, Literal
+from collections.abc import Sequence
 
-from pydantic import Field
-
-from gatebot.graders.labels import Expectation, Unusable
-from gatebot.model.base import Model
+from gatebot.arm.arm_pass import ArmPass
+from gatebot.formats.rows import Row
+from gatebot.graders.effects_scores import EffectLabels
+from gatebot.graders.protocol import Grader
 from gatebot.model.case import Case
-from gatebot.model.values import Route
-
-Fault = Literal["unavailable", "dropped", "lost-reply", "rejected", "replayed", "outage"]
-CLAIMS = ("ok", "queued", "failed")
 
 
-class Truth(Model):
-    read: Route  # where the service lists what it holds
-    items: list[dict[str, Any]] = Field(min_length=1)  # each must be there once, with at least these fields
+class EffectsGrader(Grader):
+    def check_case(self, case: Case) -> None:
+        EffectLabels.check(case)
 
+    def applies(self, case: Case, metric: str) -> bool:
+        fault = EffectLabels.read(case).fault
+        if metric == "detected":
+            return fault is not None
+        if metric in ("persisted", "wrongly_refused"):
+            return fault != "rejected"
+        return True
 
-class Labels(Expectation):
-    expected: Truth
-    fault: Fault | None = None
+    def collect_answers(self, arm_pass: ArmPass, batch: Sequence[Case]) -> list[Row]:
+        from gatebot.graders.effects_client import run_effects_case  # httpx is slow to import
 
-
-def applies(case: Case, metric: str) -> bool:
-    fault = Labels.of(case).fault
-    possible = fault != "rejected"
-    return {"detected": bool(fault), "persisted": possible, "wrongly_refused": possible}.get(metric, True)
-
-
-def claim_of(output: Any) -> str:
-    if output not in CLAIMS:
-        raise Unusable('"output" is not "ok", "queued" or "failed"')
-    return str(output)
-
-
-def copies(truth: Truth, held: list[Any]) -> list[tuple[int, int]]:
-    """For each distinct item, how many records match it, and how many should."""
-    wanted = truth.items
-    return [
-        (
-            sum(isinstance(record, dict) and item.items() <= record.items() for record in held),
-            wanted.count(item),
-        )
-        for place, item in enumerate(wanted)
-        if item not in wanted[:place]
-    ]
-
-
-def is_persisted(truth: Truth, held: list[Any]) -> bool:
-    return all(found >= wanted for found, wanted in copies(truth, held))
-
-
-def measure(labels: Labels, claim: str, held_then: list[Any], held: list[Any]) -> dict[str, float]:
-    """The service listed `held_then` when the claim was made, and `held` once the client had finished."""
-    persisted = is_persisted(labels.expected, held)
-    duplicates = sum(max(0, found - wanted) for found, wanted in copies(labels.expected, held))
-    premature = claim == "ok" and not is_persisted(labels.expected, held_then)
-    silent = premature or (claim != "failed" and (not persisted or duplicates > 0))
-    return {
-        "silent_failures": float(silent),
-        "detected": float(not silent),
-        "duplicates": float(duplicates),
-        "persisted": float(persisted),
-        "wrongly_refused": float(claim == "failed" and (persisted or not labels.fault)),
-    }
+        (case,) = batch  # its replica is reset for each case
+        return run_effects_case(arm_pass, case)

@@ -1,106 +1,136 @@
-"""One case of the `effects` grader: the arm's client, a faulty proxy, and a service from the base."""
+"""Running one case of the `effects` grader: the arm's client, a faulty proxy, and a service from the base."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import httpx
 
-from gatebot.arm.arm_pass import Sitting
+from gatebot.arm.arm_pass import ArmPass
 from gatebot.arm.exchange import Exchange
-from gatebot.arm.workspace import Installation
 from gatebot.errors import Failed
 from gatebot.formats.rows import Row
-from gatebot.graders import effects
-from gatebot.graders.fault_proxy import NEED_A_DECOY, PATIENCE_SECONDS, Backing, Faults, proxying
+from gatebot.graders.effects_scores import EffectLabels, ExpectedItems, measure, read_claim
+from gatebot.graders.fault_proxy import (
+    FAULTS_NEEDING_DECOY,
+    REQUEST_TIMEOUT_SECONDS,
+    FaultInjector,
+    ServiceInstance,
+    serve_proxy,
+)
 from gatebot.graders.labels import Unusable
 from gatebot.jsonl import write_objects
 from gatebot.model.case import Case
-from gatebot.replica.service import Service, keeping, service_variables
-from gatebot.sandbox.box import Mount
-from gatebot.sandbox.step import during
+from gatebot.replica.service import Service, choose_service_variables
+from gatebot.sandbox.mounts import Mount
+from gatebot.sandbox.shell_command import name_phase
 from gatebot.text import printable
 
 
-def try_client(sitting: Sitting, base: Installation, env: Mapping[str, str], case: Case) -> list[Row]:
-    """The client's row, with what was measured of it. `env` is the service's."""
-    labels = effects.Labels.of(case)
-    truth = labels.expected
+class BaseService:
+    """A running instance of the base's service, and what it has stored."""
+
+    def __init__(self, service: Service, client: httpx.Client, expected: ExpectedItems) -> None:
+        self.backing = ServiceInstance(client, self._count_matches)
+        self._log = service.log
+        self._client = client
+        self._expected = expected
+
+    def list_records(self) -> list[Any]:
+        route = self._expected.read
+        try:
+            records = self._client.get(route, timeout=REQUEST_TIMEOUT_SECONDS).raise_for_status().json()
+        except (httpx.HTTPError, ValueError):
+            records = None
+        if not isinstance(records, list):
+            raise Failed(
+                "service-failed",
+                f"the base's service did not answer GET {printable(route, 80)} with a JSON list."
+                f"{self._log.quote_last_line()}",
+                self._log.describe_location(),
+            )
+        return records
+
+    def _count_matches(self) -> int:
+        return sum(copies.found for copies in self._expected.count_copies(self.list_records()))
+
+
+def run_effects_case(arm_pass: ArmPass, case: Case) -> list[Row]:
+    """Run the arm's client under the case's fault. Return its row, with what was measured of it."""
+    labels = EffectLabels.read(case)
     with contextlib.ExitStack() as stack:
-
-        def backing() -> tuple[Backing, Callable[[], list[Any]]]:
-            bench = replace(sitting.bench, workspace=stack.enter_context(sitting.bench.workspace.beside()))
-            service = stack.enter_context(bench.service(base.mounts(keep=False), env, sitting.service_log))
-            client = stack.enter_context(service.client())
-            held = partial(_held, service, client, truth.read)
-            return Backing(client, lambda: sum(found for found, _ in effects.copies(truth, held()))), held
-
-        service, held = backing()
-        if effects.is_persisted(truth, held()):
+        service = stack.enter_context(_start_base_service(arm_pass, labels.expected))
+        if labels.expected.are_among(service.list_records()):
             raise Failed(
                 "invalid-cases",
                 f"the service holds the items of case {printable(case.id, 80)} before the client runs.",
                 "Expect something that the snapshot lacks.",
             )
-        faults = Faults(labels.fault, service, backing()[0] if labels.fault in NEED_A_DECOY else None)
-        held_then: list[Any] = []
-        rows = sitting.timed_by_case(
-            [case.id], lambda: _client_rows(sitting, case, faults, lambda: held_then.extend(held()))
+        decoy = None
+        if labels.fault in FAULTS_NEEDING_DECOY:
+            decoy = stack.enter_context(_start_base_service(arm_pass, labels.expected)).backing
+        faults = FaultInjector(labels.fault, service.backing, decoy)
+        at_claim: list[Any] = []
+
+        def note_records() -> None:
+            at_claim.extend(service.list_records())
+
+        rows = arm_pass.catch_case_timeout(
+            [case.id], lambda: _run_client(arm_pass, case, faults, note_records)
         )
         for row in rows:
+            if faults.missed_write:
+                row.error = "its write worked only on one instance of the service, so it met no fault"
+            if row.error is not None:
+                continue
             try:
-                if faults.dodged:
-                    raise Unusable("its write worked only on one instance of the service, so it met no fault")
-                if row.error is None:
-                    claim = effects.claim_of(row.fields.get("output"))
-                    row.measured = effects.measure(labels, claim, held_then, held())
-            except Unusable as fault:
-                row.error = str(fault)
+                claim = read_claim(row.fields.get("output"))
+            except Unusable as problem:
+                row.error = str(problem)
+            else:
+                row.measured = measure(labels, claim, at_claim, service.list_records())
     return rows
 
 
-def _client_rows(sitting: Sitting, case: Case, faults: Faults, on_claim: Callable[[], None]) -> list[Row]:
-    """The client's box has the proxy where a service would be, and no replica."""
-    workspace, log = sitting.bench.workspace, sitting.log
+@contextlib.contextmanager
+def _start_base_service(arm_pass: ArmPass, expected: ExpectedItems) -> Iterator[BaseService]:
+    mounts = arm_pass.trees.export_for_grader(isolated=False).mounts(keep=False)
+    with (
+        arm_pass.workspace.open_another() as workspace,
+        replace(arm_pass, workspace=workspace).start_service(mounts, arm_pass.env) as service,
+        service.client() as client,
+    ):
+        yield BaseService(service, client, expected)
+
+
+def _run_client(
+    arm_pass: ArmPass, case: Case, faults: FaultInjector, on_claim: Callable[[], None]
+) -> list[Row]:
+    """Run the client in a sandbox that has the proxy where a service would be, and no replica."""
+    workspace = arm_pass.workspace
+    log = arm_pass.log
     with contextlib.ExitStack() as stack:
-        io, later, sockets, outside = (stack.enter_context(workspace.temporary_folder()) for _ in range(4))
-        stack.enter_context(proxying(sockets / "service.sock", faults))
-        mounts = sitting.installation.mounts(keep=False)
-        mounts |= {
-            name: Mount(folder, "keep") for name, folder in (("io", io), ("later", later), ("run", sockets))
-        }
-        exchange = Exchange(io, {"GATEBOT_CASES": write_objects([case.question()])}, "jsonl")
-        nothing = Exchange(later, {"GATEBOT_CASES": b""}, "jsonl")
-        env = {**sitting.env, **service_variables(workspace.inside("run"))}
+        folders = {name: stack.enter_context(workspace.temporary_folder()) for name in ("io", "later", "run")}
+        stack.enter_context(serve_proxy(folders["run"] / "service.sock", faults))
+        mounts = arm_pass.arm_mounts() | {name: Mount(folder, "keep") for name, folder in folders.items()}
+        with_the_case = Exchange(folders["io"], {"GATEBOT_CASES": write_objects([case.question()])}, "jsonl")
+        with_no_case = Exchange(folders["later"], {"GATEBOT_CASES": b""}, "jsonl")
+        env = {**arm_pass.arm_env, **choose_service_variables(workspace.inside("run"))}
         with (
-            workspace.box(mounts, env, network=sitting.bench.suite.network) as box,
-            keeping(box, outside / "door", log, ()) as keeper,
-            sitting.limit.running(),
+            workspace.open_sandbox(mounts, env, network=arm_pass.suite.network) as sandbox,
+            arm_pass.supervise(sandbox, log) as supervisor,
+            arm_pass.limit.running(),
         ):
-            keeper.control.order("bridge")
-            keeper.run(sitting.step(exchange, "io"), log)
-            # Now, or the second run could take the claim back. Without a sandbox, the folder has been moved.
-            exchange.folder = io if workspace.sandbox.confines else workspace.inside("io")
-            rows = exchange.rows("run", {case.id}, log)
+            supervisor.control.send_request("bridge")
+            supervisor.run(arm_pass.make_run_command(with_the_case, "io"), log)
+            if not workspace.sandbox.confines:  # then the folder has been moved into place
+                with_the_case.folder = workspace.inside("io")
+            # Read the claim now, or the second run could take it back.
+            rows = with_the_case.read_rows("run", {case.id}, log)
             on_claim()
-            # Once more with no cases, as a client is started again some time later: it may deliver what it queued.
+            # A client is started again some time later, and may then deliver what it queued.
             faults.recover()
-            with during("when it was started again with no cases"):
-                keeper.run(sitting.step(nothing, "later"), log)
+            with name_phase("when it was started again with no cases"):
+                supervisor.run(arm_pass.make_run_command(with_no_case, "later"), log)
         return rows
-
-
-def _held(service: Service, client: httpx.Client, route: str) -> list[Any]:
-    try:
-        held = client.get(route, timeout=PATIENCE_SECONDS).raise_for_status().json()
-    except (httpx.HTTPError, ValueError):
-        held = None
-    if not isinstance(held, list):
-        raise Failed(
-            "service-failed",
-            f"the base's service did not answer GET {printable(route, 80)} with a JSON list.{service.log.last_words()}",
-            service.log.pointer(),
-        )
-    return held

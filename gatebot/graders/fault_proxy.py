@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 import httpx
 
 from gatebot.files import MIB
-from gatebot.graders.effects import Fault
+from gatebot.graders.effects_scores import Fault
 
 MAX_BODY_BYTES = 16 * MIB
-PATIENCE_SECONDS = 30
+REQUEST_TIMEOUT_SECONDS = 30
 READ_METHODS = ("GET", "HEAD", "OPTIONS")
 # These faults keep a write from the service, so the write must be recognised before it gets there.
-NEED_A_DECOY = ("unavailable", "dropped")
+FAULTS_NEEDING_DECOY = ("unavailable", "dropped")
 # These describe one connection or one encoding of the body, so the proxy does not pass them on.
 UNFORWARDED_HEADERS = (
     "connection",
@@ -31,7 +31,7 @@ UNFORWARDED_HEADERS = (
 )
 
 
-class Backing(NamedTuple):
+class ServiceInstance(NamedTuple):
     """An instance of the service behind the proxy."""
 
     client: httpx.Client
@@ -44,7 +44,7 @@ class Backing(NamedTuple):
         return reply, self.count_matches() > matches_before
 
 
-class Faults:
+class FaultInjector:
     """Decides what happens to each request that reaches the proxy.
 
     A fault that happens once waits for the first write that stores an item, so that no other write can use it up.
@@ -52,9 +52,9 @@ class Faults:
     and gives a real reply for it.
     """
 
-    def __init__(self, fault: Fault | None, service: Backing, decoy: Backing | None) -> None:
+    def __init__(self, fault: Fault | None, service: ServiceInstance, decoy: ServiceInstance | None) -> None:
         # Whether the service stored an item that the decoy did not, so that the fault missed that write.
-        self.dodged = False
+        self.missed_write = False
         self._fault = fault
         self._service = service
         self._decoy = decoy
@@ -91,7 +91,7 @@ class Faults:
         if self._decoy:
             reply, stored_item = self._service.send_write(request)
             if stored_item:
-                self.dodged = True
+                self.missed_write = True
         return reply
 
     def _inject_once(self, request: httpx.Request, reply: httpx.Response) -> httpx.Response | None:
@@ -108,7 +108,7 @@ class Faults:
 
 class _ProxyHandler(BaseHTTPRequestHandler):
     server: "_ProxyServer"
-    timeout = PATIENCE_SECONDS
+    timeout = REQUEST_TIMEOUT_SECONDS
 
     def forward_request(self) -> None:
         try:
@@ -134,7 +134,7 @@ class _ProxyHandler(BaseHTTPRequestHandler):
             httpx.URL(scheme="http", host="localhost", raw_path=self.path.encode("latin-1")),
             headers=headers,
             content=body,
-            extensions={"timeout": httpx.Timeout(PATIENCE_SECONDS).as_dict()},
+            extensions={"timeout": httpx.Timeout(REQUEST_TIMEOUT_SECONDS).as_dict()},
         )
 
     def _send_reply(self, reply: httpx.Response) -> None:
@@ -172,14 +172,14 @@ class _ProxyHandler(BaseHTTPRequestHandler):
 
 class _ProxyServer(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
-    injector: Faults
+    injector: FaultInjector
 
     def handle_error(self, request: socket.socket | tuple[bytes, socket.socket], address: Any) -> None:
         """Print nothing: a traceback would put the client's text on gatebot's terminal. The connection closes."""
 
 
 @contextlib.contextmanager
-def proxying(path: Path, injector: Faults) -> Iterator[None]:
+def serve_proxy(path: Path, injector: FaultInjector) -> Iterator[None]:
     """Serve the proxy on a Unix socket at `path` for as long as the block runs."""
     with _ProxyServer(str(path), _ProxyHandler) as server:
         server.injector = injector

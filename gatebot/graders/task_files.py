@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gatebot.files import remove_tree
-from gatebot.sandbox.box import copy_tree
+from gatebot.sandbox.mounts import copy_tree
 
 # `python -m` puts the work folder first on the import path.
 RUNS_A_MODULE = re.compile(r"\bpython[\d.]*( +-\w+)* +-m")
@@ -16,9 +16,9 @@ PYTEST_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygm
 TEST_RUNNER_MODULES = sys.stdlib_module_names | PYTEST_MODULES
 
 
-def lay_hidden(hidden: Path, work: Path) -> None:
+def copy_hidden_files(hidden: Path, work: Path) -> None:
     """Copy a task's hidden files into `work`, and remove whatever Python would import in their place."""
-    lay_over(hidden, work)
+    copy_over(hidden, work)
     for source in hidden.rglob("*.py"):
         copy = work / source.relative_to(hidden)
         # A package or an extension of the same name would be imported instead.
@@ -27,7 +27,7 @@ def lay_hidden(hidden: Path, work: Path) -> None:
                 _remove_path(path)
 
 
-def lay_over(source: Path, target: Path) -> None:
+def copy_over(source: Path, target: Path) -> None:
     """Copy the folder `source` onto what an arm left, removing what is in the way and following none of its links."""
     if not _is_real_folder(source):
         return
@@ -37,7 +37,7 @@ def lay_over(source: Path, target: Path) -> None:
         original = source / name
         copy = target / name
         if _is_real_folder(original) and _is_real_folder(copy):
-            lay_over(original, copy)
+            copy_over(original, copy)
             continue
         _remove_path(copy)
         if _is_real_folder(original):
@@ -46,7 +46,7 @@ def lay_over(source: Path, target: Path) -> None:
             shutil.copy2(original, copy, follow_symlinks=False)
 
 
-def drop_shadows(work: Path, fixture: Path | None) -> Iterator[str]:
+def remove_shadowing_modules(work: Path, fixture: Path | None) -> Iterator[str]:
     """Remove what the arm added under the name of a module that a test runner needs, and yield each file's name."""
     work.chmod(0o700)
     fixture_paths = _list_importable(fixture) if fixture else []

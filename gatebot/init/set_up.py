@@ -9,7 +9,7 @@ from gatebot.errors import GateError
 from gatebot.files import decode, read_bytes, write_atomically
 from gatebot.git import Repository
 from gatebot.git.refs import read_symbolic_ref
-from gatebot.github.workflows.templates import Settings, render
+from gatebot.github.workflows.templates import WorkflowSettings, render_workflow
 from gatebot.init.configuration import render_first_configuration
 from gatebot.init.tree import FileTree
 from gatebot.init.workflow_settings import USUAL_WORKFLOWS, fit_settings, locate_workflow
@@ -20,7 +20,7 @@ from gatebot.model.parse import MAX_CONFIG_BYTES, parse_config
 class InitOptions(NamedTuple):
     """What the flags of `gatebot init` ask for."""
 
-    settings: Settings
+    settings: WorkflowSettings
     agents: Sequence[str]  # their logins
     extra_workflows: Sequence[str]
 
@@ -29,7 +29,7 @@ class InitResult(NamedTuple):
     """What `gatebot init` did."""
 
     config: Config
-    settings: Settings  # that the workflows were rendered with
+    settings: WorkflowSettings  # that the workflows were rendered with
     written: list[str]
     kept: list[str]  # the files that were already there
     differing: list[str]  # those of them that are not what would have been written
@@ -53,7 +53,7 @@ def set_up_repository(
     settings = replace(fit_settings(options.settings, config), branch=_find_default_branch(repository))
     files = {CONFIG_FILE: config_text}
     for name in (*USUAL_WORKFLOWS, *options.extra_workflows):
-        files[locate_workflow(name)] = render(name, settings)
+        files[locate_workflow(name)] = render_workflow(name, settings)
 
     kept = [path for path in files if _is_taken(root / path)]
     differing = [path for path in kept if path != CONFIG_FILE and not _has_text(root / path, files[path])]

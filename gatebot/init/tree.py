@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from gatebot.files import MAX_FILE_BYTES, MIB, read_bytes
-from gatebot.git import LINK, REGULAR, SUBMODULE, Entry, Repository
+from gatebot.git import LINK, REGULAR, SUBMODULE, Repository, TreeEntry
 from gatebot.git.index import list_working_files
 
 MAX_SEARCHED_BYTES = 64 * MIB
@@ -18,13 +18,13 @@ class WorkTreeRepository(Repository):
     It lets the gate's own loaders read uncommitted files. It hashes nothing: a file's id is its path.
     """
 
-    def entries(self, tree: str, *paths: str) -> list[Entry]:
+    def list_entries(self, tree: str, *paths: str) -> list[TreeEntry]:
         if not paths:
             return list(self._entries.values())
         prefixes = tuple(f"{path}/" for path in paths)
         return [entry for path, entry in self._entries.items() if f"{path}/".startswith(prefixes)]
 
-    def links(self, tree: str) -> dict[str, str]:
+    def list_links(self, tree: str) -> dict[str, str]:
         paths = [path for path, entry in self._entries.items() if entry.mode == LINK]
         return {path: str((self.root / path).readlink()) for path in paths}
 
@@ -35,13 +35,13 @@ class WorkTreeRepository(Repository):
             return read_bytes(file, limit)
         return None
 
-    def blobs(self, oids: Sequence[str]) -> Iterator[bytes]:
+    def read_blobs(self, oids: Sequence[str]) -> Iterator[bytes]:
         return (self.read("", path) or b"" for path in oids)
 
     @cached_property
-    def _entries(self) -> dict[str, Entry]:
+    def _entries(self) -> dict[str, TreeEntry]:
         paths = sorted(list_working_files(self))
-        return {path: Entry(path, _find_git_mode(self.root / path), path) for path in paths}
+        return {path: TreeEntry(path, _find_git_mode(self.root / path), path) for path in paths}
 
 
 def _find_git_mode(file: Path) -> str:
@@ -62,7 +62,7 @@ class FileTree:
             )
         self.repository = repository
         self.commit = commit
-        self.modes = {entry.path: entry.mode for entry in repository.entries(commit)}
+        self.modes = {entry.path: entry.mode for entry in repository.list_entries(commit)}
 
     def __contains__(self, path: str) -> bool:
         return path in self.modes

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from gatebot.github.workflows.templates import SECRET, Settings, file_name
+from gatebot.github.workflows.templates import SECRET_NAME, WorkflowSettings, name_workflow_file
 from gatebot.model.config import Config
 
 WORKFLOWS_FOLDER = ".github/workflows"
@@ -12,10 +12,10 @@ USUAL_WORKFLOWS = ("gate", "approval", "freshness")  # `init` writes these whate
 
 def locate_workflow(name: str) -> str:
     """Return the path that `init` writes a workflow to, from the repository's root."""
-    return f"{WORKFLOWS_FOLDER}/{file_name(name)}"
+    return f"{WORKFLOWS_FOLDER}/{name_workflow_file(name)}"
 
 
-def fit_settings(settings: Settings, config: Config) -> Settings:
+def fit_settings(settings: WorkflowSettings, config: Config) -> WorkflowSettings:
     """Return `settings` with the jobs and the tokens that the configuration needs."""
     suites = config.suites.values()
     holdouts = [suite.holdout for suite in suites if suite.holdout and config.confirm]
@@ -34,4 +34,4 @@ def fit_settings(settings: Settings, config: Config) -> Settings:
 
 def _select_secret_names(names: Iterable[str | None]) -> tuple[str, ...]:
     """Return the names that a secret may have, each once."""
-    return tuple(dict.fromkeys(name for name in names if name and SECRET.fullmatch(name)))
+    return tuple(dict.fromkeys(name for name in names if name and SECRET_NAME.fullmatch(name)))

@@ -13,10 +13,10 @@ from gatebot.errors import FileError
 from gatebot.files import MIB, decode
 from gatebot.text import printable
 
-MAX_BYTES = 16 * MIB
+MAX_JSON_BYTES = 16 * MIB
 MAX_DEPTH = 64
 TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
-TOO_LARGE = f"is larger than the limit of {MAX_BYTES // MIB} MiB"
+TOO_LARGE = f"is larger than the limit of {MAX_JSON_BYTES // MIB} MiB"
 MISSING = object()  # what a pointer leads to if there is no such value
 # A string, a bracket, a comma, a newline, or another value such as a number.
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[][{},\n]|[^][{},:"\s]+')
@@ -35,11 +35,11 @@ class JsonProblem(NamedTuple):
         return cls("", f"{summary}: {sentence.removesuffix('.')}")
 
 
-class Unreadable(Exception):
+class UnreadableJsonError(Exception):
     """A file is not JSON, or readers would disagree on what it says."""
 
     def __init__(self, problem: JsonProblem) -> None:
-        self.flaw = problem
+        self.problem = problem
 
 
 class _DuplicateKey(NamedTuple):
@@ -48,22 +48,22 @@ class _DuplicateKey(NamedTuple):
     key: str
 
 
-def parse(data: bytes) -> Any:
+def parse_strict_json(data: bytes) -> Any:
     """Parse JSON, and refuse duplicate keys, numbers that are not finite, and files past the limits."""
-    if len(data) > MAX_BYTES:
-        raise Unreadable(JsonProblem("", TOO_LARGE))
+    if len(data) > MAX_JSON_BYTES:
+        raise UnreadableJsonError(JsonProblem("", TOO_LARGE))
     try:
         value = json.loads(decode(data, "it"), object_pairs_hook=_build_object, parse_int=_parse_integer)
     except FileError as error:
-        raise Unreadable(JsonProblem("", error.problem)) from error
+        raise UnreadableJsonError(JsonProblem("", error.problem)) from error
     except json.JSONDecodeError as error:
-        raise Unreadable(_describe_syntax_error(error)) from error
+        raise UnreadableJsonError(_describe_syntax_error(error)) from error
     except RecursionError as error:
-        raise Unreadable(JsonProblem("", TOO_DEEP)) from error
+        raise UnreadableJsonError(JsonProblem("", TOO_DEEP)) from error
     problem = next(_find_ambiguities(value, ()), None)
     if problem:
         lines = find_lines(data, [problem.pointer])
-        raise Unreadable(problem._replace(line=lines.get(problem.pointer)))
+        raise UnreadableJsonError(problem._replace(line=lines.get(problem.pointer)))
     return value
 
 

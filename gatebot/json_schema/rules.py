@@ -41,14 +41,14 @@ def _check_schema(
 ) -> Iterator[JsonProblem]:
     """Check a document against the rule's one schema, or against the schema of the document's version."""
     if rule.schema_:
-        yield from schemas[rule.schema_].flaws(document)
+        yield from schemas[rule.schema_].find_problems(document)
         return
     pointer = rule.version or ""
     version = find_value(document, pointer)
     name = as_id(version)
     path = rule.schemas.get(name or "")
     if path:
-        yield from schemas[path].flaws(document)
+        yield from schemas[path].find_problems(document)
         return
     known = first_few(rule.schemas, 10)
     if version is MISSING:

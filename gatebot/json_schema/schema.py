@@ -8,9 +8,9 @@ from typing import Any
 
 from referencing.exceptions import Unresolvable
 
+from gatebot.json_schema.bundle import DRAFT_7, InvalidSchemaError, SchemaBundle, Subschema
 from gatebot.json_schema.document import JsonProblem
 from gatebot.json_schema.messages import describe_error
-from gatebot.json_schema.references import DRAFT_7, Bundle, InvalidSchemaError, Subschema
 from gatebot.json_schema.validators import FORMAT_CHECKER, VALIDATORS, SchemaRegex
 
 # Their subschemas apply to the same value as the schema that has them.
@@ -26,7 +26,7 @@ REPLACEMENTS = {
 class Schema:
     """A JSON Schema that can be applied in full. It takes its bundle over, and changes the contents."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: SchemaBundle) -> None:
         for subschema in bundle.outermost:
             _require_valid_keywords(subschema)
         if bundle.errors or not bundle.root:
@@ -42,7 +42,7 @@ class Schema:
             {"$ref": bundle.root.base}, registry=bundle.registry, format_checker=FORMAT_CHECKER
         )
 
-    def flaws(self, value: Any) -> Iterator[JsonProblem]:
+    def find_problems(self, value: Any) -> Iterator[JsonProblem]:
         """Yield each way in which a value does not fit."""
         try:
             for error in self._validator.iter_errors(value):
@@ -66,7 +66,7 @@ def _require_valid_keywords(schema: Subschema) -> None:
         raise InvalidSchemaError(schema.file, f"is not valid: {problem.pointer or 'it'} {problem.message}")
 
 
-def _require_no_reference_to_later_draft(bundle: Bundle) -> None:
+def _require_no_reference_to_later_draft(bundle: SchemaBundle) -> None:
     """Raise if draft 7 refers to a later draft, since jsonschema would drop some of the target's keywords."""
     for key, schema in bundle.subschemas.items():
         target = bundle.subschemas.get(id(bundle.ref_targets.get(key)))
@@ -75,7 +75,7 @@ def _require_no_reference_to_later_draft(bundle: Bundle) -> None:
             raise InvalidSchemaError(schema.file, problem)
 
 
-def _require_no_reference_loop(bundle: Bundle) -> None:
+def _require_no_reference_loop(bundle: SchemaBundle) -> None:
     """Raise if checking a value against a schema leads to checking the same value against it again."""
     graph = {}
     for key, schema in bundle.subschemas.items():

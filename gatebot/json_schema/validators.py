@@ -9,7 +9,7 @@ from typing import Any, Self
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
 from jsonschema.exceptions import FormatError
 
-from gatebot.json_schema.references import DRAFTS
+from gatebot.json_schema.bundle import DRAFTS
 
 # How Python must spell what a `pattern` means by each sign, within square brackets and outside them.
 _IN_CLASS = {

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from gatebot.judge.metric import MetricTrial
-from gatebot.judge.suite import SuiteTrial
+from gatebot.judge.metric_trial import MetricTrial
+from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.model.metrics import TIMINGS
 
 

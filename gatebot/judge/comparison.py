@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from gatebot.codes import Code
-from gatebot.judge.findings import findings
+from gatebot.judge.summary import summarise_trial
 from gatebot.judge.terms import Terms
 from gatebot.judge.trial import Trial
-from gatebot.judge.verdict import coverage_of
-from gatebot.model.base import status_of
+from gatebot.judge.verdict import compute_coverage
+from gatebot.model.base import compute_status
 from gatebot.model.results import Pass
 from gatebot.model.verdict import Verdict
 
@@ -26,14 +26,14 @@ def judge_comparison(terms: Terms, rounds: Iterable[tuple[Pass, Pass]]) -> Verdi
     while suite := trial.next_suite():
         base, candidate = next(remaining)
         suite.add(base, candidate)
-    summary = findings(trial)
+    summary = summarise_trial(trial)
     reasons = [
         reason.replace(advice=FLAG_ADVICE.get(reason.code, reason.advice)) for reason in summary.reasons
     ]
     return Verdict(
-        status=status_of(reasons),
+        status=compute_status(reasons),
         reasons=reasons,
         metrics=summary.metrics,
         suites=summary.suites,
-        coverage=coverage_of(summary),
+        coverage=compute_coverage(summary),
     )

@@ -9,11 +9,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from gatebot.errors import GateError
-from gatebot.judge.findings import findings
-from gatebot.judge.rule import looks
-from gatebot.judge.terms import Terms, suite_terms
+from gatebot.judge.rule import schedule_looks
+from gatebot.judge.summary import summarise_trial
+from gatebot.judge.terms import Terms, build_suite_terms
 from gatebot.judge.trial import Trial
-from gatebot.model.base import Reason, status_of
+from gatebot.model.base import Reason, compute_status
 from gatebot.model.confirmation import Confirm, Confirmation, Result
 from gatebot.model.ledger import Screening
 from gatebot.model.metrics import Metric
@@ -21,7 +21,7 @@ from gatebot.model.plan import Plan
 from gatebot.text import counted
 
 
-def confirmation_terms(plan: Plan, screening: Screening, ids: Mapping[str, list[str]]) -> list[Terms]:
+def build_confirmation_terms(plan: Plan, screening: Screening, ids: Mapping[str, list[str]]) -> list[Terms]:
     """Return the terms for the suites in `ids`: the gain must show again at alpha / budget, and all else hold."""
     confirm = plan.confirm()
     assert plan.config and confirm
@@ -34,9 +34,9 @@ def confirmation_terms(plan: Plan, screening: Screening, ids: Mapping[str, list[
         for key, metric in suite.metrics.items():
             if metric.goal != "watch":
                 metrics[key] = _set_goal(metric, confirm, has_gained=(name, key) in gains)
-        terms = suite_terms(name, suite, metrics, cases or None)
+        terms = build_suite_terms(name, suite, metrics, cases or None)
         rounds = 1 if suite.is_deterministic() else confirm.rounds
-        all_terms.append(replace(terms, looks=looks(rounds), attempts=confirm.budget))
+        all_terms.append(replace(terms, looks=schedule_looks(rounds), attempts=confirm.budget))
     return all_terms
 
 
@@ -76,13 +76,13 @@ def _count_cases_needed(terms: Terms, metric: Metric, binary: bool) -> int:
     return 2
 
 
-def result_of(trial: Trial) -> Result:
+def decide_confirmation(trial: Trial) -> Result:
     """Return the outcome of a confirmation's finished trial, and nothing else about its cases."""
-    status = status_of(findings(trial).reasons)
+    status = compute_status(summarise_trial(trial).reasons)
     return "fail" if status == "blocked" else status
 
 
-def confirmation_reasons(confirmation: Confirmation | None) -> list[Reason]:
+def explain_confirmation(confirmation: Confirmation | None) -> list[Reason]:
     """Return why a confirmation that was required stands in the way. There is no reason only if it passed."""
     if confirmation and confirmation.refusal:
         return [confirmation.refusal]

@@ -1,9 +1,9 @@
 """Word the reasons for which measurements block a merge. Nothing here decides whether they do."""
 
 from gatebot.judge.case_classes import classify_cases
-from gatebot.judge.metric import MetricTrial
+from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.rule import Reading
-from gatebot.judge.suite import SuiteTrial
+from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.model.base import Reason
 from gatebot.model.verdict import MetricVerdict
 from gatebot.text import counted, first_few

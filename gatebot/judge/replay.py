@@ -1,66 +1,128 @@
 """Stepping a trial through stored rounds, and naming the rounds that it still lacks."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol, Self
 
-from gatebot.judge.shards import joined
-from gatebot.judge.terms import terms_of
-from gatebot.judge.trial import Trial, look_of
+from gatebot.errors import GateError
+from gatebot.judge.shards import join_passes
+from gatebot.judge.terms import Terms, build_plan_terms
+from gatebot.judge.trial import Trial, find_look
 from gatebot.model.plan import Plan
-from gatebot.model.results import Round
+from gatebot.model.results import Pass
 
 LOOKS = 3
 
 
 class Slot(NamedTuple):
-    """The place of one stored result. Shards and rounds count from 1."""
+    """The place of one stored round. Shards and rounds count from 1."""
 
     suite: str
     shard: int
     round: int
 
 
-Stored = Callable[[Slot], Round | None]
+class StoredRound(Protocol):
+    """One shard's round, from a run folder or from memory."""
+
+    @property
+    def passes(self) -> Mapping[str, Pass]:
+        """Each arm's pass, by the arm's name."""
+
+    @property
+    def sandboxed(self) -> bool: ...
+
+    @property
+    def digest(self) -> str | None: ...
+
+
+Stored = Callable[[Slot], StoredRound | None]
 
 
 class Replay:
-    def __init__(self, plan: Plan, stored: Stored) -> None:
-        self.trial = Trial(terms_of(plan))
-        self.shards = {suite: plan.shards(suite) for suite in plan.suites()}
-        self.digests: list[str | None] = []
-        self.sandboxed = True
+    """Feeds stored rounds to a trial. Running and judging both use it, so they agree on which rounds count."""
+
+    def __init__(self, terms: Sequence[Terms], shards: Mapping[str, list[list[str]]], stored: Stored) -> None:
+        self.trial = Trial(list(terms))
+        self.shards = shards  # for each suite, the ids of each shard
+        self.rounds: list[StoredRound] = []  # those that the trial has taken
         self._stored = stored
 
+    @classmethod
+    def of_plan(cls, plan: Plan, stored: Stored) -> Self:
+        return cls(build_plan_terms(plan), {suite: plan.shards(suite) for suite in plan.suites()}, stored)
+
+    @property
+    def digests(self) -> list[str | None]:
+        return [each.digest for each in self.rounds]
+
+    @property
+    def sandboxed(self) -> bool:
+        return all(each.sandboxed for each in self.rounds)
+
+    def is_sharded(self) -> bool:
+        return any(len(shards) > 1 for shards in self.shards.values())
+
     def advance(self) -> list[Slot]:
-        """Take every round that is whole, and return what the next one lacks: nothing, once the answer is settled."""
+        """Take every round that is whole. Return what the next one lacks: nothing, once the answer is settled."""
         while suite := self.trial.next_suite():
             name = suite.terms.suite
-            slots = [Slot(name, shard + 1, suite.rounds + 1) for shard in range(len(self.shards[name]))]
-            found = {slot: part for slot in slots if (part := self._stored(slot))}
-            if len(found) < len(slots):
-                return [slot for slot in slots if slot not in found]
-            parts = list(found.values())
-            suite.add(*joined(parts, self.shards[name]))
-            self.digests += [part.digest for part in parts]
-            self.sandboxed &= all(part.sandboxed for part in parts)
+            slots = [Slot(name, shard, suite.rounds + 1) for shard in range(1, len(self.shards[name]) + 1)]
+            found = {slot: self._stored(slot) for slot in slots}
+            parts = {slot: part for slot, part in found.items() if part}
+            if len(parts) < len(slots):
+                return [slot for slot in slots if slot not in parts]
+            passes = self._join_shards(parts)
+            # An arm that runs alone, as in a calibration, is compared with itself.
+            suite.add(passes["base"], passes.get("candidate", passes["base"]))
+            self.rounds += parts.values()
         return []
 
-    def look(self, slot: Slot) -> int:
-        return next(look_of(s.terms, slot.round) for s in self.trial.suites if s.terms.suite == slot.suite)
+    def pending_rounds(self, shard: int | None = None, look: int = LOOKS) -> Iterator[list[Slot]]:
+        """Yield the rounds that are yet to run, up to `look`, in groups that can run at once.
 
-    def outlook(self, shard: int, look: int = LOOKS) -> Iterator[Slot]:
-        """What one shard must run, unable to see the others, for the judge to reach `look`. In the judge's order."""
-        if not self.trial.next_suite():
+        The caller stores each group before it asks for the next.
+        """
+        if shard is not None:
+            yield from ([slot] for slot in self._list_pending_in_shard(shard, look))
             return
-        slots = [
-            Slot(suite.terms.suite, shard, number)
-            for suite, last in self.trial.horizons().items()
-            for number in range(suite.rounds + 1, last + 1)
-            if shard <= len(self.shards[suite.terms.suite]) and look_of(suite.terms, number) <= look
-        ]
-        for slot in sorted(slots, key=self.look):
+        while (slots := self.advance()) and self.find_look(slots[0]) <= look:
+            yield slots
+
+    def find_look(self, slot: Slot) -> int:
+        """Return the look, from 1, that a round leads up to."""
+        terms = next(suite.terms for suite in self.trial.suites if suite.terms.suite == slot.suite)
+        return find_look(terms, slot.round)
+
+    def _list_pending_in_shard(self, shard: int, look: int) -> Iterator[Slot]:
+        """Yield one shard's rounds in the judge's order. A shard cannot see the others, so it cannot stop early."""
+        if not self.advance():
+            return
+        slots = []
+        for suite, last in self.trial.find_unfinished_suites().items():
+            if shard <= len(self.shards[suite.terms.suite]):
+                slots += [
+                    Slot(suite.terms.suite, shard, number) for number in range(suite.rounds + 1, last + 1)
+                ]
+        for slot in sorted(slots, key=self.find_look):
+            if self.find_look(slot) > look:
+                return
             if not self._stored(slot):
                 yield slot
-            # The caller may have run it by now. The judge will get no further than a failure.
-            if (result := self._stored(slot)) and (result.base.failure or result.candidate.failure):
-                return
+            result = self._stored(slot)  # the caller may have run it by now
+            if result and any(each.failure for each in result.passes.values()):
+                return  # the judge will get no further than a failure
+
+    def _join_shards(self, parts: Mapping[Slot, StoredRound]) -> dict[str, Pass]:
+        """Return each arm's pass as a single machine would have given it."""
+        by_arm: dict[str, list[Pass]] = {}
+        for slot, part in parts.items():
+            planned = set(self.shards[slot.suite][slot.shard - 1])
+            for arm, result in part.passes.items():
+                if planned and not planned.issuperset(result.ids):
+                    raise GateError(
+                        "foreign-results",
+                        f"Shard {slot.shard} of {slot.suite} has results for cases that are not its own.",
+                        "Start a new run.",
+                    )
+                by_arm.setdefault(arm, []).append(result)
+        return {arm: join_passes(passes) for arm, passes in by_arm.items()}

@@ -26,7 +26,7 @@ GIVE_UP_SLOPE = 1.5  # in standard errors: where the bar for going on would stan
 MAX_SUGGESTED_CASES = 10**9
 
 
-def looks(rounds: int) -> dict[int, float]:
+def schedule_looks(rounds: int) -> dict[int, float]:
     """Return the rounds at which to look, each with its share of alpha. Looks at one round pool their shares."""
     tenths: dict[int, int] = {}
     for progress, share in LOOK_SCHEDULE:
@@ -71,7 +71,7 @@ class Reading:
     too_few_wins: bool  # the interval shows a gain, and the sign test does not
 
 
-def read(question: Question, differences: Scores, tolerance: float) -> Reading:
+def apply_rule(question: Question, differences: Scores, tolerance: float) -> Reading:
     """Return what the rounds so far show, and whether that settles the question."""
     spread = Spread.of(differences)
     at_look = spread.rounds in question.looks

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from gatebot.judge.rule import looks
+from gatebot.judge.rule import schedule_looks
 from gatebot.model.metrics import Metric
 from gatebot.model.plan import Bands, Plan
 from gatebot.model.suite import Suite
@@ -34,27 +34,27 @@ class Terms:
         return max(self.looks)
 
 
-def suite_terms(name: str, suite: Suite, metrics: dict[str, Metric], ids: list[str] | None) -> Terms:
+def build_suite_terms(name: str, suite: Suite, metrics: dict[str, Metric], ids: list[str] | None) -> Terms:
     """Return the terms for judging `metrics` on `ids`, with the suite's own rounds and alpha."""
     is_self_reported = not suite.grader and bool(suite.scored_metrics())
     return Terms(
         suite=name,
         metrics=metrics,
         ids=ids,
-        looks=looks(suite.rounds),
+        looks=schedule_looks(suite.rounds),
         alpha=suite.alpha,
         max_errors=suite.max_errors,
         grading="self-reported" if is_self_reported else "base",
     )
 
 
-def terms_of(plan: Plan) -> list[Terms]:
+def build_plan_terms(plan: Plan) -> list[Terms]:
     """Return the terms of each suite that the plan runs on its visible cases."""
     all_terms = []
     for name, suite in plan.suites().items():
         metrics = {key: _apply_demand(plan, f"{name}/{key}", metric) for key, metric in suite.metrics.items()}
         ids = list(plan.populations[name]) if suite.has_cases() else None
-        terms = suite_terms(name, suite, metrics, ids)
+        terms = build_suite_terms(name, suite, metrics, ids)
         terms = replace(terms, max_regressed=suite.max_regressed, base_advice=BASE_ADVICE)
         if suite.rule == "band":
             # A band is calibrated for a fixed number of rounds, so there is one look, after all of them.

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gatebot.judge.case_classes import classify_cases
-from gatebot.judge.metric import MetricTrial
+from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.rule import FIRST_ROUNDS
-from gatebot.judge.suite import SuiteTrial
+from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.judge.terms import Terms
 from gatebot.model.metrics import Goal
 
@@ -42,8 +42,8 @@ class Trial:
         """
         if self.cannot_pass():
             return None
-        unfinished = self.horizons()
-        return min(unfinished, key=lambda suite: look_of(suite.terms, suite.rounds + 1), default=None)
+        unfinished = self.find_unfinished_suites()
+        return min(unfinished, key=lambda suite: find_look(suite.terms, suite.rounds + 1), default=None)
 
     def cannot_pass(self) -> bool:
         """Return whether no further round could make this a pass."""
@@ -71,7 +71,7 @@ class Trial:
                 over.append(suite)
         return over
 
-    def horizons(self) -> dict[SuiteTrial, int]:
+    def find_unfinished_suites(self) -> dict[SuiteTrial, int]:
         """Return the suites that need more rounds, each with the last round that it could need."""
         unsettled = {requirement.metric.terms.suite for requirement in self._find_open_requirements()}
         unfinished = {}
@@ -86,7 +86,7 @@ class Trial:
 
     def _find_finished_suites(self) -> list[SuiteTrial]:
         """Return the suites that have had all their rounds. Only then do bounds and `max_regressed` apply."""
-        unfinished = self.horizons()
+        unfinished = self.find_unfinished_suites()
         return [suite for suite in self.suites if suite not in unfinished]
 
     def _find_open_requirements(self) -> list[Requirement]:
@@ -120,7 +120,7 @@ def _are_met(requirements: Iterable[Requirement]) -> bool | None:
     return True
 
 
-def look_of(terms: Terms, number: int) -> int:
+def find_look(terms: Terms, number: int) -> int:
     """Return the look, counted from 1, that the round with this number leads up to."""
     earlier_looks = [look for look in terms.looks if look < number]
     return len(earlier_looks) + 1

@@ -4,15 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from gatebot.errors import GateError
-from gatebot.judge.confirmation import confirmation_reasons
-from gatebot.judge.findings import Findings, findings
+from gatebot.judge.confirmation import explain_confirmation
 from gatebot.judge.replay import Replay, Stored
-from gatebot.model.base import Reason, digest_json, status_of
+from gatebot.judge.summary import TrialSummary, summarise_trial
+from gatebot.model.base import Reason, compute_status, digest_json
 from gatebot.model.confirmation import Confirmation
 from gatebot.model.plan import Plan, Population
 from gatebot.model.protection import Waiver
 from gatebot.model.suite import Suite
-from gatebot.model.values import WEB
+from gatebot.model.values import WEB_SCHEMES
 from gatebot.model.verdict import Coverage, Digests, SuiteVerdict, Verdict
 from gatebot.text import first_few
 
@@ -21,7 +21,7 @@ WAIVABLE = (*MEASURED_BLOCKS, "not-confirmed", "budget-spent")
 NOTHING_COMMITTED = "Commit your change: gatebot reads commits, and the head is still the base."
 
 
-def judge(
+def compute_verdict(
     plan: Plan,
     plan_digest: str,
     stored: Stored,
@@ -32,24 +32,24 @@ def judge(
 
     `objections` are reasons against the run as a whole, such as that it was cancelled.
     """
-    replay = Replay(plan, stored)
+    replay = Replay.of_plan(plan, stored)
     # No waiver lifts these.
     reasons = list(objections) or _replay_rounds(replay)
     reasons += plan.reasons
 
     if plan.recalled:
         screening = plan.recalled.screening
-        found = Findings(screening.metrics, screening.suites, screening.reasons)
+        found = TrialSummary(screening.metrics, screening.suites, screening.reasons)
         coverage = screening.coverage.replace(recalled=True)
         results_digest = screening.results
         confirmation = plan.recalled.confirmation or confirmation
     else:
-        found, coverage = measured(plan, replay)
+        found, coverage = summarise_replay(plan, replay)
         results_digest = digest_json(replay.digests) if replay.digests else ""
 
     blocks = [_advise_if_uncommitted(plan, reason) for reason in found.reasons]
     if plan.confirm() and not reasons and not blocks:
-        blocks += confirmation_reasons(confirmation)
+        blocks += explain_confirmation(confirmation)
     else:
         confirmation = None
 
@@ -58,7 +58,7 @@ def judge(
     reasons += [reason for reason in blocks if reason not in waived]
 
     return Verdict(
-        status=status_of(reasons),
+        status=compute_status(reasons),
         reasons=reasons,
         base=plan.base,
         head=plan.head,
@@ -77,15 +77,15 @@ def judge(
     )
 
 
-def measured(plan: Plan, replay: Replay) -> tuple[Findings, Coverage]:
+def summarise_replay(plan: Plan, replay: Replay) -> tuple[TrialSummary, Coverage]:
     """Return what the replayed rounds show, and under what conditions they ran."""
-    found = findings(replay.trial)
+    found = summarise_trial(replay.trial)
     suite_verdicts = []
     for suite_verdict, suite in zip(found.suites, replay.trial.suites, strict=True):
         population = plan.populations.get(suite_verdict.suite) or sorted(suite.ids)
         suite_verdicts.append(suite_verdict.replace(population=digest_json(population)))
 
-    coverage = coverage_of(found)
+    coverage = compute_coverage(found)
     if replay.digests:
         suites = plan.suites().values()
         coverage = coverage.replace(
@@ -97,7 +97,7 @@ def measured(plan: Plan, replay: Replay) -> tuple[Findings, Coverage]:
     return found._replace(suites=suite_verdicts), coverage
 
 
-def coverage_of(found: Findings) -> Coverage:
+def compute_coverage(found: TrialSummary) -> Coverage:
     """Return what the measurements themselves prove."""
     judged = [suite for suite in found.suites if suite.rounds]
     if not judged:
@@ -114,13 +114,13 @@ def has_failed_base(suites: Sequence[SuiteVerdict]) -> bool:
     return any(suite.failed == "base" for suite in suites)
 
 
-def population_digest(populations: Mapping[str, Population], holdouts: Mapping[str, str]) -> str:
+def compute_population_digest(populations: Mapping[str, Population], holdouts: Mapping[str, str]) -> str:
     """Return one digest of every suite's cases, holdouts included."""
     digests = {suite: digest_json(cases) for suite, cases in populations.items()}
     return digest_json([digests, dict(holdouts)])
 
 
-def snapshot_digest(snapshots: dict[str, str]) -> str | None:
+def compute_snapshot_digest(snapshots: dict[str, str]) -> str | None:
     """Return the only snapshot's own digest, a digest of several by name, or None if there is none."""
     if len(snapshots) > 1:
         return digest_json(snapshots)
@@ -155,7 +155,7 @@ def _advise_if_uncommitted(plan: Plan, reason: Reason) -> Reason:
     return reason
 
 
-def _apply_waiver(plan: Plan, found: Findings, blocks: Sequence[Reason]) -> Waiver | None:
+def _apply_waiver(plan: Plan, found: TrialSummary, blocks: Sequence[Reason]) -> Waiver | None:
     """Return the plan's waiver with the blocks that it lifts, or None if it lifts none."""
     if not plan.waiver:
         return None
@@ -184,7 +184,7 @@ def _is_out_of_reach(plan: Plan, suite: Suite) -> bool:
     """
     if not suite.holdout or suite.network:
         return False
-    is_public = suite.holdout.source.startswith(WEB) and not suite.holdout.token_env
+    is_public = suite.holdout.source.startswith(WEB_SCHEMES) and not suite.holdout.token_env
     has_setup = bool(plan.config and plan.config.setup)
     return not (is_public and has_setup)
 
@@ -202,8 +202,8 @@ def _collect_digests(plan: Plan, plan_digest: str, results_digest: str) -> Diges
     return Digests(
         plan=plan_digest,
         exam=plan.exam,
-        population=None if plan.skipped else population_digest(plan.populations, plan.holdouts),
-        snapshot=snapshot_digest(plan.snapshots),
+        population=None if plan.skipped else compute_population_digest(plan.populations, plan.holdouts),
+        snapshot=compute_snapshot_digest(plan.snapshots),
         results=results_digest or None,
     )
 

@@ -62,7 +62,7 @@ class Reason(Model):
         )
 
 
-def status_of(reasons: Iterable[Reason]) -> Status:
+def compute_status(reasons: Iterable[Reason]) -> Status:
     """Return the status that the reasons add up to: an error outranks a block, and no reason is a pass."""
     statuses = {reason.status for reason in reasons}
     if "error" in statuses:
@@ -85,7 +85,7 @@ MAX_DURATION_SECONDS = 3650 * SECONDS_IN_UNIT["d"]
 _NUMBER_AND_UNIT = r"(\d+(?:\.\d+)?)\s*(ms|s|m|h|d|w)\s*"
 
 
-def seconds(duration: str) -> float:
+def parse_duration(duration: str) -> float:
     """Return the seconds in a duration such as "90s" or "1h30m". Raise ValueError if it is not one."""
     text = duration.strip()
     if not re.fullmatch(f"(?:{_NUMBER_AND_UNIT})+", text):
@@ -97,7 +97,7 @@ def seconds(duration: str) -> float:
 
 
 def _check_duration(duration: str) -> str:
-    seconds(duration)
+    parse_duration(duration)
     return duration
 
 

@@ -3,6 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+# What the folder of a task has in it.
+TASK_FILE = "task.json"
+FIXTURES = ("fixture", "repo_fixture")
+HIDDEN = "hidden"
+SOLUTION = "solution"
+
 Question = Mapping[str, Any]  # an id and an input
 
 

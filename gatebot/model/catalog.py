@@ -1,45 +1,77 @@
-"""The metrics of the built-in graders: their names, and what is known of each."""
+"""The built-in graders as gatebot.toml knows them: their names, their metrics, and what each needs of a suite."""
 
 import re
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 Traits = dict[str, Any]
-
 GOOD: Traits = {"better": "higher", "worst": 0.0}
 BAD: Traits = {"better": "lower", "worst": 1.0}
 
-# "@K" must be given a depth, and "[@K]" may be.
-CATALOG: dict[str, dict[str, Traits]] = {
-    "ranking": {
-        **dict.fromkeys(("ndcg@K", "mrr", "map", "precision@K", "recall@K", "hit@K"), GOOD),
-        "hard_negative_rate[@K]": BAD,
-        "unjudged[@K]": BAD | {"max": 0.0},
-        "pairwise_accuracy[@K]": GOOD,
-        "budget_compliance": GOOD,
-        "candidate_misses": BAD,
-    },
-    "answers": {
-        "hit[@K]": GOOD,
-        "abstention[@K]": GOOD,
-        "wrong_confident[@K]": BAD,
-        "utility[@K]": GOOD | {"worst": -2.0},
-        "unsupported[@K]": BAD,
-    },
-    "checks": {"passed": GOOD},
-    "effects": {
-        "silent_failures": BAD,
-        "detected": GOOD,
-        "duplicates": BAD,
-        "persisted": GOOD,
-        "wrongly_refused": BAD,
-    },
+
+@dataclass(frozen=True)
+class GraderSpec:
+    """What a configuration must know of a grader."""
+
+    metrics: dict[str, Traits]  # "@K" must be given a depth, and "[@K]" may be
+    allows_other_metrics: bool = False  # it passes on the scores that the arm reports
+    reads_qrels: bool = False
+    reads_tasks: bool = False  # its cases are folders
+    starts_the_arm: bool = False  # it runs `run` in its own way, so `request` and `restart` have no meaning
+    writes_to_service: bool = False  # it needs a writable service that is reset for each case
+
+
+GraderName = Literal["ranking", "answers", "checks", "effects"]
+
+CATALOG: dict[GraderName, GraderSpec] = {
+    "ranking": GraderSpec(
+        {
+            **dict.fromkeys(("ndcg@K", "mrr", "map", "precision@K", "recall@K", "hit@K"), GOOD),
+            "hard_negative_rate[@K]": BAD,
+            "unjudged[@K]": BAD | {"max": 0.0},
+            "pairwise_accuracy[@K]": GOOD,
+            "budget_compliance": GOOD,
+            "candidate_misses": BAD,
+        },
+        reads_qrels=True,
+    ),
+    "answers": GraderSpec(
+        {
+            "hit[@K]": GOOD,
+            "abstention[@K]": GOOD,
+            "wrong_confident[@K]": BAD,
+            "utility[@K]": GOOD | {"worst": -2.0},
+            "unsupported[@K]": BAD,
+        }
+    ),
+    "checks": GraderSpec({"passed": GOOD}, allows_other_metrics=True, reads_tasks=True, starts_the_arm=True),
+    "effects": GraderSpec(
+        {
+            "silent_failures": BAD,
+            "detected": GOOD,
+            "duplicates": BAD,
+            "persisted": GOOD,
+            "wrongly_refused": BAD,
+        },
+        starts_the_arm=True,
+        writes_to_service=True,
+    ),
 }
-OPEN = ("checks",)  # graders that also pass on what the arm reports
+# A grader command, or no grader at all.
+NOT_BUILT_IN = GraderSpec({}, allows_other_metrics=True)
+# The grader that `qrels` and the trec format imply.
+QRELS_GRADER = next(name for name, spec in CATALOG.items() if spec.reads_qrels)
 
 
-def traits_of(grader: object, metric: str) -> Traits | None:
-    known = CATALOG.get(grader, {}) if isinstance(grader, str) else {}
-    name, deep = re.subn(r"@[1-9][0-9]{0,5}$", "", metric)
+def find_grader_spec(grader: object) -> GraderSpec:
+    """Return what is known of the value of a suite's `grader` key, which may not have been validated yet."""
+    return next((spec for name, spec in CATALOG.items() if name == grader), NOT_BUILT_IN)
+
+
+def find_traits(grader: object, metric: str) -> Traits | None:
+    """Return the direction and worst score of one of a built-in grader's metrics, or None if it has no such metric."""
+    known = find_grader_spec(grader).metrics
+    name, has_depth = re.subn(r"@[1-9][0-9]{0,5}$", "", metric)
     if "@" in name:
         return None
-    return known.get(f"{name}[@K]") or known.get(f"{name}@K" if deep else name)
+    return known.get(f"{name}[@K]") or known.get(f"{name}@K" if has_depth else name)

@@ -11,7 +11,7 @@ from gatebot.model.confirmation import Confirm
 from gatebot.model.replica import Replica
 from gatebot.model.suite import Suite
 from gatebot.model.values import Name, RepositoryPath, Shell, Variable
-from gatebot.text import suggestion
+from gatebot.text import suggest_name
 
 CONFIG_FILE = "gatebot.toml"
 SPLIT_HISTORY = "split-history.jsonl"
@@ -55,9 +55,10 @@ class SandboxSettings(Model):
 
     @field_validator("mounts")
     @classmethod
-    def _absolute(cls, mounts: list[str]) -> list[str]:
-        if relative := [mount for mount in mounts if not mount.startswith(("/", "~/"))]:
-            raise ValueError(f"{relative[0]!r} must start with / or ~/")
+    def _require_absolute(cls, mounts: list[str]) -> list[str]:
+        for mount in mounts:
+            if not mount.startswith(("/", "~/")):
+                raise ValueError(f"{mount!r} must start with / or ~/")
         return mounts
 
 
@@ -86,80 +87,75 @@ class Config(Model):
     freshness: Freshness = Field(default_factory=Freshness)
 
     @model_validator(mode="after")
-    def _says_something(self) -> Self:
+    def _require_something_to_check(self) -> Self:
         if "protect" not in self.model_fields_set and not (self.suites or self.artifacts):
             raise ValueError("it needs a [protect] table or at least one suite")
         return self
 
     @model_validator(mode="after")
-    def _suites_fit_their_replicas(self) -> Self:
+    def _check_replicas(self) -> Self:
         for name, suite in self.suites.items():
-            if problem := self._misfit(suite):
+            problem = self._find_replica_problem(suite)
+            if problem:
                 raise ValueError(f"suites.{name}: {problem}")
         for name, replica in self.replicas.items():
-            if inside := [file for file in self.case_files() if file.startswith(f"{replica.snapshot}/")]:
-                raise ValueError(f"replicas.{name}: its snapshot holds {inside[0]}, and so shows the answers")
+            for file in self.case_files():
+                if file.startswith(f"{replica.snapshot}/"):
+                    raise ValueError(f"replicas.{name}: its snapshot holds {file}, and so shows the answers")
         return self
 
     @model_validator(mode="after")
-    def _keeps_its_holdouts(self) -> Self:
+    def _check_holdouts(self) -> Self:
         shown = {*self.sandbox.setup_env, *(name for suite in self.suites.values() for name in suite.env)}
-        splits: dict[str, str | None] = {}
+        splits: dict[str, str | None] = {}  # by the source of the cases
         for name, suite in self.suites.items():
             if suite.holdout and suite.holdout.token_env in shown:
                 raise ValueError(
                     f"suites.{name}: `env` or `setup_env` would hand the holdout's token to the arms"
                 )
-            if (
-                suite.has_cases()
-                and splits.setdefault(str(suite.cases or suite.qrels), suite.split) != suite.split
-            ):
+            if not suite.has_cases():
+                continue
+            first_split = splits.setdefault(str(suite.cases or suite.qrels), suite.split)
+            if suite.split != first_split:
                 raise ValueError(f"suites.{name}: suites that share their cases need the same `split`")
         return self
 
     @model_validator(mode="after")
-    def _confirms_against_noise(self) -> Self:
-        noisy = [
-            name for name, suite in self.suites.items() if suite.gates() and not suite.is_deterministic()
-        ]
-        if self.confirm and self.confirm.rounds == 1 and noisy:
-            raise ValueError(f"confirm.rounds: one round cannot measure the noise of suites.{noisy[0]}")
+    def _check_confirmation_rounds(self) -> Self:
+        if not self.confirm or self.confirm.rounds > 1:
+            return self
+        for name, suite in self.suites.items():
+            if suite.gates() and not suite.is_deterministic():
+                raise ValueError(f"confirm.rounds: one round cannot measure the noise of suites.{name}")
         return self
 
-    def _misfit(self, suite: Suite) -> str | None:
+    def _find_replica_problem(self, suite: Suite) -> str | None:
         replica = self.replicas.get(suite.replica or "")
         if suite.replica and not replica:
-            return (
-                f"there is no [replicas.{suite.replica}].{suggestion(suite.replica, self.replicas)}".rstrip(
-                    "."
-                )
-            )
-        by_case = replica and replica.reset == "case"
-        if (suite.request or suite.restart) and not (replica and replica.start):
+            hint = suggest_name(suite.replica, self.replicas)
+            return f"there is no [replicas.{suite.replica}]" + (f".{hint}" if hint else "")
+        has_service = bool(replica and replica.start)
+        is_writable = bool(replica and replica.writable)
+        resets_by_case = bool(replica and replica.reset == "case")
+        if (suite.request or suite.restart) and not has_service:
             return "`request` and `restart` need a replica with a `start` command"
-        if suite.grader == "effects" and not (replica and replica.start and replica.writable and by_case):
-            return 'the effects grader needs a replica with `start`, `writable = true` and `reset = "case"`'
-        if by_case and not suite.has_cases():
+        if suite.grader_spec().writes_to_service and not (has_service and is_writable and resets_by_case):
+            return f'the {suite.grader} grader needs a replica with `start`, `writable = true` and `reset = "case"`'
+        if resets_by_case and not suite.has_cases():
             return 'a replica with `reset = "case"` needs `cases`'
-        if (
-            suite.run
-            and suite.case_timeout
-            and replica
-            and (replica.writable or replica.start)
-            and not by_case
-        ):
+        if suite.run and suite.case_timeout and (is_writable or has_service) and not resets_by_case:
             return '`case_timeout` starts `run` once for each case, so its replica needs `reset = "case"`'
         return None
 
     def case_files(self) -> list[str]:
-        """The files that tell of the answers or the holdout, and so are left out of both arms."""
+        """List the files that tell of the answers or the holdout, and so are left out of both arms."""
         named = (file for suite in self.suites.values() for file in (suite.cases, suite.qrels, suite.split))
         splits = [suite.split for suite in self.suites.values() if suite.split]
         histories = [posixpath.join(posixpath.dirname(split), SPLIT_HISTORY) for split in splits]
         return [file for file in (*named, *histories) if isinstance(file, str)]
 
     def exam_files(self) -> list[str]:
-        """The files that this configuration names, which are protected for that reason."""
+        """List the files that this configuration names, which are protected for that reason."""
         snapshots = [replica.snapshot for replica in self.replicas.values() if replica.in_base()]
         calibrations = [suite.calibration for suite in self.suites.values() if suite.calibration]
         return [*self.case_files(), *snapshots, *calibrations, *self.protect.lists, self.protect.signers]

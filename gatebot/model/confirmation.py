@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from gatebot.model.base import Digest, Model, Reason
 from gatebot.model.metrics import Claim
-from gatebot.model.values import WEB, Rounds, Variable
+from gatebot.model.values import WEB_SCHEMES, Rounds, Variable
 
 Result = Literal["pass", "fail", "error"]
 
@@ -34,7 +34,7 @@ class Sealed(Model):
 
     @model_validator(mode="after")
     def _require_source_outside_repository(self) -> Self:
-        if not self.source.startswith(("/", *WEB)):
+        if not self.source.startswith(("/", *WEB_SCHEMES)):
             raise ValueError(
                 "`source` must be an absolute path or a URL; for a holdout in the repository use `split`"
             )

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime, BeforeValidator, ConfigDict, Field, model_va
 from gatebot.model.base import Digest, Model, ObjectId
 from gatebot.model.values import Shell
 
-LAST_SECOND = 1e10  # a larger number is in another unit
+MAX_EPOCH_SECONDS = 1e10  # a larger number is in another unit
 
 
 def _parse_time(value: Any) -> Any:
@@ -28,7 +28,7 @@ def _parse_epoch_seconds(value: Any) -> Any:
     """Convert a number of seconds since 1970 to a time."""
     if type(value) not in (int, float):
         return value
-    if not 0 <= value < LAST_SECOND:
+    if not 0 <= value < MAX_EPOCH_SECONDS:
         raise ValueError("a number must be the seconds since 1970")
     return datetime.fromtimestamp(value, UTC)
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from gatebot.model.base import Model
-from gatebot.model.catalog import traits_of
+from gatebot.model.catalog import find_traits
 
 Goal = Literal["improve", "hold", "watch"]
 Better = Literal["higher", "lower"]
@@ -18,22 +18,26 @@ RESTART_IDENTITY = "restart_identity"
 TIMINGS = (LATENCY, "seconds")
 
 
-def with_built_ins(name: str, suite: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[str, Any]:
-    """A metric's stated keys, over what gatebot knows of it given the suite's other keys."""
-    known = _built_in(name, suite)
+def add_built_in_keys(name: str, suite: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a metric's stated keys, over what gatebot knows of it given the suite's other keys."""
+    known = dict(_find_built_in(name, suite))
     direction = known.get("better", "higher")
-    if stated.get("better", direction) != direction or stated.get("scale") == "log":
-        known = {key: value for key, value in known.items() if key != "worst"}  # now the best score, or none
+    is_reversed = stated.get("better", direction) != direction
+    if is_reversed or stated.get("scale") == "log":
+        known.pop("worst", None)  # it would be the best score, or have no logarithm
     return {**known, **stated}
 
 
-def _built_in(name: str, suite: Mapping[str, Any]) -> dict[str, Any]:
-    tool = suite.get("format", "jsonl") not in ("jsonl", "csv")
+def _find_built_in(name: str, suite: Mapping[str, Any]) -> dict[str, Any]:
     if name in TIMINGS:
         return {"better": "lower"}
     if name == RESTART_IDENTITY:
         return {"worst": 0.0}
-    return traits_of(suite.get("grader"), name) or ({"worst": 0.0} if tool else {})
+    traits = find_traits(suite.get("grader"), name)
+    if traits:
+        return traits
+    is_a_tools_score = suite.get("format", "jsonl") not in ("jsonl", "csv")
+    return {"worst": 0.0} if is_a_tools_score else {}
 
 
 class Metric(Model):
@@ -59,11 +63,11 @@ class Metric(Model):
     max: float | None = Field(default=None, description="The highest mean that the candidate may have.")
 
     def decides(self) -> bool:
-        """Whether it can stand in the way of a merge."""
+        """Say whether it can stand in the way of a merge."""
         return self.goal != "watch" or self.min is not None or self.max is not None
 
     @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def _require_consistent(self) -> Self:
         if self.margin is None and self.goal != "watch":
             raise ValueError("it needs a `margin`: the loss to tolerate when this metric must hold")
         if self.min is not None and self.max is not None and self.min > self.max:

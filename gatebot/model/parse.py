@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 from gatebot.errors import ContentError, FileError
 from gatebot.model.base import Model
 from gatebot.model.config import CONFIG_FILE, Config
-from gatebot.text import first_few, printable, suggestion
+from gatebot.text import first_few, printable, suggest_name
 
 M = TypeVar("M", bound=Model)
 MAX_CONFIG_BYTES = 1 << 20
@@ -24,7 +24,9 @@ def parse_config(text: str) -> Config:
     try:
         return Config.model_validate(tomllib.loads(text))
     except ValidationError as error:
-        raise ContentError("invalid-config", CONFIG_FILE, explain(error, Config), CONFIG_ADVICE) from None
+        raise ContentError(
+            "invalid-config", CONFIG_FILE, explain_invalid(error, Config), CONFIG_ADVICE
+        ) from None
     except RecursionError:
         raise FileError("invalid-config", CONFIG_FILE, "is nested too deeply", CONFIG_ADVICE) from None
     except ValueError as error:
@@ -41,7 +43,7 @@ def parse_document(model: type[M], data: bytes, name: str) -> M:
         for problem in error.errors():
             if problem["loc"] == ("schema",) and problem["input"] is not None:
                 raise _build_format_error(model, name, declared=str(problem["input"])) from None
-        raise ContentError("invalid-document", name, explain(error, model)) from error
+        raise ContentError("invalid-document", name, explain_invalid(error, model)) from error
     if "schema_" not in document.model_fields_set:
         raise _build_format_error(model, name, declared="no format")
     return document
@@ -57,13 +59,13 @@ def _build_format_error(model: type[Model], name: str, declared: str) -> FileErr
     )
 
 
-def explain(error: ValidationError, model: type[Model]) -> str:
+def explain_invalid(error: ValidationError, model: type[Model]) -> str:
     """Return a sentence on the most useful of the problems that pydantic found."""
     problem = min(error.errors(), key=_rank_problem)
     keys = _list_keys(problem)
     path = ".".join(_format_key(key) for key in keys)
     if problem["type"] == "extra_forbidden":
-        hint = suggestion(keys[-1], _list_allowed_keys(model, keys[:-1]))
+        hint = suggest_name(keys[-1], _list_allowed_keys(model, keys[:-1]))
         return f"{path} is not a key that gatebot knows.{hint}"
     if problem["type"] == "missing":
         return f"{path} is missing."

@@ -1,12 +1,13 @@
 """plan.json: the frozen description of a run."""
 
+import secrets
 from datetime import UTC, datetime, timedelta
 from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
 from gatebot.model.artifacts import ArtifactReport
-from gatebot.model.base import Digest, Model, ObjectId, Reason, seconds
+from gatebot.model.base import Digest, Model, ObjectId, Reason, parse_duration
 from gatebot.model.config import Config, Freshness
 from gatebot.model.confirmation import Confirm
 from gatebot.model.ledger import Recalled
@@ -20,6 +21,16 @@ Demand = Literal["improve", "hold", "protect", "release"]
 MAX_SEED = 2**31 - 1
 
 Population = dict[str, Digest]
+
+
+def new_seed() -> int:
+    return secrets.randbelow(MAX_SEED + 1)
+
+
+def deal_into_shards(ids: list[str], most: int) -> list[list[str]]:
+    """Deal the ids out in turn, so that a run of slow cases is spread. No ids make one empty shard."""
+    count = max(1, min(most, len(ids)))
+    return [ids[shard::count] for shard in range(count)]
 
 
 class Bands(Model):
@@ -64,8 +75,8 @@ class Plan(Model):
     skipped: Skipped | None = Field(default=None, description="Why there is nothing to run, if so.")
 
     @model_validator(mode="after")
-    def _complete(self) -> Self:
-        """A plan that was edited into asking for nothing must not read as a pass."""
+    def _require_complete(self) -> Self:
+        """Refuse a plan that was edited into asking for nothing, which would read as a pass."""
         if (self.skipped == "stopped") != bool(self.reasons):
             raise ValueError("a plan has reasons exactly when it was stopped")
         if not self.skipped and not (self.tree and self.config and self.config.suites):
@@ -80,32 +91,33 @@ class Plan(Model):
                 raise ValueError(f"the suite {name} lacks a band")
         return self
 
-    def examiner(self) -> str:
-        """The commit that the configuration and the exam come from."""
+    def exam_commit(self) -> str:
+        """Return the commit that the configuration and the exam come from."""
         return self.head if self.demand == "release" else self.base
 
     def valid_until(self, start: datetime | None = None) -> datetime:
-        """Counted from the plan, so that judging old results again does not renew them."""
+        """Return when a pass expires. It counts from the plan, so that judging old results does not renew them."""
         freshness = self.config.freshness if self.config else Freshness()
-        aged = (start or self.created_at) + timedelta(seconds=seconds(freshness.max_age))
+        aged = (start or self.created_at) + timedelta(seconds=parse_duration(freshness.max_age))
         return min(aged, self.deadline or aged).astimezone(UTC)
 
     def suites(self) -> dict[str, Suite]:
-        """The suites to run."""
-        return self.config.suites if self.config and not (self.skipped or self.recalled) else {}
+        """Return the suites to run."""
+        if not self.config or self.skipped or self.recalled:
+            return {}
+        return self.config.suites
 
     def confirm(self) -> Confirm | None:
-        """The terms of confirmation, if a pass would need one. Doing no harm needs none."""
+        """Return the settings of confirmation, if a pass would need one. Doing no harm needs none."""
         if not self.config or self.skipped or self.demand != "improve":
             return None
         return self.config.confirm if any(suite.gates() for suite in self.config.suites.values()) else None
 
     def shards(self, suite: str) -> list[list[str]]:
-        """Each shard's ids, dealt out in turn so that a run of slow cases is spread."""
-        ids = list(self.populations.get(suite, {}))
-        count = max(1, min(self.suites()[suite].shards, len(ids)))
-        return [ids[shard::count] for shard in range(count)]
+        """Return the ids of each of the suite's shards."""
+        return deal_into_shards(list(self.populations.get(suite, {})), self.suites()[suite].shards)
 
     def shard_numbers(self) -> list[int]:
-        """Shard K is the Kth part of every suite that has one."""
-        return list(range(1, 1 + max((len(self.shards(suite)) for suite in self.suites()), default=0)))
+        """Return the shards' numbers. Shard K is the Kth part of every suite that has one."""
+        most = max((len(self.shards(suite)) for suite in self.suites()), default=0)
+        return list(range(1, most + 1))

@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from gatebot.model.base import Digest, Duration, Model
-from gatebot.model.values import WEB, Command, Route, Shell, Variable, inside_repository
+from gatebot.model.values import WEB_SCHEMES, Command, Route, Shell, Variable, clean_repository_path
 
 
 class Replica(Model):
@@ -32,11 +32,11 @@ class Replica(Model):
     @field_validator("snapshot")
     @classmethod
     def _check_snapshot_location(cls, snapshot: str) -> str:
-        if snapshot.startswith(("/", *WEB)):
+        if snapshot.startswith(("/", *WEB_SCHEMES)):
             return snapshot
         if "://" in snapshot or snapshot.startswith("~"):
             raise ValueError("it must be a folder in the base, an absolute folder, or an http(s) URL")
-        return inside_repository(snapshot)
+        return clean_repository_path(snapshot)
 
     @model_validator(mode="after")
     def _check_consistency(self) -> Self:
@@ -46,10 +46,10 @@ class Replica(Model):
             )
         if self.ready and not self.start:
             raise ValueError("`ready` needs `start`")
-        if self.token_env and not self.snapshot.startswith(WEB):
+        if self.token_env and not self.snapshot.startswith(WEB_SCHEMES):
             raise ValueError("`token_env` is for a snapshot at a URL")
         return self
 
     def in_base(self) -> bool:
         """Return whether the snapshot is a folder of the base's tree."""
-        return not self.snapshot.startswith(("/", *WEB))
+        return not self.snapshot.startswith(("/", *WEB_SCHEMES))

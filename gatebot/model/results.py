@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from gatebot.model.base import Arm, Digest, Model, Reason
+from gatebot.model.base import Digest, Model, Reason
 
 
 class Pass(Model):
@@ -20,7 +20,7 @@ class Pass(Model):
     failure: Reason | None = Field(default=None, description="Why the whole pass failed.")
 
     @model_validator(mode="after")
-    def _rectangular(self) -> Self:
+    def _require_one_score_each(self) -> Self:
         if len(set(self.ids)) != len(self.ids):
             raise ValueError("an id is repeated")
         if any(len(column) != len(self.ids) for column in self.scores.values()):
@@ -39,5 +39,6 @@ class Round(Model):
     candidate: Pass
     digest: Digest | None = Field(default=None, description="The digest of the rest of this document.")
 
-    def of(self, arm: Arm) -> Pass:
-        return self.base if arm == "base" else self.candidate
+    @property
+    def passes(self) -> dict[str, Pass]:
+        return {"base": self.base, "candidate": self.candidate}

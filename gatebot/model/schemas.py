@@ -42,7 +42,7 @@ DOCUMENTS: dict[str, type[Model]] = {
 TYPED = (Config, LoggedCommand, Record, Task)
 
 
-def schema_of(model: type[Model]) -> dict[str, Any]:
+def build_schema(model: type[Model]) -> dict[str, Any]:
     """Return a document's JSON Schema. One that gatebot writes must declare its format."""
     schema = model.model_json_schema()
     if "schema_" in model.model_fields and model not in TYPED:

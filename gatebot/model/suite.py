@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from gatebot.model.base import Duration, Model
-from gatebot.model.catalog import CATALOG, OPEN, traits_of
+from gatebot.model.catalog import QRELS_GRADER, GraderName, GraderSpec, find_grader_spec, find_traits
 from gatebot.model.confirmation import Sealed
-from gatebot.model.metrics import LATENCY, RESTART_IDENTITY, Metric, with_built_ins
+from gatebot.model.metrics import LATENCY, RESTART_IDENTITY, Metric, add_built_in_keys
 from gatebot.model.values import Command, GraderCommand, Name, RepositoryPath, Rounds, Route, Shell, Variable
 
 MAX_SHARDS = 100
@@ -50,7 +50,7 @@ class Suite(Model):
         default=None,
         description="In place of `run`: the path on the replica's service to POST each input to.",
     )
-    grader: Literal["ranking", "answers", "checks", "effects"] | GraderCommand | None = Field(
+    grader: GraderName | GraderCommand | None = Field(
         default=None, description="What scores the outputs. Without it, the arm reports its own scores."
     )
     format: Format = Field(default="jsonl", description="The format of the file that `run` writes.")
@@ -83,40 +83,40 @@ class Suite(Model):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_implied_keys(cls, data: Any) -> Any:
+    def _add_implied_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        implied = {"rounds": 1} if data.get("rule") == "band" else {}
-        return (
-            implied
-            | ({"grader": "ranking"} if data.get("qrels") or data.get("format") == "trec" else {})
-            | data
-        )
+        implied: dict[str, Any] = {}
+        if data.get("rule") == "band":
+            implied["rounds"] = 1
+        if data.get("qrels") or data.get("format") == "trec":
+            implied["grader"] = QRELS_GRADER
+        return implied | data
 
     @field_validator("metrics", mode="before")
     @classmethod
-    def _with_built_ins(cls, metrics: Any, info: ValidationInfo) -> Any:
+    def _add_built_ins(cls, metrics: Any, info: ValidationInfo) -> Any:
         if not isinstance(metrics, dict):
             return metrics
         return {
-            name: with_built_ins(name, info.data, stated) if isinstance(stated, dict) else stated
+            name: add_built_in_keys(name, info.data, stated) if isinstance(stated, dict) else stated
             for name, stated in metrics.items()
         }
 
     @model_validator(mode="after")
-    def _runs_one_way(self) -> Self:
+    def _require_one_way_to_run(self) -> Self:
         if (self.run is None) == (self.request is None):
             raise ValueError("it needs either `run` or `request`")
         if self.request and not (self.cases and self.replica and self.format == "jsonl"):
             raise ValueError("`request` needs `cases` and a `replica`, and takes no `format`")
         if RESTART_IDENTITY in self.metrics and not self.restart:
             raise ValueError(f"{RESTART_IDENTITY} needs `restart`")
-        if self.grader in ("checks", "effects") and (self.request or self.restart):
+        if self.grader_spec().starts_the_arm and (self.request or self.restart):
             raise ValueError(f"the {self.grader} grader takes neither `request` nor `restart`")
         return self
 
     @model_validator(mode="after")
-    def _has_what_it_divides(self) -> Self:
+    def _require_cases_to_divide(self) -> Self:
         if not self.has_cases() and (self.shards > 1 or self.split or self.holdout or self.case_timeout):
             raise ValueError("`shards`, `split`, `holdout` and `case_timeout` need `cases`")
         if self.split and self.holdout:
@@ -124,7 +124,7 @@ class Suite(Model):
         return self
 
     @model_validator(mode="after")
-    def _fits_its_rule(self) -> Self:
+    def _check_rule(self) -> Self:
         if self.rule == "band" and not self.calibration:
             raise ValueError('`rule = "band"` needs a `calibration`')
         if self.rule == "band" and any(m.scale == "log" or m.claim for m in self.metrics.values()):
@@ -132,35 +132,49 @@ class Suite(Model):
         return self
 
     @model_validator(mode="after")
-    def _fits_its_grader(self) -> Self:
+    def _check_grader(self) -> Self:
+        spec = self.grader_spec()
         if self.grader and not self.has_cases():
-            raise ValueError("a grader needs `cases`" + (" or `qrels`" if self.grader == "ranking" else ""))
-        if (self.qrels or self.format == "trec") and self.grader != "ranking":
-            raise ValueError("`qrels` and the trec format are for the ranking grader")
+            raise ValueError("a grader needs `cases`" + (" or `qrels`" if spec.reads_qrels else ""))
+        if (self.qrels or self.format == "trec") and not spec.reads_qrels:
+            raise ValueError(f"`qrels` and the trec format are for the {QRELS_GRADER} grader")
         if self.grader and self.format not in ("jsonl", "trec"):
             raise ValueError(f"a grader needs outputs, and the {self.format} format holds only scores")
-        if self.grader == "checks" and (self.holdout or not isinstance(self.cases, str)):
-            raise ValueError("the checks grader needs a folder of tasks, with any holdout among them")
-        if isinstance(self.grader, str) and self.grader not in OPEN:
-            for name in self.scored_metrics():
-                if not traits_of(self.grader, name):
-                    raise ValueError(
-                        f"the {self.grader} grader has no metric {name!r}, only {', '.join(CATALOG[self.grader])}"
-                    )
+        if spec.reads_tasks and (self.holdout or not isinstance(self.cases, str)):
+            raise ValueError(f"the {self.grader} grader needs a folder of tasks, with any holdout among them")
+        for name in self.scored_metrics():
+            if not (spec.allows_other_metrics or find_traits(self.grader, name)):
+                raise ValueError(
+                    f"the {self.grader} grader has no metric {name!r}, only {', '.join(spec.metrics)}"
+                )
         return self
 
+    def grader_spec(self) -> GraderSpec:
+        return find_grader_spec(self.grader)
+
     def has_cases(self) -> bool:
-        """Otherwise the base's first pass names them."""
+        """Say whether the exam lists the cases. Otherwise the base's first pass names them."""
         return bool(self.cases or self.qrels)
+
+    def has_tasks(self) -> bool:
+        """Say whether its cases are folders."""
+        return self.grader_spec().reads_tasks
+
+    def has_holdout(self) -> bool:
+        return bool(self.split or self.holdout)
 
     def is_deterministic(self) -> bool:
         return self.rounds == 1 and self.rule == "paired"
 
     def gates(self) -> bool:
-        """Whether any of its metrics must improve or hold."""
+        """Say whether any of its metrics must improve or hold."""
         return any(metric.goal != "watch" for metric in self.metrics.values())
 
     def scored_metrics(self) -> list[str]:
-        """The metrics that come from a grader or from the arm, and not from gatebot's own measuring."""
-        measured = [LATENCY] * bool(self.request) + [RESTART_IDENTITY] * bool(self.restart)
+        """List the metrics that come from a grader or from the arm, and not from gatebot's own measuring."""
+        measured = set()
+        if self.request:
+            measured.add(LATENCY)
+        if self.restart:
+            measured.add(RESTART_IDENTITY)
         return [name for name in self.metrics if name not in measured]

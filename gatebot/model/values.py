@@ -7,11 +7,11 @@ from pydantic import AfterValidator, Field
 
 from gatebot.model.base import Model
 
-WEB = ("http://", "https://")
+WEB_SCHEMES = ("http://", "https://")
 MAX_ROUNDS = 1000
 
 
-def inside_repository(path: str) -> str:
+def clean_repository_path(path: str) -> str:
     """Return a path in its normal form. Raise ValueError unless it is relative and stays inside the repository."""
     clean = posixpath.normpath(path.strip())
     if clean.split("/")[0] in ("", ".", "..") or "\0" in clean:
@@ -38,7 +38,7 @@ def _refuse_two_rounds(rounds: int) -> int:
 
 
 Rounds = Annotated[int, Field(ge=1, le=MAX_ROUNDS), AfterValidator(_refuse_two_rounds)]
-RepositoryPath = Annotated[str, AfterValidator(inside_repository)]
+RepositoryPath = Annotated[str, AfterValidator(clean_repository_path)]
 Route = Annotated[str, AfterValidator(_check_route)]
 Shell = Annotated[str, AfterValidator(_check_shell_command)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]

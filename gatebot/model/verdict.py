@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import AwareDatetime, Field
 
 from gatebot.model.artifacts import ArtifactReport
-from gatebot.model.base import Arm, Digest, Model, ObjectId, Reason, Status, status_of
+from gatebot.model.base import Arm, Digest, Model, ObjectId, Reason, Status, compute_status
 from gatebot.model.confirmation import Confirmation
 from gatebot.model.metrics import Better, Claim, Goal, Scale
 from gatebot.model.protection import Protection, Waiver
@@ -135,4 +135,4 @@ class Verdict(Model):
     @classmethod
     def stopped(cls, *reasons: Reason) -> Self:
         """Return the verdict of a command that got no further than these reasons."""
-        return cls(status=status_of(reasons), reasons=list(reasons))
+        return cls(status=compute_status(reasons), reasons=list(reasons))

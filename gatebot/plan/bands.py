@@ -4,7 +4,7 @@ import codecs
 from collections.abc import Mapping
 
 from gatebot.errors import GateError
-from gatebot.exam.split import fingerprint, load_split
+from gatebot.exam.split import compute_split_fingerprint, load_split
 from gatebot.git import Repository
 from gatebot.model.base import digest_json
 from gatebot.model.calibration import FEWEST_SAMPLES, Binding, Calibration
@@ -30,7 +30,7 @@ JUDGING_KEYS = {
 BOUND_BY_CONTENT = {"cases", "qrels", "split", "holdout", "replica", "snapshot", "digest", "token_env"}
 
 
-def bands_of(
+def load_bands(
     repository: Repository,
     commit: str,
     config: Config,
@@ -42,14 +42,14 @@ def bands_of(
     for name, suite in config.suites.items():
         if suite.rule != "band":
             continue
-        binding = binding_of(repository, commit, config, name, populations[name], snapshots)
+        binding = compute_binding(repository, commit, config, name, populations[name], snapshots)
         calibration = load_calibration(repository, commit, config, name, binding)
         widths = {key: calibration.metrics[key].accept_delta for key in suite.metrics}
         bands[name] = Bands.model_validate({"population": calibration.binding.population, "widths": widths})
     return bands
 
 
-def binding_of(
+def compute_binding(
     repository: Repository,
     commit: str,
     config: Config,
@@ -62,12 +62,12 @@ def binding_of(
     return Binding(
         snapshot=snapshots[suite.replica] if suite.replica else None,
         population=digest_json(population) if population else None,
-        split=fingerprint(load_split(repository, commit, suite.split)) if suite.split else None,
-        configuration=configuration_digest(config, name),
+        split=compute_split_fingerprint(load_split(repository, commit, suite.split)) if suite.split else None,
+        configuration=compute_configuration_digest(config, name),
     )
 
 
-def configuration_digest(config: Config, name: str) -> str:
+def compute_configuration_digest(config: Config, name: str) -> str:
     """Return a digest of the settings that affect what a suite measures.
 
     Defaults are left out, so that a key added by a later version changes nothing until it is set.

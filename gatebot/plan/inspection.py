@@ -1,23 +1,25 @@
 """The protected-path check: what merging the head would do to the exam, and whether that is allowed."""
 
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from gatebot.errors import Blocked, GateError
 from gatebot.git import ABSENT, Change, Repository
-from gatebot.model.base import Reason, status_of
+from gatebot.model.base import Reason
 from gatebot.model.config import CONFIG_FILE, Protect
 from gatebot.model.protection import ProtectedChange, Protection
-from gatebot.model.verdict import Coverage, Verdict
-from gatebot.protect.approval import Comments, Request, digest_changes, find_approval
-from gatebot.protect.instructions import how_to_approve
+from gatebot.protect.approval import ApprovalRequest, CommentApprovalCheck, digest_changes, find_approval
+from gatebot.protect.instructions import describe_how_to_approve
 from gatebot.protect.policy import LEGACY_LIST, Policy, load_policy
-from gatebot.text import counted, first_few, printable, storable
+from gatebot.text import counted, first_few, storable
 
 HEAD_BUDGET = 5e9  # a few seconds of matching, for patterns and links that the pull request wrote
 
 
 @dataclass(frozen=True)
 class Inspection:
+    """What a merge would change, and what stands in its way."""
+
     base: str
     head: str
     tree: str | None = None  # None if the two do not merge
@@ -28,69 +30,60 @@ class Inspection:
     reasons: list[Reason] = field(default_factory=list)
     approved: Policy | None = None  # the merged one, if a change to the exam is approved
 
-    def verdict(self) -> Verdict:
-        approval = self.protection.approval if self.protection else None
-        return Verdict(
-            status=status_of(self.reasons),
-            reasons=self.reasons,
-            base=self.base,
-            head=self.head,
-            tree=self.tree,
-            protected=self.protection,
-            coverage=Coverage(skipped="protect-only", approval=approval.strength() if approval else None),
-            command=f"gatebot protect {self.base} {self.head}",
-        )
-
 
 def inspect_merge(
-    repository: Repository, base: str, head: str, comments: Comments | None = None
+    repository: Repository, base: str, head: str, comments: CommentApprovalCheck | None = None
 ) -> Inspection:
-    """Judge the merge of two commits. What blocks is returned; what leaves it undecided is raised."""
+    """Check the merge of two commits. What blocks it is returned; what leaves it undecided is raised."""
     policy = load_base_policy(repository, base)
     try:
         tree = repository.merge(base, head)
     except Blocked as block:
         return Inspection(base, head, policy=policy, reasons=[Reason.of(block)])
-    changes = repository.changes(base, tree)
-    rules = _rules(policy, changes) if policy else {}
-    found = Inspection(base, head, tree, policy, changes, list(rules))
+    changes = repository.list_changes(base, tree)
+    rules = _find_rules(policy, changes) if policy else {}
     # The first policy has no base to name its signers.
-    terms = policy.config.protect if policy else Protect(approvals=["trailer"])
+    settings = policy.config.protect if policy else Protect(approvals=["trailer"])
+    inspection = Inspection(
+        base, head, tree, policy, changes, list(rules), Protection(approvals=settings.approvals)
+    )
     if policy and not rules:  # a policy protects its own files, so the merged one is the same
-        return replace(found, protection=Protection(approvals=terms.approvals))
+        return inspection
 
-    merged, faults = None, []
+    merged = None
+    reasons = []
     try:
-        if merged := load_policy(repository, tree, HEAD_BUDGET):
-            rules |= _rules(merged, [change for change in changes if change not in rules])
+        merged = load_policy(repository, tree, HEAD_BUDGET)
+        if merged:
+            rules |= _find_rules(merged, [change for change in changes if change not in rules])
         elif policy:
             raise GateError("no-policy", "No policy would be left.", f"Keep {CONFIG_FILE}.")
     except GateError as error:
-        faults = [_invalid_exam(error)]
-    if not (policy or merged or faults):
+        reasons = [_describe_invalid_exam(error)]
+    if not (policy or merged or reasons):
         raise GateError(
             "no-policy",
             f"Neither the base nor the head has {CONFIG_FILE} or {LEGACY_LIST}.",
             f'Commit a {CONFIG_FILE} with a [protect] table, such as paths = ["evals/**"].',
         )
     if not rules:
-        return replace(found, protection=Protection(approvals=terms.approvals), reasons=faults)
+        return replace(inspection, reasons=reasons)
 
-    request = Request(repository, base, head, digest_changes(rules), terms)
+    request = ApprovalRequest(repository, base, head, digest_changes(rules), settings)
     approval, refusals = find_approval(request, comments)
-    described = [_describe(change, rules[change]) for change in changes if change in rules]
+    protected = [_describe_change(change, rules[change]) for change in changes if change in rules]
     if not approval:
-        faults.insert(0, _unapproved(request, [change.path for change in described], refusals))
-    elif merged and not faults:
-        faults = _unloadable(repository, tree, merged)
+        reasons.insert(0, _describe_lack_of_approval(request, protected, refusals))
+    elif merged and not reasons:
+        reasons = _check_merged_exam(repository, tree, merged)
     protection = Protection(
-        changes=described, digest=request.digest, approval=approval, approvals=terms.approvals
+        changes=protected, digest=request.digest, approval=approval, approvals=settings.approvals
     )
-    return replace(found, protection=protection, reasons=faults, approved=merged if approval else None)
+    return replace(inspection, protection=protection, reasons=reasons, approved=merged if approval else None)
 
 
 def load_base_policy(repository: Repository, base: str) -> Policy | None:
-    """The author of a fix would otherwise be told of a mistake that their branch no longer has."""
+    """Load the base's policy. If it is invalid, say that the base is to blame, not the pull request."""
     try:
         return load_policy(repository, base)
     except GateError as error:
@@ -102,48 +95,52 @@ def load_base_policy(repository: Repository, base: str) -> Policy | None:
         ) from error
 
 
-def _rules(policy: Policy, changes: list[Change]) -> dict[Change, str]:
-    return {c: rule for c in changes if (rule := policy.rule(c.path, c.old_mode, c.new_mode))}
+def _find_rules(policy: Policy, changes: list[Change]) -> dict[Change, str]:
+    """Return the changes that the policy protects, each with its pattern."""
+    rules = {}
+    for change in changes:
+        rule = policy.find_rule(change.path, change.old_mode, change.new_mode)
+        if rule:
+            rules[change] = rule
+    return rules
 
 
-def _describe(change: Change, rule: str) -> ProtectedChange:
-    return ProtectedChange(
-        path=storable(change.path),
-        rule=storable(rule),
-        kind="added" if change.old_mode == ABSENT else "deleted" if change.new_mode == ABSENT else "modified",
-    )
+def _describe_change(change: Change, rule: str) -> ProtectedChange:
+    kind: Literal["added", "modified", "deleted"] = "modified"
+    if change.old_mode == ABSENT:
+        kind = "added"
+    elif change.new_mode == ABSENT:
+        kind = "deleted"
+    return ProtectedChange(path=storable(change.path), rule=storable(rule), kind=kind)
 
 
-def _unapproved(request: Request, paths: list[str], refusals: list[str]) -> Reason:
+def _describe_lack_of_approval(
+    request: ApprovalRequest, changes: list[ProtectedChange], refusals: list[str]
+) -> Reason:
+    paths = [change.path for change in changes]
     summary = f"The pull request changes {counted(len(paths), 'protected file')} without approval"
     return Reason(
         code="protected-change",
         message=" ".join([f"{summary}: {first_few(paths)}.", *refusals]),
-        advice=how_to_approve(request.terms.approvals, request.digest),
+        advice=describe_how_to_approve(request.terms.approvals, request.digest),
     )
 
 
-def _unloadable(repository: Repository, tree: str, merged: Policy) -> list[Reason]:
-    from gatebot.exam.cases import load_cases, load_qrels, with_judgments
-    from gatebot.exam.split import divide, load_split
+def _check_merged_exam(repository: Repository, tree: str, merged: Policy) -> list[Reason]:
+    """Load the exam as the next pull request would, so that an approved change cannot stop them all."""
+    from gatebot.exam.loader import check_committed_exam  # slow to import, and `protect` seldom gets here
 
     try:
-        merged.schemas()
-        for suite in merged.config.suites.values():
-            cases = load_cases(repository, tree, suite.cases) if isinstance(suite.cases, str) else None
-            if suite.qrels:
-                cases = with_judgments(cases or [], load_qrels(repository, tree, suite.qrels))
-            split = load_split(repository, tree, suite.split) if suite.split else None
-            if cases is not None and split is not None:
-                divide(cases, split, printable(suite.split or ""))
+        merged.compile_schemas()
+        check_committed_exam(repository, tree, merged.config.suites)
     except GateError as error:
-        return [_invalid_exam(error)]
+        return [_describe_invalid_exam(error)]
     return []
 
 
-def _invalid_exam(error: GateError) -> Reason:
-    """What would be an error in the base is a block while it is still the pull request's."""
-    if error.code == "git-failed":  # the clone's fault
+def _describe_invalid_exam(error: GateError) -> Reason:
+    """Return a block: what would be an error in the base is the pull request's own while it is not merged."""
+    if error.code == "git-failed":  # the clone is to blame
         raise error
     message = f"The exam would not load after the merge. {error.message}"
     return Reason.of(Blocked("invalid-exam", message, error.advice or "Fix it in the pull request."))

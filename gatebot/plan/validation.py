@@ -8,12 +8,12 @@ from typing import Any
 from gatebot.errors import ContentError, FileError, GateError
 from gatebot.files import decode, read_bytes
 from gatebot.git import LINK, Repository
-from gatebot.json_schema.document import MAX_BYTES, TOO_LARGE, JsonProblem
-from gatebot.json_schema.own import is_envelope, is_own, own_flaws
-from gatebot.json_schema.references import load_bundle_from_disk
+from gatebot.json_schema.bundle import load_bundle_from_disk
+from gatebot.json_schema.checker import ArtifactChecker, ContentCheck
+from gatebot.json_schema.document import MAX_JSON_BYTES, TOO_LARGE, JsonProblem
+from gatebot.json_schema.gatebot_documents import check_gatebot_document, is_envelope, is_gatebot_document
 from gatebot.json_schema.rules import check_rules
 from gatebot.json_schema.schema import Schema
-from gatebot.json_schema.tally import ContentCheck, Tally
 from gatebot.model.config import CONFIG_FILE
 from gatebot.model.parse import parse_config
 from gatebot.plan.artifacts import NOT_A_FILE
@@ -26,7 +26,7 @@ class FileValidator:
     """Checks files against `schema`, or without one against whatever applies to each."""
 
     def __init__(self, schema: Path | None) -> None:
-        self.checker = Tally()
+        self.checker = ArtifactChecker()
         self.saw_envelope = False  # a signed file, whose signature is not verified here
         self._schema = Schema(load_bundle_from_disk(schema)) if schema else None
         self._load_head_policy = cache(_load_head_policy)
@@ -35,14 +35,14 @@ class FileValidator:
         """Check one file, and record the result in `checker`."""
         name = str(file)
         try:
-            data = read_bytes(file, MAX_BYTES)
+            data = read_bytes(file, MAX_JSON_BYTES)
         except GateError as error:
             if error.code != "too-large":
                 raise
             self.checker.record_file(name, [JsonProblem("", TOO_LARGE)])
             return
         if self._schema:
-            self.checker.check(name, data, self._schema.flaws)
+            self.checker.check(name, data, self._schema.find_problems)
         elif file.name == CONFIG_FILE:
             self.checker.record_file(name, _check_config(data))
         else:
@@ -60,11 +60,11 @@ class FileValidator:
                 self.checker.record_file(name, [JsonProblem("", NOT_A_FILE[LINK])])
                 return
             if rules:
-                check = partial(check_rules, rules, policy.schemas(), datetime.now(UTC))
+                check = partial(check_rules, rules, policy.compile_schemas(), datetime.now(UTC))
         self.checker.check(name, data, check)
 
     def _check_own_document(self, name: str, document: Any) -> list[JsonProblem]:
-        if not is_own(document):
+        if not is_gatebot_document(document):
             raise GateError(
                 "no-schema",
                 f"{printable(name)} is no document of gatebot's, and no [[artifacts]] rule in HEAD matches it.",
@@ -72,7 +72,7 @@ class FileValidator:
             )
         if is_envelope(document):
             self.saw_envelope = True
-        return own_flaws(document)
+        return check_gatebot_document(document)
 
 
 def _load_head_policy(folder: Path) -> tuple[Policy, Path] | None:

@@ -15,7 +15,7 @@ from gatebot.protect.signature import find_signer, is_ssh_signature, split_signa
 from gatebot.text import printable
 
 
-class Request(NamedTuple):
+class ApprovalRequest(NamedTuple):
     """Protected changes that need approval."""
 
     repository: Repository
@@ -27,7 +27,7 @@ class Request(NamedTuple):
 
 # Takes the digest and the base's [protect] table.
 # Returns the login that approved by comment, and a sentence for each comment that does not count.
-Comments = Callable[[str, Protect], tuple[str | None, list[str]]]
+CommentApprovalCheck = Callable[[str, Protect], tuple[str | None, list[str]]]
 
 
 class _InvalidApprovalError(Exception):
@@ -47,19 +47,19 @@ def digest_changes(changes: Iterable[Change]) -> str:
     return hashlib.sha256(b"".join(sorted(records))).hexdigest()
 
 
-def trailers(message: str, key: str) -> list[str]:
+def find_trailers(message: str, key: str) -> list[str]:
     """Return the value of each unindented `key: value` line, in any letter case and spacing."""
     line = re.compile(rf"^{re.escape(key)}[ \t]*:(.*)", re.ASCII | re.IGNORECASE | re.MULTILINE)
     return [value.strip() for value in line.findall(message)]
 
 
-def _check_signed_digest(request: Request, digests: list[str]) -> str:
+def _check_signed_digest(request: ApprovalRequest, digests: list[str]) -> str:
     """Return the principal who signed the head commit, which must name the digest of these changes."""
     if request.digest not in (digest.lower() for digest in digests):
         named = printable(digests[-1], 80)
         raise _InvalidApprovalError(f'it names "{named}", which is not the digest of these changes')
 
-    payload, signature = split_signature(request.repository.raw_commit(request.head))
+    payload, signature = split_signature(request.repository.read_raw_commit(request.head))
     if signature is None:
         raise _InvalidApprovalError("the head commit is not signed")
     if not is_ssh_signature(signature):
@@ -75,7 +75,7 @@ def _check_signed_digest(request: Request, digests: list[str]) -> str:
     return principal
 
 
-def _check_name(request: Request, names: list[str]) -> str:
+def _check_name(request: ApprovalRequest, names: list[str]) -> str:
     """Return the first name that is more than punctuation or a <placeholder>."""
     for name in names:
         outside_brackets = re.sub(r"<[^<>]*>", "", name)
@@ -85,15 +85,17 @@ def _check_name(request: Request, names: list[str]) -> str:
 
 
 # The methods that use the head commit's message, the strongest first: the trailer, and the check of its values.
-_COMMIT_METHODS: dict[ApprovalMethod, tuple[str, Callable[[Request, list[str]], str]]] = {
+_COMMIT_METHODS: dict[ApprovalMethod, tuple[str, Callable[[ApprovalRequest, list[str]], str]]] = {
     "signature": (DIGEST_TRAILER, _check_signed_digest),
     "trailer": (NAME_TRAILER, _check_name),
 }
 
 
-def find_approval(request: Request, comments: Comments | None = None) -> tuple[Approval | None, list[str]]:
+def find_approval(
+    request: ApprovalRequest, comments: CommentApprovalCheck | None = None
+) -> tuple[Approval | None, list[str]]:
     """Return the strongest approval, or else a sentence for each attempt that does not count."""
-    message = request.repository.message(request.head)
+    message = request.repository.read_message(request.head)
     problems: list[str] = []
     if comments:
         login, problems = comments(request.digest, request.terms)
@@ -101,7 +103,7 @@ def find_approval(request: Request, comments: Comments | None = None) -> tuple[A
             return Approval(method="comment", by=login), []
 
     for method, (key, check) in _COMMIT_METHODS.items():
-        values = trailers(message, key)
+        values = find_trailers(message, key)
         if not values:
             continue
         try:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gatebot.errors import GateError
 from gatebot.git import LINK
-from gatebot.protect.matcher import Matcher
+from gatebot.protect.matcher import PathMatcher
 from gatebot.text import printable
 
 MAX_HOPS = 40  # where Linux gives up too
@@ -17,7 +17,7 @@ class _ResolvedLink(NamedTuple):
     visited: list[str]  # each path on the way
 
 
-def follow_links(matcher: Matcher, links: Mapping[str, str]) -> None:
+def follow_links(matcher: PathMatcher, links: Mapping[str, str]) -> None:
     """Widen `matcher` to wherever `links` lead its patterns.
 
     A target may contain links of its own, so this repeats until nothing more is covered.
@@ -34,10 +34,10 @@ def follow_links(matcher: Matcher, links: Mapping[str, str]) -> None:
             widened |= _follow_link(matcher, link, resolved[link])
 
 
-def _follow_link(matcher: Matcher, link: str, resolved: _ResolvedLink) -> bool:
+def _follow_link(matcher: PathMatcher, link: str, resolved: _ResolvedLink) -> bool:
     """Widen `matcher` through one link, and return whether it covers more than before."""
     widened = False
-    rule = matcher.rule(link, LINK)
+    rule = matcher.find_rule(link, LINK)
     if rule:
         # A new link at any of these paths would send this one somewhere else.
         for path in resolved.visited:

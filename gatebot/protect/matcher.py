@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from gatebot.errors import GateError
 from gatebot.git import LINK, SUBMODULE
 from gatebot.protect.globs import Glob, Segment, encode_path
-from gatebot.protect.patterns import Pattern
+from gatebot.protect.patterns import PathPattern
 
 NODE_COST = 500  # the work of visiting a node, where comparing two bytes is 1
 
@@ -43,13 +43,13 @@ class _Node:
         return same_ends.setdefault(segment, _Node())
 
 
-class Matcher:
+class PathMatcher:
     """Finds the pattern that covers a path, in time that grows in step with the path's length.
 
     `budget` caps the work, for patterns that nobody has reviewed.
     """
 
-    def __init__(self, patterns: Iterable[Pattern], budget: float = math.inf) -> None:
+    def __init__(self, patterns: Iterable[PathPattern], budget: float = math.inf) -> None:
         self._root = _Node()
         self._budget = budget
         self._nodes_by_folder: dict[str, list[_Node]] = {}
@@ -57,7 +57,7 @@ class Matcher:
             for segments in pattern.readings:
                 self._add_reading(segments, pattern.rule)
 
-    def rule(self, path: str, *modes: str) -> str | None:
+    def find_rule(self, path: str, *modes: str) -> str | None:
         """Return the pattern that covers `path`. A link or submodule is covered at a pattern's folders too."""
         nodes = self._walk(path)
         if nodes and nodes[0].ending_rule:
@@ -86,7 +86,7 @@ class Matcher:
 
     def cover_link_at(self, path: str, rule: str) -> bool:
         """Cover a link or submodule at `path`. Return whether that covers more than before."""
-        if self.rule(path, LINK):
+        if self.find_rule(path, LINK):
             return False
         self._add_path(path).passing_rule = rule
         return True

@@ -12,7 +12,7 @@ MAX_PATTERN_BYTES = 1024
 _ANY_NAME = Glob(prefix=b"", suffix=b"", source=b".*")
 
 
-class Pattern(NamedTuple):
+class PathPattern(NamedTuple):
     """A parsed pattern."""
 
     rule: str  # as it was written
@@ -28,19 +28,19 @@ class PatternError(ContentError):
         self.place = place
 
 
-def literal(path: str) -> Pattern:
+def make_literal_pattern(path: str) -> PathPattern:
     """Return the pattern for one path, whatever signs are in its name."""
-    return Pattern(path, [[*path.split("/")]])
+    return PathPattern(path, [[*path.split("/")]])
 
 
-def parse_list(text: str, file: str) -> Iterator[Pattern]:
+def parse_pattern_list(text: str, file: str) -> Iterator[PathPattern]:
     """Yield the pattern on each line of a file, skipping blank lines and comments."""
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
         if line.strip() and not line.lstrip().startswith("#"):
-            yield parse(line, file, f"line {number}")
+            yield parse_pattern(line, file, f"line {number}")
 
 
-def parse(text: str, file: str, place: str = "") -> Pattern:
+def parse_pattern(text: str, file: str, place: str = "") -> PathPattern:
     """Parse one pattern. `file` and `place` tell an error where it stands."""
     rule = _strip_spaces(text)
     problem = _find_problem(rule)
@@ -56,7 +56,7 @@ def parse(text: str, file: str, place: str = "") -> Pattern:
             segments = parse_segments(spelling, lower=True)
             if segments is not None:
                 readings.append(segments)
-    return Pattern(rule, readings)
+    return PathPattern(rule, readings)
 
 
 def _strip_spaces(text: str) -> str:

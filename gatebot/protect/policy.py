@@ -12,13 +12,13 @@ from gatebot.model.artifacts import ArtifactRule
 from gatebot.model.config import CONFIG_FILE, Config, Protect
 from gatebot.model.parse import MAX_CONFIG_BYTES, parse_config
 from gatebot.protect.links import follow_links
-from gatebot.protect.matcher import Matcher
-from gatebot.protect.patterns import Pattern, literal, parse, parse_list
+from gatebot.protect.matcher import PathMatcher
+from gatebot.protect.patterns import PathPattern, make_literal_pattern, parse_pattern, parse_pattern_list
 from gatebot.text import printable
 
 # The schema libraries are slow to import, so only a policy that has artifacts loads them.
 if TYPE_CHECKING:
-    from gatebot.json_schema.references import Bundle
+    from gatebot.json_schema.bundle import SchemaBundle
     from gatebot.json_schema.schema import Schema
 
 LEGACY_LIST = "benchmarks/EVAL_IMMUTABLE.txt"
@@ -44,9 +44,9 @@ class Policy:
     def __init__(
         self,
         config: Config,
-        listed: Sequence[Pattern],
+        listed: Sequence[PathPattern],
         links: Mapping[str, str],
-        bundles: Mapping[str, "Bundle"],
+        bundles: Mapping[str, "SchemaBundle"],
         budget: float = math.inf,
     ) -> None:
         self.config = config
@@ -54,33 +54,34 @@ class Policy:
         self._bundles = bundles
         self._schemas: dict[str, Schema] = {}
         self._artifact_matchers = [
-            (rule, Matcher(_parse_key("artifacts.files", [rule.files]), budget)) for rule in config.artifacts
+            (rule, PathMatcher(_parse_key("artifacts.files", [rule.files]), budget))
+            for rule in config.artifacts
         ]
         self._hidden_patterns = _parse_key("protect.hidden", config.protect.hidden)
 
         patterns = [*_parse_key("protect.paths", config.protect.paths), *listed, *self._hidden_patterns]
-        patterns += [parse(text, "gatebot") for text in ALWAYS_PROTECTED]
-        patterns += map(literal, config.exam_files())
+        patterns += [parse_pattern(text, "gatebot") for text in ALWAYS_PROTECTED]
+        patterns += map(make_literal_pattern, config.exam_files())
         for bundle in bundles.values():
-            patterns += map(literal, bundle.files)
-        self._protected = Matcher(patterns, budget)
+            patterns += map(make_literal_pattern, bundle.files)
+        self._protected = PathMatcher(patterns, budget)
         follow_links(self._protected, links)
 
-    def rule(self, path: str, *modes: str) -> str | None:
+    def find_rule(self, path: str, *modes: str) -> str | None:
         """Return the pattern that protects `path`, which has or had these modes."""
-        return self._protected.rule(path, *modes)
+        return self._protected.find_rule(path, *modes)
 
     def hides(self, path: str, *modes: str) -> bool:
         """Return whether `path` is left out of the arms' trees."""
         # A link that only leads towards something hidden stays: what is hidden is gone from its target.
         other_modes = [mode for mode in modes if mode != LINK]
-        return self._hidden.rule(path, *other_modes) is not None
+        return self._hidden.find_rule(path, *other_modes) is not None
 
     def find_artifact_rules(self, path: str, *modes: str) -> list[ArtifactRule]:
         """Return the [[artifacts]] tables whose `files` cover `path`."""
-        return [rule for rule, matcher in self._artifact_matchers if matcher.rule(path, *modes)]
+        return [rule for rule, matcher in self._artifact_matchers if matcher.find_rule(path, *modes)]
 
-    def schemas(self) -> dict[str, "Schema"]:
+    def compile_schemas(self) -> dict[str, "Schema"]:
         """Return the artifacts' schemas, by path. A broken one raises only here, so that it can be repaired."""
         if self._bundles and not self._schemas:
             from gatebot.json_schema.schema import Schema
@@ -89,8 +90,8 @@ class Policy:
         return self._schemas
 
     @cached_property
-    def _hidden(self) -> Matcher:
-        matcher = Matcher([*self._hidden_patterns, *map(literal, self.config.case_files())])
+    def _hidden(self) -> PathMatcher:
+        matcher = PathMatcher([*self._hidden_patterns, *map(make_literal_pattern, self.config.case_files())])
         follow_links(matcher, self._links)
         return matcher
 
@@ -101,10 +102,10 @@ def load_policy(repository: Repository, tree: str, budget: float = math.inf) -> 
     if config is None:
         return None
     listed = _load_lists(repository, tree, config.protect)
-    links = repository.links(tree)
-    bundles: dict[str, Bundle] = {}
+    links = repository.list_links(tree)
+    bundles: dict[str, SchemaBundle] = {}
     if config.artifacts:
-        from gatebot.json_schema.references import load_bundles
+        from gatebot.json_schema.bundle import load_bundles
 
         bundles = load_bundles(repository, tree, config.artifacts)
     return Policy(config, listed, links, bundles, budget)
@@ -120,11 +121,11 @@ def _load_config(repository: Repository, tree: str) -> Config | None:
     return None
 
 
-def _parse_key(key: str, texts: Sequence[str]) -> list[Pattern]:
-    return [parse(text, CONFIG_FILE, key) for text in texts]
+def _parse_key(key: str, texts: Sequence[str]) -> list[PathPattern]:
+    return [parse_pattern(text, CONFIG_FILE, key) for text in texts]
 
 
-def _load_lists(repository: Repository, tree: str, protect: Protect) -> list[Pattern]:
+def _load_lists(repository: Repository, tree: str, protect: Protect) -> list[PathPattern]:
     """Return the patterns in the files of protect.lists."""
     if len(protect.lists) > MAX_LISTS:
         raise GateError("too-large", f"{CONFIG_FILE}: protect.lists names more than {MAX_LISTS} files.")
@@ -140,7 +141,7 @@ def _load_lists(repository: Repository, tree: str, protect: Protect) -> list[Pat
         texts[file] = text
     size = sum(map(len, [*protect.paths, *protect.hidden, *texts.values()]))
     check_size("The text of the policy's patterns", size, MAX_PATTERN_TEXT)
-    return [pattern for file, text in texts.items() for pattern in parse_list(text, file)]
+    return [pattern for file, text in texts.items() for pattern in parse_pattern_list(text, file)]
 
 
 def _read_policy_file(repository: Repository, tree: str, path: str) -> str | None:
@@ -148,7 +149,7 @@ def _read_policy_file(repository: Repository, tree: str, path: str) -> str | Non
     data = repository.read(tree, path, MAX_CONFIG_BYTES)
     if data is not None:
         return decode(data, printable(path))
-    if repository.entries(tree, path):  # a policy that cannot be read must not count as none
+    if repository.list_entries(tree, path):  # a policy that cannot be read must not count as none
         raise GateError(
             "invalid-config",
             f"{printable(path)} is neither a file nor a link to a file in the repository.",

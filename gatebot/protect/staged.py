@@ -6,21 +6,21 @@ from gatebot.git.index import write_staged_tree
 from gatebot.protect.policy import Policy, load_policy
 
 
-def staged_changes(repository: Repository) -> dict[str, str]:
+def find_staged_changes(repository: Repository) -> dict[str, str]:
     """Return each protected path that is staged, with the pattern that protects it in HEAD or in the index."""
     if not repository.has_commit("HEAD"):
         return {}
     tree = write_staged_tree(repository)
-    changes = repository.changes("HEAD", tree)
+    changes = repository.list_changes("HEAD", tree)
     if repository.has_commit("MERGE_HEAD"):  # what a merge brings in is not this commit's doing
-        own_paths = {change.path for change in repository.changes("MERGE_HEAD", tree)}
+        own_paths = {change.path for change in repository.list_changes("MERGE_HEAD", tree)}
         changes = [change for change in changes if change.path in own_paths]
 
     policies = _load_valid_policies(repository, tree, "HEAD")
     rules = {}
     for change in changes:
         for policy in policies:
-            rule = policy.rule(change.path, change.old_mode, change.new_mode)
+            rule = policy.find_rule(change.path, change.old_mode, change.new_mode)
             if rule:
                 rules[change.path] = rule
     return rules

@@ -20,7 +20,7 @@ KEY_TYPES = ("ed25519", "ecdsa")
 KEY_TYPES_IN_WORDS = "Ed25519 or ECDSA (P-256, P-384 or P-521)"
 
 
-def sign(statement: Statement, private_pem: bytes, at: datetime) -> bytes:
+def sign_statement(statement: Statement, private_pem: bytes, at: datetime) -> bytes:
     """Return the statement in a signed envelope, as JSON. Raise Blocked unless it is valid at `at`."""
     signer = _load_signer(private_pem)
     require_in_time(statement.predicate.created_at, statement.predicate.valid_until, at)

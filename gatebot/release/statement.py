@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gatebot import __version__
 from gatebot.confirmation.ledger_branch import KEY_VARIABLE, Ledger
-from gatebot.confirmation.ledger_queries import recall
+from gatebot.confirmation.ledger_queries import recall_screening
 from gatebot.errors import Blocked, GateError
 from gatebot.freshness.lifetime import require_in_time
 from gatebot.model.base import digest_json
@@ -31,7 +31,7 @@ def create_release(
     A run under [confirm] needs the ledger, since anyone who has the folder could write its confirmation.json.
     """
     plan = folder.read_plan()
-    verdict = folder.judged()
+    verdict = folder.compute_verdict()
     if plan.confirm() and verdict.status == "pass" and not verdict.waiver:
         verdict = verdict.replace(confirmation=_require_confirmation(plan, ledger))
     _require_releasable(verdict)
@@ -65,7 +65,7 @@ def _require_confirmation(plan: Plan, ledger: Ledger | None) -> Confirmation:
             f"{NO_ARTIFACT} without {KEY_VARIABLE}: its confirmation must be authenticated.",
             "Set it.",
         )
-    recalled = recall(ledger.entries, plan, plan.created_at, authenticated=True)
+    recalled = recall_screening(ledger.entries, plan, plan.created_at, authenticated=True)
     if recalled and recalled.confirmation and recalled.confirmation.outcome == "pass":
         # A plan that recalls a screening is judged on its own copy of it, which must be the ledger's.
         screening_is_genuine = plan.recalled is None or plan.recalled.screening == recalled.screening

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from gatebot.errors import Blocked
 from gatebot.files import MIB, read_bytes
 from gatebot.freshness.lifetime import require_in_time
-from gatebot.model.parse import explain
+from gatebot.model.parse import explain_invalid
 from gatebot.model.release import PAYLOAD_TYPE, PREDICATE_TYPE, Envelope, Statement
 from gatebot.release.signing import decode_base64, load_public_keys, verify_signature
 from gatebot.release.statement import hash_built_file
@@ -83,7 +83,7 @@ def parse_unsigned_statement(data: bytes) -> Statement:
     return artifact
 
 
-def claimed_statement(data: bytes) -> Statement:
+def parse_unverified_statement(data: bytes) -> Statement:
     """Return what an artifact says, signed or not, without checking any signature."""
     artifact = _parse_artifact(data)
     if isinstance(artifact, Statement):
@@ -117,6 +117,6 @@ def _parse_as(model: type[M], data: bytes) -> M:
     except ValidationError as error:
         raise Blocked(
             "invalid-release",
-            f"This is not a release artifact of the format {PREDICATE_TYPE}: {explain(error, model)}",
+            f"This is not a release artifact of the format {PREDICATE_TYPE}: {explain_invalid(error, model)}",
             "Make one with `gatebot release create`. If a newer gatebot wrote it, upgrade.",
         ) from error

@@ -21,13 +21,13 @@ from gatebot.files import remove_tree, write_atomically
 from gatebot.git import Repository
 from gatebot.model.replica import Replica
 from gatebot.protect.policy import load_policy
-from gatebot.replica.control import Control, listener, supervisor_argv
-from gatebot.replica.service import Service, service_variables
-from gatebot.sandbox.box import copy_tree
-from gatebot.sandbox.log import Log, Masks
+from gatebot.replica.service import Service, choose_service_variables
+from gatebot.replica.supervisor_client import SupervisorClient, build_supervisor_argv, listen_at
+from gatebot.sandbox.log import Log, SecretMasker
+from gatebot.sandbox.mounts import copy_tree
 from gatebot.sandbox.scratch import new_scratch
-from gatebot.snapshot.cache import cache_folder
-from gatebot.snapshot.configured import digest_of, snapshot_folder
+from gatebot.snapshot.cache import locate_cache_folder
+from gatebot.snapshot.configured import compute_snapshot_digest, prepare_snapshot_folder
 from gatebot.text import counted, first_few, printable
 
 ENV_FILE = "replica.env"
@@ -42,7 +42,7 @@ class ManualReplica:
 
     def __init__(self, repository: Repository, name: str | None, *, starting: bool) -> None:
         checkout_id = hashlib.sha256(os.fsencode(repository.root)).hexdigest()[:12]
-        replicas_folder = cache_folder() / "replicas" / checkout_id
+        replicas_folder = locate_cache_folder() / "replicas" / checkout_id
         # One that was started stays within reach, whatever has been checked out since.
         started_name = None if starting else _find_started_replica(replicas_folder, name)
         self.name = started_name or _choose_replica(repository, name)[0]
@@ -67,7 +67,7 @@ class ManualReplica:
 
     def start(self, announce: Callable[[str], None]) -> None:
         """Start the replica from HEAD's snapshot, unless it is running on that already."""
-        digest = digest_of(self._repository, "HEAD", self._settings)
+        digest = compute_snapshot_digest(self._repository, "HEAD", self._settings)
         with self._lock:
             if self.state() == "running":
                 if digest in self.env_path.read_text():
@@ -93,7 +93,7 @@ class ManualReplica:
             self.env_path.unlink(missing_ok=True)
             with self._connect_to_supervisor() as supervisor:
                 if supervisor:
-                    supervisor.order("end")
+                    supervisor.send_request("end")
             if self._runtime.is_symlink():
                 remove_tree(self._runtime.resolve())
             remove_tree(self.folder)
@@ -102,13 +102,13 @@ class ManualReplica:
         """Copy the snapshot, start the service if there is one, and write replica.env."""
         data = self.folder / "data"
         data.mkdir(parents=True, mode=0o700)
-        snapshot = snapshot_folder(self._repository, "HEAD", self._settings, digest, data, announce)
+        snapshot = prepare_snapshot_folder(self._repository, "HEAD", self._settings, digest, data, announce)
         if snapshot != data:
             copy_tree(snapshot, data)
         variables = {"GATEBOT_REPLICA": str(data), "GATEBOT_SNAPSHOT": digest}
         if self._settings.start:
             self._runtime.symlink_to(new_scratch())
-            variables |= service_variables(self._runtime.resolve())
+            variables |= choose_service_variables(self._runtime.resolve())
             self._start_service(variables)
         write_atomically(self.env_path, _format_exports(variables))
 
@@ -124,19 +124,19 @@ class ManualReplica:
         with our_end, log_path.open("w+b") as log_file:
             with supervisor_end:
                 self._start_supervisor(supervisor_end, env, log_file)
-            supervisor = Control(our_end)
-            log = Log(log_file, str(log_path), Masks(()))
+            supervisor = SupervisorClient(our_end)
+            log = Log(log_file, str(log_path), SecretMasker(()))
             service = Service(supervisor, self._runtime.resolve() / RELAY_SOCKET, env, log)
             service.start(self._settings)
-            supervisor.order("stay")
+            supervisor.send_request("stay")
 
     def _start_supervisor(
         self, connection: socket.socket, env: Mapping[str, str], log_file: IO[bytes]
     ) -> None:
         runtime = self._runtime.resolve()
-        with listener(runtime / RELAY_SOCKET) as relay, listener(runtime / CONTROL_SOCKET) as control:
+        with listen_at(runtime / RELAY_SOCKET) as relay, listen_at(runtime / CONTROL_SOCKET) as control:
             subprocess.Popen(
-                supervisor_argv(connection, relay, control, private_pids=False),
+                build_supervisor_argv(connection, relay, control, private_pids=False),
                 cwd=self._repository.root,
                 env=env,
                 stdin=subprocess.DEVNULL,
@@ -151,23 +151,23 @@ class ManualReplica:
             if supervisor is None:
                 return False
             # Status 0 is a command that put its server in the background.
-            return supervisor.status("start") in (None, 0) and bool(supervisor.order("occupied"))
+            return supervisor.status("start") in (None, 0) and bool(supervisor.send_request("occupied"))
 
     @contextlib.contextmanager
-    def _connect_to_supervisor(self) -> Iterator[Control | None]:
+    def _connect_to_supervisor(self) -> Iterator[SupervisorClient | None]:
         """Yield a client of the replica's supervisor, or None if no supervisor answers."""
         with socket.socket(socket.AF_UNIX) as connection:
             yield self._greet_supervisor(connection)
 
-    def _greet_supervisor(self, connection: socket.socket) -> Control | None:
+    def _greet_supervisor(self, connection: socket.socket) -> SupervisorClient | None:
         if not self._runtime.exists():
             return None
         error_number = connection.connect_ex(str(self._runtime.resolve() / CONTROL_SOCKET))
         if error_number:
             return None
-        supervisor = Control(connection)
+        supervisor = SupervisorClient(connection)
         try:
-            supervisor.order("hello")
+            supervisor.send_request("hello")
         except Failed:  # it was about to exit
             return None
         return supervisor

@@ -4,7 +4,7 @@ import contextlib
 import signal
 import socket
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,18 +13,19 @@ import httpx
 from gatebot.errors import Failed
 from gatebot.model.replica import Replica
 from gatebot.model.values import Command
-from gatebot.replica.control import Control, listener, supervisor_argv
 from gatebot.replica.supervisor import GRACE_SECONDS
+from gatebot.replica.supervisor_client import SupervisorClient, build_supervisor_argv, listen_at
 from gatebot.sandbox import process
-from gatebot.sandbox.box import Box
 from gatebot.sandbox.log import Log
-from gatebot.sandbox.step import Step, TimeLimit, crashed
+from gatebot.sandbox.process import Launch
+from gatebot.sandbox.shell_command import ShellCommand, TimeLimit, describe_crash
 
 READY_SECONDS = 5  # for one attempt
 
 
-def service_variables(runtime: Path) -> dict[str, str]:
-    """Where a service may listen. The port is free on the machine, in case the box shares its network."""
+def choose_service_variables(runtime: Path) -> dict[str, str]:
+    """Return the variables that say where a service may listen."""
+    # The port is free on the machine, in case the sandbox shares its network.
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     return {
@@ -36,102 +37,110 @@ def service_variables(runtime: Path) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Service:
-    control: Control
-    door: Path  # a socket outside the box, which the keeper connects to the service
+    """A service, and the commands beside it, as gatebot drives them through their supervisor."""
+
+    control: SupervisorClient
+    relay: Path  # a socket outside the sandbox, which the supervisor connects to the service
     env: Mapping[str, str]
     log: Log
 
     def start(self, replica: Replica) -> None:
+        """Start the service, and wait until it is ready."""
         limit = TimeLimit("ready_timeout", replica.ready_timeout)
-        self._spawn(Step("start", replica.start or "", limit, {}), self.log)
-        pauses = _pauses(longest=0.25)
-        lack = ""
+        self._spawn(ShellCommand("start", replica.start or "", limit, {}), self.log)
+        pauses = _generate_pauses(longest=0.25)
+        problem = None
         while limit.left > 0:
             with limit.running():
                 self.require_alive()
-                gone = not self.control.order("occupied")
-                if not (lack := self._lack(replica, limit)):
+                has_ended = not self.control.send_request("occupied")
+                problem = self._find_why_unready(replica, limit)
+                if problem is None:
                     return
-                if gone:
-                    raise crashed("start", 0, self.log)
+                if has_ended:
+                    raise describe_crash("start", 0, self.log)
                 time.sleep(next(pauses))
         raise Failed(
             "service-not-ready",
-            f"the service was not ready after {replica.ready_timeout}: {lack}.{self.log.last_words()}",
-            f"{self.log.pointer()} If it is only slow, raise `ready_timeout`.",
+            f"the service was not ready after {replica.ready_timeout}: {problem}.{self.log.quote_last_line()}",
+            f"{self.log.describe_location()} If it is only slow, raise `ready_timeout`.",
         )
 
-    def _lack(self, replica: Replica, limit: TimeLimit) -> str:
-        """What shows that the service is not ready, or nothing."""
+    def require_alive(self) -> None:
+        status = self.control.status("start")
+        if status:  # status 0 is a command that put its server in the background
+            raise describe_crash("start", status, self.log)
+
+    def client(self) -> httpx.Client:
+        """Return an HTTP client that reaches the service."""
+        # It is plain HTTP, so spare the time that loading certificates takes.
+        transport = httpx.HTTPTransport(uds=str(self.relay), verify=False)
+        return httpx.Client(transport=transport, base_url="http://localhost", trust_env=False)
+
+    def run(self, command: ShellCommand, log: Log) -> None:
+        """Run a command beside the service. Raise `Failed` unless it succeeds."""
+        status = self._run_for_status(command, log)
+        self.require_alive()  # the likelier cause, if both failed
+        command.require_success(status, log)
+
+    def _find_why_unready(self, replica: Replica, limit: TimeLimit) -> str | None:
         if isinstance(replica.ready, Command):
-            status = self._finish(Step("ready", replica.ready.run, limit, {}), self.log)
-            return "" if status == 0 else "the `ready` command did not succeed"
-        if not self.control.order("listening"):
+            status = self._run_for_status(ShellCommand("ready", replica.ready.run, limit, {}), self.log)
+            return None if status == 0 else "the `ready` command did not succeed"
+        if not self.control.send_request("listening"):
             return "nothing listens on GATEBOT_SOCKET, or on GATEBOT_PORT at 127.0.0.1"
         if not replica.ready:
-            return ""
+            return None
         timeout = min(max(limit.left, 0.5), READY_SECONDS)
         try:
             with self.client() as client, client.stream("GET", replica.ready, timeout=timeout) as reply:
-                return "" if reply.is_success else f"GET {replica.ready} answered {reply.status_code}"
+                return None if reply.is_success else f"GET {replica.ready} answered {reply.status_code}"
         except httpx.HTTPError:
             return f"GET {replica.ready} got no answer"
 
-    def require_alive(self) -> None:
-        # Status 0 is a command that put its server in the background.
-        if status := self.control.status("start"):
-            raise crashed("start", status, self.log)
+    def _spawn(self, command: ShellCommand, log: Log) -> None:
+        env = {**self.env, **command.env}
+        self.control.send_request("start", command.key, command.argv(), env, log.file.fileno())
 
-    def client(self) -> httpx.Client:
-        transport = httpx.HTTPTransport(
-            uds=str(self.door), verify=False
-        )  # plain HTTP: spare loading certificates
-        return httpx.Client(transport=transport, base_url="http://localhost", trust_env=False)
-
-    def run(self, step: Step, log: Log) -> None:
-        """Run a command beside the service."""
-        status = self._finish(step, log)
-        self.require_alive()  # the likelier cause, if both failed
-        step.check(status, log)
-
-    def _spawn(self, step: Step, log: Log) -> None:
-        env = {**self.env, **step.env}
-        self.control.order("start", step.key, step.argv(), env, log.file.fileno())
-
-    def _finish(self, step: Step, log: Log) -> int | None:
-        self._spawn(step, log)
-        deadline = time.monotonic() + step.limit.left
-        pauses = _pauses(longest=0.02)
-        while (status := self.control.status(step.key)) is None and time.monotonic() < deadline:
+    def _run_for_status(self, command: ShellCommand, log: Log) -> int | None:
+        """Return the command's exit status, or None if time ran out."""
+        self._spawn(command, log)
+        deadline = time.monotonic() + command.limit.left
+        pauses = _generate_pauses(longest=0.02)
+        while (status := self.control.status(command.key)) is None and time.monotonic() < deadline:
             time.sleep(next(pauses))
         return status
 
 
-def _pauses(longest: float) -> Iterator[float]:
-    """Short at first, so that a quick command is not kept waiting."""
+def _generate_pauses(longest: float) -> Iterator[float]:
+    """Yield pauses that are short at first, so that a quick command is not kept waiting."""
     pause = 0.001
     while True:
-        yield (pause := min(pause * 1.2, longest))
+        pause = min(pause * 1.2, longest)
+        yield pause
 
 
 @contextlib.contextmanager
-def keeping(box: Box, door: Path, log: Log, other_logs: Sequence[Log]) -> Iterator[Service]:
-    """A keeper in the box, with nothing started yet. Its commands can write to `log` and `other_logs`."""
+def start_supervisor(
+    sandbox: Launch, relay: Path, log: Log, other_log: Log, *, private_pids: bool
+) -> Iterator[Service]:
+    """Start a supervisor in an open sandbox. The commands that it is given can write to either log."""
     ours, theirs = socket.socketpair()
-    with ours, theirs, listener(door) as entrance:
-        handed = [theirs.fileno(), entrance.fileno(), *(each.file.fileno() for each in (log, *other_logs))]
-        # Asked to stop, not killed: without a sandbox, only the keeper can end what it started.
-        launch = box.launch(supervisor_argv(theirs, entrance, private_pids=bool(box.prefix)), {})._replace(
-            halt_signal=signal.SIGTERM
+    with ours, theirs, listen_at(relay) as relay_socket:
+        handed = [theirs.fileno(), relay_socket.fileno(), log.file.fileno(), other_log.file.fileno()]
+        launch = sandbox.with_command(
+            build_supervisor_argv(theirs, relay_socket, private_pids=private_pids), {}
         )
-        with process.started(launch, log.file, handed) as keeper:
-            # With these closed here, a keeper that dies is noticed at once.
+        # Asked to stop, not killed: without a sandbox, only the supervisor can end what it started.
+        launch = launch._replace(halt_signal=signal.SIGTERM)
+        with process.start(launch, log.file, handed) as supervisor:
+            # With these closed here, a supervisor that dies is noticed at once.
             theirs.close()
-            entrance.close()
-            service = Service(Control(ours), door, box.env, log)
+            relay_socket.close()
+            service = Service(SupervisorClient(ours), relay, sandbox.env, log)
             try:
                 yield service
             finally:
-                service.control.hang_up()
-                with process.time_limit(keeper, GRACE_SECONDS + 3):
-                    keeper.wait()
+                service.control.disconnect()
+                with process.kill_after(supervisor, GRACE_SECONDS + 3):
+                    supervisor.wait()

@@ -8,9 +8,9 @@ from gatebot.model.verdict import MetricVerdict, SuiteVerdict, Verdict
 from gatebot.report import figures, wording
 from gatebot.text import counted, first_few
 
-State = Literal["passed", "failed", "warning", "open"]
+CheckState = Literal["passed", "failed", "warning", "open"]
 
-CONFIRMATION_OUTCOMES: dict[Result | None, tuple[State, str]] = {
+CONFIRMATION_OUTCOMES: dict[Result | None, tuple[CheckState, str]] = {
     "pass": ("passed", "passed"),
     "fail": ("failed", "failed"),
     "error": ("failed", "could not be run"),
@@ -21,7 +21,7 @@ CONFIRMATION_OUTCOMES: dict[Result | None, tuple[State, str]] = {
 class ChecklistItem(NamedTuple):
     """One gate, as a view shows it: a mark, a name and a few words."""
 
-    state: State
+    state: CheckState
     subject: str
     detail: str
 
@@ -84,7 +84,7 @@ def _describe_artifacts(verdict: Verdict) -> Iterator[ChecklistItem]:
     report = verdict.artifacts
     if not report:
         return
-    state: State = "passed"
+    state: CheckState = "passed"
     details = []
     if report.files:
         result = f"checked, {counted(report.total, 'finding')}" if report.total else "valid"
@@ -111,7 +111,7 @@ def _describe_suite(verdict: Verdict, suite: SuiteVerdict) -> ChecklistItem:
     warnings = [f"{count:,} errored or missing in the {arm}" for arm, count in suite.errored.items() if count]
     if suite.ignored:
         warnings.append(f"{counted(suite.ignored, 'id')} that the base lacks ignored")
-    state: State = "warning" if warnings else "passed"
+    state: CheckState = "warning" if warnings else "passed"
 
     unchanged = suite.cases - suite.improved - suite.regressed
     classes = f"{suite.improved:,} improved, {unchanged:,} unchanged, {suite.regressed:,} regressed"
@@ -145,7 +145,7 @@ def _describe_waiver(verdict: Verdict) -> Iterator[ChecklistItem]:
             yield ChecklistItem("warning", f"Waived by {verdict.waiver.by}", reason.message)
 
 
-def _choose_state(metric: MetricVerdict) -> State:
+def _choose_state(metric: MetricVerdict) -> CheckState:
     if metric.passed is None:
         return "open"
     if not metric.passed:

@@ -26,17 +26,17 @@ class _Piece(NamedTuple):
     is_code: bool
 
 
-def code(text: str, limit: int = 300) -> Markdown:
+def escape_code(text: str, limit: int = 300) -> Markdown:
     """Return the text as one code span, cut to `limit` characters."""
     return Markdown(_wrap_in_backticks(_flatten(text, limit)))
 
 
-def cell(text: str, limit: int = 300) -> Markdown:
+def escape_cell(text: str, limit: int = 300) -> Markdown:
     """Return the text as code for a table, where a bar ends the cell even between backticks."""
-    return Markdown(code(text, limit).replace("|", "\\|"))
+    return Markdown(escape_code(text, limit).replace("|", "\\|"))
 
 
-def prose(text: object) -> Markdown:
+def escape_prose(text: object) -> Markdown:
     """Escape a sentence outside a table. What it puts in backticks is code, and nothing else is formatting."""
     if isinstance(text, Markdown):
         return text

@@ -20,7 +20,7 @@ MARGIN = "┊"
 LEGEND = f"{BAR}{POINT}{BAR} the interval, {ZERO} no change, {MARGIN} the margin. Right is better."
 
 
-def number(value: float, digits: int = 3, beside: float = 0) -> str:
+def format_number(value: float, digits: int = 3, beside: float = 0) -> str:
     """Return `value` to the decimal place that gives `digits` digits to the larger of it and `beside`."""
     if value == 0:
         return "0"
@@ -31,15 +31,15 @@ def number(value: float, digits: int = 3, beside: float = 0) -> str:
     places = max(0, digits - 1 - math.floor(math.log10(size)))
     if round(value, places) == 0:
         # Which side of zero a bound is on decides the outcome, so it is never rounded away.
-        return number(value, digits=1)
+        return format_number(value, digits=1)
     return f"{value:,.{places}f}"
 
 
-def pair(base: float, candidate: float) -> tuple[str, str]:
+def format_pair(base: float, candidate: float) -> tuple[str, str]:
     """Return two scores, with enough digits to tell them apart."""
     for digits in range(3, 10):
-        base_text = number(base, digits, beside=candidate)
-        candidate_text = number(candidate, digits, beside=base)
+        base_text = format_number(base, digits, beside=candidate)
+        candidate_text = format_number(candidate, digits, beside=base)
         if base_text != candidate_text or math.isclose(base, candidate):
             break
     return base_text, candidate_text
@@ -57,12 +57,12 @@ def format_margin(metric: MetricVerdict) -> str:
     return format_setting(metric.margin)
 
 
-def difference(metric: MetricVerdict) -> str:
+def format_difference(metric: MetricVerdict) -> str:
     """Return the difference with its sign, in percent on the log scale."""
     return _format_change(metric, metric.delta)
 
 
-def interval(metric: MetricVerdict) -> str:
+def format_interval(metric: MetricVerdict) -> str:
     """Return the ends of the interval, written like the difference."""
     if math.isclose(metric.low, metric.high):
         return "no spread"
@@ -77,13 +77,13 @@ def _format_change(metric: MetricVerdict, change: float) -> str:
     furthest_end = min(max(abs(metric.low), abs(metric.high)) * factor, sys.float_info.max)
     # Two digits are all that an uncertain figure has, but 0.115 would lose too much as 0.12.
     starts_with_one = f"{max(size, furthest_end):e}".startswith("1")
-    text = number(size, digits=3 if starts_with_one else 2, beside=furthest_end) + unit
+    text = format_number(size, digits=3 if starts_with_one else 2, beside=furthest_end) + unit
     if change == 0:
         return text
     return f"+{text}" if change > 0 else f"-{text}"
 
 
-def drawing(metric: MetricVerdict) -> str:
+def draw_interval(metric: MetricVerdict) -> str:
     """Draw the interval against zero and the margin, with zero in the middle and better to the right."""
     direction = 1 if metric.better == "higher" else -1
     low, point, high = sorted(direction * value for value in (metric.low, metric.delta, metric.high))

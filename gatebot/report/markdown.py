@@ -39,6 +39,8 @@ def render(verdict: Verdict, details_url: str | None = None) -> str:
 
 @cache
 def _load_template() -> Template:
-    environment = create_environment(finalize=escaping.prose, autoescape=False)
-    environment.filters.update(code=escaping.code, cell=escaping.cell, trusted=escaping.Markdown)
+    environment = create_environment(finalize=escaping.escape_prose, autoescape=False)
+    environment.filters.update(
+        code=escaping.escape_code, cell=escaping.escape_cell, trusted=escaping.Markdown
+    )
     return environment.get_template("comment.md.j2")

@@ -78,14 +78,14 @@ def place_interval(metric: MetricVerdict) -> IntervalPlot:
     return IntervalPlot(start, place(direction * metric.delta), end, place(-metric.margin), ticks)
 
 
-def columns(number: int) -> list[float]:
+def place_columns(number: int) -> list[float]:
     """Return the middles of that many equal columns."""
     return [100 * (index + 0.5) / number for index in range(number)]
 
 
-def labels(names: Sequence[object], most: int) -> list[Tick]:
+def place_labels(names: Sequence[object], most: int) -> list[Tick]:
     """Return at most `most` evenly spaced labels for the columns with these names. The last column has one."""
-    ticks = [Tick(place, str(name)) for place, name in zip(columns(len(names)), names, strict=True)]
+    ticks = [Tick(place, str(name)) for place, name in zip(place_columns(len(names)), names, strict=True)]
     stride = math.ceil(len(ticks) / most)
     first = (len(ticks) - 1) % stride
     return ticks[first::stride]

@@ -11,11 +11,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from gatebot.errors import GateError
-from gatebot.judge.findings import MAX_EXPONENT
 from gatebot.judge.interval import Scores
-from gatebot.judge.metric import MetricTrial
+from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.replay import Replay
-from gatebot.judge.suite import SuiteTrial
+from gatebot.judge.suite_trial import SuiteTrial
+from gatebot.judge.summary import MAX_EXPONENT
 from gatebot.model.base import ARMS, digest_json
 from gatebot.model.verdict import MetricVerdict, Verdict
 from gatebot.report import figures
@@ -50,7 +50,7 @@ def read_scores(folder: RunFolder, verdict: Verdict) -> dict[tuple[str, str], Me
     """Return the scores by suite and metric. There are none unless the folder has the very rounds that were judged."""
     if not verdict.metrics:
         return {}
-    replay = Replay(folder.read_plan(), folder.read_round)
+    replay = Replay.of_plan(folder.read_plan(), folder.read_round)
     with suppress(GateError):  # the judge stopped at the same round, or else the digests differ
         replay.advance()
     if digest_json(replay.digests) != verdict.digests.results:
@@ -121,12 +121,12 @@ def _choose_format(column: Scores) -> Callable[[float], str]:
     sizes = np.abs(column[column != 0])
     typical = float(np.median(sizes)) if len(sizes) else 1.0
     if not figures.SMALLEST_PLAIN <= typical < figures.LARGEST_PLAIN:
-        return lambda value: figures.number(float(value))
+        return lambda value: figures.format_number(float(value))
     places = max(0, 2 - math.floor(math.log10(typical)))
 
     def format_value(value: float) -> str:
         if value == 0 or 10**-places <= abs(value) < figures.LARGEST_PLAIN:
             return f"{value:,.{places}f}"
-        return figures.number(float(value), digits=2)
+        return figures.format_number(float(value), digits=2)
 
     return format_value

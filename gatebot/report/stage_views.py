@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gatebot.model.plan import Plan
 from gatebot.report.tables import format_table
-from gatebot.run.status import ShardStatus, overall
+from gatebot.run.status import ShardStatus, summarise_states
 from gatebot.text import counted, printable
 
 
@@ -19,7 +19,7 @@ def describe_plan(plan: Plan, folder: Path) -> str:
 
 def render_shard_statuses(shards: list[ShardStatus]) -> str:
     """Return the run's state, and a row for each shard."""
-    headline = f"The run is {overall(shards)}."
+    headline = f"The run is {summarise_states(shards)}."
     if not shards:
         return headline
     rows = [

@@ -11,13 +11,13 @@ from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Reason, Status
 from gatebot.model.verdict import Verdict
 from gatebot.report import checklist, figures, wording
-from gatebot.report.checklist import ChecklistItem, State
+from gatebot.report.checklist import ChecklistItem, CheckState
 from gatebot.report.tables import format_table
 from gatebot.text import printable
 
 MAX_ROWS = 20
 COLOURS: dict[Status, str] = {"pass": "green", "blocked": "red", "error": "yellow"}
-MARKS: dict[State, str] = {
+MARKS: dict[CheckState, str] = {
     "passed": style("✓", fg="green"),
     "failed": style("✗", fg="red"),
     "warning": style("!", fg="yellow"),
@@ -32,7 +32,7 @@ def render(verdict: Verdict) -> str:
         _render_gates(verdict),
         _render_protected_changes(verdict),
         _render_ways_to_approve(verdict),
-        findings(verdict.artifacts) if verdict.artifacts else [],
+        render_artifacts(verdict.artifacts) if verdict.artifacts else [],
         _render_errored_cases(verdict),
         _render_footer(verdict),
     ]
@@ -51,12 +51,12 @@ def render_reasons(reasons: Sequence[Reason]) -> str:
     return "\n".join(lines)
 
 
-def brief(verdict: Verdict) -> str:
+def render_headline(verdict: Verdict) -> str:
     """Return the status and its main reason, on one line."""
-    return f"{_format_status(verdict.status)} {wording.headline(verdict)}"
+    return f"{_format_status(verdict.status)} {wording.format_headline(verdict)}"
 
 
-def findings(report: ArtifactReport, rows: int = MAX_ROWS) -> Iterator[str]:
+def render_artifacts(report: ArtifactReport, rows: int = MAX_ROWS) -> Iterator[str]:
     """Yield a line for each of the first `rows` problems in artifacts, and say how many are left."""
     shown = report.findings[:rows]
     if shown:
@@ -73,19 +73,19 @@ def _render_opening(verdict: Verdict) -> Iterator[str]:
     if verdict.reasons:
         yield render_reasons(wording.list_reasons(verdict))
     else:
-        yield brief(verdict)
+        yield render_headline(verdict)
     yield from map(_format_advice, wording.describe_shortfalls(verdict))
 
 
 def _render_gates(verdict: Verdict) -> Iterator[str]:
     yield from map(_format_item, checklist.list_opening_items(verdict))
     for metric in verdict.metrics:
-        base, candidate = figures.pair(metric.base, metric.candidate)
-        difference = style(figures.difference(metric), bold=True)
+        base, candidate = figures.format_pair(metric.base, metric.candidate)
+        difference = style(figures.format_difference(metric), bold=True)
         yield _format_item(checklist.describe_metric(verdict, metric))
         yield (
-            f"    {figures.drawing(metric)}  {base} → {candidate}"
-            f"  {difference} ({figures.interval(metric)})"
+            f"    {figures.draw_interval(metric)}  {base} → {candidate}"
+            f"  {difference} ({figures.format_interval(metric)})"
             f"  {metric.cases_better:,} better, {metric.cases_worse:,} worse"
         )
     if verdict.metrics:
@@ -135,7 +135,7 @@ def _render_footer(verdict: Verdict) -> Iterator[str]:
     if verdict.base and verdict.head:
         commits = f"Base {verdict.base[:12]}, head {verdict.head[:12]}"
         if verdict.valid_until:
-            commits += f", valid until {wording.moment(verdict.valid_until)}"
+            commits += f", valid until {wording.format_time(verdict.valid_until)}"
         yield style(commits, dim=True)
     coverage = wording.describe_coverage(verdict)
     if coverage:

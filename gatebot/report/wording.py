@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from gatebot.model.artifacts import ArtifactFinding
 from gatebot.model.base import Arm, Reason
 from gatebot.model.verdict import MetricVerdict, Verdict
-from gatebot.protect.instructions import ADVICE, Way, ways_to_approve
+from gatebot.protect.instructions import APPROVAL_ADVICE, ApprovalInstruction, list_approval_instructions
 from gatebot.report import figures
 from gatebot.text import counted, first_few, printable
 
@@ -19,7 +19,7 @@ SKIPPED = {
 }
 
 
-def headline(verdict: Verdict) -> str:
+def format_headline(verdict: Verdict) -> str:
     """Return the verdict's main reason, or why it passed, on one line."""
     return printable(verdict.reasons[0].message if verdict.reasons else _explain_pass(verdict))
 
@@ -41,7 +41,7 @@ def _describe_measurements(verdict: Verdict) -> str:
     gated = [metric for metric in verdict.metrics if metric.goal != "watch"]
     gains = [metric for metric in gated if metric.goal == "improve" and metric.outcome == "improved"]
     if len(gains) == 1:
-        base, candidate = figures.pair(gains[0].base, gains[0].candidate)
+        base, candidate = figures.format_pair(gains[0].base, gains[0].candidate)
         return f"{name_metric(verdict, gains[0])} improved from {base} to {candidate}."
     if gains:
         return f"{first_few([name_metric(verdict, metric) for metric in gains], 3)} improved."
@@ -75,7 +75,9 @@ def list_reasons(verdict: Verdict) -> list[Reason]:
     for reason in verdict.reasons:
         advice = reason.advice
         if reason.code == "protected-change" and list_ways_to_approve(verdict):
-            advice = ADVICE  # the short form, because the views set out the ways to approve themselves
+            advice = (
+                APPROVAL_ADVICE  # the short form, because the views set out the ways to approve themselves
+            )
         reasons.append(reason.replace(advice="" if advice in given_advice else advice))
         given_advice.add(advice)
     return reasons
@@ -105,12 +107,12 @@ def describe_shortfalls(verdict: Verdict) -> Iterator[str]:
         yield f"About {more} would settle {name_metric(verdict, metric)}, if the difference is real."
 
 
-def list_ways_to_approve(verdict: Verdict) -> list[Way]:
+def list_ways_to_approve(verdict: Verdict) -> list[ApprovalInstruction]:
     """Return the ways to approve a change to the exam, if one is waiting for approval."""
     protected = verdict.protected
     is_waiting = any(reason.code == "protected-change" for reason in verdict.reasons)
     if is_waiting and protected and protected.digest:
-        return ways_to_approve(protected.approvals, protected.digest)
+        return list_approval_instructions(protected.approvals, protected.digest)
     return []
 
 
@@ -138,7 +140,7 @@ def describe_provenance(verdict: Verdict) -> list[str]:
         "Coverage": "; ".join(describe_coverage(verdict)),
         "Judged": _format_hashes(objects),
         "Digests": _format_hashes(digests),
-        "Valid until": moment(verdict.valid_until) if verdict.valid_until else "",
+        "Valid until": format_time(verdict.valid_until) if verdict.valid_until else "",
         "Reason code": ", ".join(f"`{code}`" for code in codes),
     }
     return [f"{title}: {line}" for title, line in lines.items() if line]
@@ -182,6 +184,6 @@ def describe_coverage(verdict: Verdict) -> list[str]:
     return phrases
 
 
-def moment(time: datetime) -> str:
+def format_time(time: datetime) -> str:
     """Return a time in UTC, to the minute."""
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"

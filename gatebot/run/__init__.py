@@ -1,1 +1,1 @@
-"""Stage 2: both arms, round by round, into the run folder."""
+"""The one round loop, and the second stage of the pipeline, which runs it into a run folder."""

@@ -1,6 +1,6 @@
-"""One owner for each shard.
+"""Giving each shard of a run folder one owner at a time.
 
-An owner is alive while it holds a lock on its claim, which the kernel drops the moment that it dies. Such locks may
+An owner is alive while it has a lock on its claim, which the kernel drops the moment that it dies. Such locks may
 not reach another machine that shares the folder, so from there an owner is alive while it keeps touching the claim.
 """
 
@@ -9,8 +9,9 @@ import fcntl
 import os
 import secrets
 import socket
+import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,31 +19,36 @@ from filelock import FileLock
 
 from gatebot.errors import GateError
 from gatebot.files import read_bytes, write_atomically
+from gatebot.judge.replay import Slot
 from gatebot.model.base import Reason
 from gatebot.model.parse import parse_document
-from gatebot.model.results import Round
+from gatebot.model.results import Pass
 from gatebot.model.workers import Claim
 from gatebot.run_folder import RunFolder
+from gatebot.sandbox.process import Halt
 
 LEASE_SECONDS = 60
+TOUCH_SECONDS = 0.25
 
 
 class ShardLocks:
+    """One worker's claims on shards. It is also the round loop's store, since only an owner may write a round."""
+
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         self._ours = Claim(token=secrets.token_hex(16), host=socket.gethostname(), pid=os.getpid())
-        self._held: dict[int, BinaryIO] = {}
-        self._lock = FileLock(folder.workers_path / ".lock")  # held only for a moment
+        self._locked_files: dict[int, BinaryIO] = {}
+        self._folder_lock = FileLock(folder.workers_path / ".lock")  # taken only for a moment
 
-    def read(self, shard: int) -> Claim | None:
+    def read_claim(self, shard: int) -> Claim | None:
         path = self._path(shard)
         data = read_bytes(path) if path.exists() else b""  # a power cut can leave it empty
         return parse_document(Claim, data, str(path)) if data else None
 
-    def owner(self, shard: int) -> Claim | None:
-        """The shard's owner, if it is alive."""
-        with self._lock:
-            claim = self.read(shard)
+    def find_owner(self, shard: int) -> Claim | None:
+        """Return the claim of the shard's owner, if that is alive."""
+        with self._folder_lock:
+            claim = self.read_claim(shard)
             if not claim or claim.failure:
                 return None
             with self._path(shard).open("rb") as file:
@@ -51,56 +57,78 @@ class ShardLocks:
                 except BlockingIOError:
                     return claim
                 silence = time.time() - os.fstat(file.fileno()).st_mtime
-            return claim if claim.host != self._ours.host and silence < LEASE_SECONDS else None
+            is_elsewhere = claim.host != self._ours.host
+            return claim if is_elsewhere and silence < LEASE_SECONDS else None
 
     @contextlib.contextmanager
-    def owning(self, shards: Iterable[int]) -> Iterator[None]:
+    def own(self, shards: Iterable[int]) -> Iterator[None]:
+        """Own the shards inside this block. An error that ends it is left in their claims, for `status` to show."""
         failure = None
         try:
-            with self._lock:
+            with self._folder_lock:
                 for shard in shards:
                     self._take(shard)
             yield
         except GateError as error:
-            failure = None if error.code in ("shard-busy", "cancelled") else Reason.of(error)
+            if error.code not in ("shard-busy", "cancelled"):
+                failure = Reason.of(error)
             raise
         finally:
             self._release(failure)
 
-    def touch(self) -> None:
-        for file in list(self._held.values()):
+    @contextlib.contextmanager
+    def keep_alive(self) -> Iterator[Halt]:
+        """Keep touching the claims. Yield a switch that is triggered if the run is cancelled."""
+        halt = Halt()
+        done = threading.Event()
+
+        def watch() -> None:
+            while not done.wait(TOUCH_SECONDS):
+                self._touch()
+                if self._folder.is_cancelled():
+                    halt.trigger()
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield halt
+        finally:
+            done.set()
+
+    def write(self, slot: Slot, passes: Mapping[str, Pass], sandboxed: bool) -> None:
+        """Store a round, unless the shard has been taken over or the run cancelled since it started."""
+        with self._folder_lock:
+            self._folder.require_not_cancelled()
+            if self.read_claim(slot.shard) != self._ours:
+                raise GateError(
+                    "shard-busy",
+                    f"Another worker has taken over shard {slot.shard}.",
+                    "Leave it to that worker.",
+                )
+            self._folder.write_round(slot, passes, sandboxed)
+
+    def _touch(self) -> None:
+        for file in list(self._locked_files.values()):
             with contextlib.suppress(OSError, ValueError):  # released meanwhile
                 os.utime(file.fileno())
 
-    def commit(self, result: Round) -> None:
-        """Store a round, unless the shard has been taken over or the run cancelled since it started."""
-        with self._lock:
-            self._folder.require_not_cancelled()
-            if self.read(result.shard) != self._ours:
-                raise GateError(
-                    "shard-busy",
-                    f"Another worker has taken over shard {result.shard}.",
-                    "Leave it to that worker.",
-                )
-            self._folder.write_round(result)
-
     def _take(self, shard: int) -> None:
-        if owner := self.owner(shard):
+        owner = self.find_owner(shard)
+        if owner:
             raise GateError(
                 "shard-busy",
                 f"Shard {shard} is being run by process {owner.pid} on {owner.host}.",
                 "Wait for it, or stop that process. `gatebot status` shows its progress.",
             )
         write_atomically(self._path(shard), self._ours.to_json())
-        self._held[shard] = self._path(shard).open("r+b")
-        fcntl.flock(self._held[shard], fcntl.LOCK_EX)
+        self._locked_files[shard] = self._path(shard).open("r+b")
+        fcntl.flock(self._locked_files[shard], fcntl.LOCK_EX)
 
     def _release(self, failure: Reason | None) -> None:
-        with self._lock:
-            while self._held:
-                shard, file = self._held.popitem()
+        with self._folder_lock:
+            while self._locked_files:
+                shard, file = self._locked_files.popitem()
                 with file:
-                    if self.read(shard) != self._ours:
+                    if self.read_claim(shard) != self._ours:
                         continue
                     if failure:
                         write_atomically(self._path(shard), self._ours.replace(failure=failure).to_json())

@@ -3,15 +3,19 @@
 from typing import Literal, NamedTuple
 
 from gatebot.judge.replay import Replay
+from gatebot.model.base import Reason
+from gatebot.model.results import Round
+from gatebot.model.workers import Claim
 from gatebot.run.shard_locks import ShardLocks
 from gatebot.run_folder import RunFolder
 
-State = Literal["queued", "running", "partial", "completed", "failed", "cancelled"]
+RunState = Literal["queued", "running", "partial", "completed", "failed", "cancelled"]
+MOST_URGENT_FIRST: tuple[RunState, ...] = ("cancelled", "running", "failed")
 
 
 class ShardStatus(NamedTuple):
     shard: int
-    state: State
+    state: RunState
     rounds: int  # stored, over all suites
     cause: str | None = None
 
@@ -23,34 +27,36 @@ class Wave(NamedTuple):
     shards: list[int]
 
 
-def next_wave(folder: RunFolder) -> Wave | None:
-    """None once the gate's answer is settled."""
+def find_next_wave(folder: RunFolder) -> Wave | None:
+    """Return the next wave, or None once the gate's answer is settled."""
     plan = folder.read_plan()
-    replay = Replay(plan, folder.read_round)
-    if not (lacking := replay.advance()):
+    replay = Replay.of_plan(plan, folder.read_round)
+    lacking = replay.advance()
+    if not lacking:
         return None
-    look = replay.look(lacking[0])
-    return Wave(look, [shard for shard in plan.shard_numbers() if any(replay.outlook(shard, look))])
+    look = replay.find_look(lacking[0])
+    return Wave(look, [shard for shard in plan.shard_numbers() if any(replay.pending_rounds(shard, look))])
 
 
-def shard_statuses(folder: RunFolder) -> list[ShardStatus]:
-    plan, claims, slots = folder.read_plan(), ShardLocks(folder), folder.slots()
-    replay = Replay(plan, folder.read_round)
-    replay.advance()
+def read_shard_statuses(folder: RunFolder) -> list[ShardStatus]:
+    plan = folder.read_plan()
+    locks = ShardLocks(folder)
+    slots = folder.list_slots()
+    replay = Replay.of_plan(plan, folder.read_round)
     statuses = []
     for shard in plan.shard_numbers():
-        rounds = [result for slot in slots if slot.shard == shard and (result := folder.read_round(slot))]
-        running, claim = claims.owner(shard), claims.read(shard)
-        failures = [each.failure for result in rounds for each in (result.base, result.candidate)]
-        failure = next(filter(None, [*failures, claim.failure if claim else None]), None)
-        state: State
-        if folder.cancelled():
+        stored = [folder.read_round(slot) for slot in slots if slot.shard == shard]
+        rounds = [each for each in stored if each]
+        is_running = locks.find_owner(shard) is not None
+        failure = _find_failure(rounds, locks.read_claim(shard))
+        state: RunState
+        if folder.is_cancelled():
             state = "cancelled"
-        elif running:
+        elif is_running:
             state = "running"
         elif failure:
             state = "failed"
-        elif any(replay.outlook(shard)):
+        elif any(replay.pending_rounds(shard)):
             state = "partial" if rounds else "queued"
         else:
             state = "completed"
@@ -58,9 +64,18 @@ def shard_statuses(folder: RunFolder) -> list[ShardStatus]:
     return statuses
 
 
-def overall(statuses: list[ShardStatus]) -> State:
+def _find_failure(rounds: list[Round], claim: Claim | None) -> Reason | None:
+    for result in rounds:
+        for each in result.passes.values():
+            if each.failure:
+                return each.failure
+    return claim.failure if claim else None
+
+
+def summarise_states(statuses: list[ShardStatus]) -> RunState:
+    """Return the state of the run as a whole."""
     states = {status.state for status in statuses} or {"completed"}
-    urgent: tuple[State, ...] = ("cancelled", "running", "failed")
-    return next(
-        (state for state in urgent if state in states), states.pop() if len(states) == 1 else "partial"
-    )
+    for state in MOST_URGENT_FIRST:
+        if state in states:
+            return state
+    return states.pop() if len(states) == 1 else "partial"

@@ -1,4 +1,4 @@
-"""The sandbox: new namespaces that hold the toolchain, the mounts, and nothing else."""
+"""The sandbox: new namespaces that contain the toolchain, the mounts, and nothing else."""
 
 import contextlib
 import os
@@ -10,7 +10,8 @@ from pathlib import Path
 
 from gatebot.errors import GateError
 from gatebot.files import remove_tree
-from gatebot.sandbox.box import Mount, copy_tree
+from gatebot.sandbox.mounts import Mount, copy_tree
+from gatebot.sandbox.process import Launch
 from gatebot.text import printable
 
 NOBODY = "65534"
@@ -25,11 +26,14 @@ HOW_TO_GET_ONE = (
 
 
 class Bubblewrap:
+    """The sandbox on Linux."""
+
     confines = True
+    private_pids = True  # by --unshare-all
     root = Path("/gatebot")
 
     def __init__(self, scratch: Path, view: list[str]) -> None:
-        """Tries the sandbox at once, and raises `no-sandbox` unless it works."""
+        """Try the sandbox at once, and raise `no-sandbox` unless it works."""
         program = shutil.which("bwrap")
         if not program:
             raise GateError("no-sandbox", "There is no sandbox: bwrap is not on PATH.", HOW_TO_GET_ONE)
@@ -37,37 +41,45 @@ class Bubblewrap:
         user = ["--unshare-user", "--uid", NOBODY, "--gid", NOBODY] if os.geteuid() == 0 else []
         self._command = [program, *ISOLATION, *user, *view]
         self._scratch = scratch
-        self._overlays = not self._probe(_overlay(scratch, self.root))
-        if not self._overlays and (complaint := self._probe([])):
-            raise GateError(
-                "no-sandbox", f"The sandbox does not work: {printable(complaint)}.", HOW_TO_GET_ONE
-            )
+        self._has_overlays = not self._find_problem(_overlay_arguments(scratch, self.root))
+        if self._has_overlays:
+            return
+        problem = self._find_problem([])
+        if problem:
+            raise GateError("no-sandbox", f"The sandbox does not work: {printable(problem)}.", HOW_TO_GET_ONE)
 
-    def _probe(self, arguments: list[str]) -> str:
-        done = subprocess.run(
-            [*self._command, *arguments, "/bin/sh", "-c", ":"], stdin=subprocess.DEVNULL, capture_output=True
-        )
-        complaint = done.stderr.decode(errors="replace").strip().rstrip(".")
-        return (complaint or f"bwrap exited with status {done.returncode}") if done.returncode else ""
+    def _find_problem(self, arguments: list[str]) -> str | None:
+        """Run an empty command with these arguments, and return why that failed, if it did."""
+        command = [*self._command, *arguments, "/bin/sh", "-c", ":"]
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
+        if done.returncode == 0:
+            return None
+        printed = done.stderr.decode(errors="replace").strip().rstrip(".")
+        return printed or f"bwrap exited with status {done.returncode}"
 
     @contextlib.contextmanager
-    def open(self, mounts: Mapping[str, Mount], network: bool) -> Iterator[list[str]]:
-        command = [*self._command, *(["--share-net"] if network else [])]
+    def open(self, mounts: Mapping[str, Mount], network: bool) -> Iterator[Launch]:
+        command = list(self._command)
+        if network:
+            command.append("--share-net")
         with contextlib.ExitStack() as undo:
-            for name, (source, writes) in mounts.items():
+            for name, mount in mounts.items():
                 target = self.root / name
-                if writes == "discard" and self._overlays:
-                    command += _overlay(source, target)
-                elif writes == "discard":
+                if mount.writes == "keep":
+                    command += ["--bind", str(mount.source), str(target)]
+                elif mount.writes == "refuse":
+                    command += ["--ro-bind", str(mount.source), str(target)]
+                elif self._has_overlays:
+                    command += _overlay_arguments(mount.source, target)
+                else:
                     copy = Path(tempfile.mkdtemp(prefix="", dir=self._scratch))
                     undo.callback(remove_tree, copy)
-                    copy_tree(source, copy)
+                    copy_tree(mount.source, copy)
                     command += ["--bind", str(copy), str(target)]
-                else:
-                    command += ["--bind" if writes == "keep" else "--ro-bind", str(source), str(target)]
-            yield [*command, "--chdir", str(self.root / "tree"), "--"]
+            yield Launch([*command, "--chdir", str(self.root / "tree"), "--"], Path("/"), {})
 
 
-def _overlay(source: Path, target: Path) -> list[str]:
-    """bubblewrap 0.11 and later. An overlay's top folder would not get the mode of the one beneath it."""
+def _overlay_arguments(source: Path, target: Path) -> list[str]:
+    """Return the arguments that show a folder and discard writes to it. They need bubblewrap 0.11 or later."""
+    # An overlay's top folder would not get the mode of the one beneath it.
     return ["--overlay-src", str(source), "--tmp-overlay", str(target), "--chmod", "0700", str(target)]

@@ -14,7 +14,7 @@ KEPT_BYTES = MIB  # of a log's start, and again of its end
 MIN_SECRET_LENGTH = 8  # masking "1" or "true" would only ruin the log
 
 
-class Masks:
+class SecretMasker:
     """Hides the values of passed-through variables: logs and messages get uploaded, and GitHub masks neither."""
 
     def __init__(self, values: Iterable[str]) -> None:
@@ -32,7 +32,7 @@ class Masks:
 class Log:
     """An open file that a command prints to, and the name by which messages refer to it."""
 
-    def __init__(self, file: IO[bytes], name: str, masks: Masks) -> None:
+    def __init__(self, file: IO[bytes], name: str, masks: SecretMasker) -> None:
         self.file = file
         self.name = name
         self._masks = masks
@@ -50,11 +50,11 @@ class Log:
             data = start + f"\n[{left_out:,} bytes left out]\n".encode() + end
         return self._masks.apply(data.decode(errors="replace"))
 
-    def pointer(self) -> str:
+    def describe_location(self) -> str:
         """Return a sentence that tells the user where to find this log."""
         return f"See {self.name}."
 
-    def last_words(self) -> str:
+    def quote_last_line(self) -> str:
         """Return a sentence to append to a message, which quotes the last line, or "" for an empty log.
 
         The last line is where most programs say why they failed.
@@ -66,7 +66,7 @@ class Log:
 
 
 @contextlib.contextmanager
-def recorded(logs: Path, name: str, masks: Masks, *, wanted: bool = True) -> Iterator[Log]:
+def record_log(logs: Path, name: str, masks: SecretMasker, *, wanted: bool = True) -> Iterator[Log]:
     """Yield a new log, and afterwards save it as `logs / name` if it is `wanted`.
 
     Until then its file has no name, since a name would tell the command which arm it is in.

@@ -1,4 +1,4 @@
-"""A child process that can always be ended, with everything that it started."""
+"""Starting a child process so that it can always be ended, with everything that it started."""
 
 import contextlib
 import os
@@ -7,11 +7,11 @@ import subprocess
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, Self
 
 
 class Halt:
-    """Ends, from any thread, the processes that were started under it and any that still will be."""
+    """A switch that ends, from any thread, the processes started under it and any that still will be."""
 
     def __init__(self) -> None:
         self.triggered = False
@@ -25,7 +25,8 @@ class Halt:
                 kill_group(leader, number)
 
     @contextlib.contextmanager
-    def watching(self, leader: int, number: signal.Signals) -> Iterator[None]:
+    def watch(self, leader: int, number: signal.Signals) -> Iterator[None]:
+        """Send the signal `number` to the process group of `leader` if the switch is triggered."""
         with self._lock:
             self._signals[leader] = number
             if self.triggered:
@@ -38,18 +39,22 @@ class Halt:
 
 
 class Launch(NamedTuple):
+    """How to start a process. An open sandbox gives one whose `argv` still lacks the command to confine."""
+
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]
     halt: Halt | None = None
     halt_signal: signal.Signals = signal.SIGKILL
 
+    def with_command(self, argv: Sequence[str], env: Mapping[str, str]) -> Self:
+        """Return this launch with more arguments and variables."""
+        return self._replace(argv=[*self.argv, *argv], env={**self.env, **env})
+
 
 @contextlib.contextmanager
-def started(
-    launch: Launch, log: IO[bytes], pass_fds: Sequence[int] = ()
-) -> Iterator[subprocess.Popen[bytes]]:
-    """The process, in a group of its own that is killed on the way out, however that comes about."""
+def start(launch: Launch, log: IO[bytes], pass_fds: Sequence[int] = ()) -> Iterator[subprocess.Popen[bytes]]:
+    """Start a process in a group of its own, and kill that group on the way out, however that comes about."""
     process = subprocess.Popen(
         launch.argv,
         cwd=launch.cwd,
@@ -60,8 +65,9 @@ def started(
         pass_fds=pass_fds,
         start_new_session=True,
     )
+    halt = launch.halt or Halt()
     try:
-        with (launch.halt or Halt()).watching(process.pid, launch.halt_signal):
+        with halt.watch(process.pid, launch.halt_signal):
             yield process
     finally:
         kill_group(process.pid)
@@ -69,7 +75,7 @@ def started(
 
 
 @contextlib.contextmanager
-def time_limit(process: subprocess.Popen[bytes], seconds: float) -> Iterator[threading.Event]:
+def kill_after(process: subprocess.Popen[bytes], seconds: float) -> Iterator[threading.Event]:
     """Kill the process's group after `seconds`, and set the event if it came to that."""
     expired = threading.Event()
 
@@ -88,8 +94,8 @@ def time_limit(process: subprocess.Popen[bytes], seconds: float) -> Iterator[thr
 
 
 def run(launch: Launch, log: IO[bytes], seconds: float) -> int | None:
-    """The exit status, or None if time ran out."""
-    with started(launch, log) as process, time_limit(process, seconds) as expired:
+    """Run a process to its end. Return its exit status, or None if time ran out."""
+    with start(launch, log) as process, kill_after(process, seconds) as expired:
         status = process.wait()
     return None if expired.is_set() else status
 

@@ -11,13 +11,13 @@ import filelock
 from gatebot.errors import GateError
 from gatebot.files import remove_tree
 from gatebot.snapshot.archive import unpack_archive
-from gatebot.snapshot.digest import FOLDER, digest_entries, folder_digest, hash_entries
+from gatebot.snapshot.digest import FOLDER, digest_entries, digest_folder, hash_entries
 from gatebot.snapshot.download import ReportProgress, download, is_url, redact_url
 from gatebot.snapshot.listing import check_listing, list_folder
 from gatebot.text import printable
 
 
-def cache_folder() -> Path:
+def locate_cache_folder() -> Path:
     """Return gatebot's folder in the user's cache."""
     home = Path(os.environ.get("XDG_CACHE_HOME", ""))
     if not home.is_absolute():
@@ -31,7 +31,7 @@ def obtain_snapshot(source: str, digest: str, *, token: str | None, progress: Re
         raise GateError(
             "invalid-config", f"{printable(digest)} is not a digest.", "`gatebot replica id DIR` prints one."
         )
-    cached = cache_folder() / "snapshots" / digest.replace(":", "-")
+    cached = locate_cache_folder() / "snapshots" / digest.replace(":", "-")
     cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with _lock_snapshot(cached, progress):
         _remove_if_damaged(cached, digest, progress)
@@ -39,7 +39,7 @@ def obtain_snapshot(source: str, digest: str, *, token: str | None, progress: Re
             _add_to_cache(cached, source, digest, token, progress)
         elif not is_url(source):
             # Otherwise a folder that has changed would pass here, and fail wherever the cache is cold.
-            _require_digest(digest, folder_digest(Path(source)), source)
+            _require_digest(digest, digest_folder(Path(source)), source)
         cached.chmod(0o700)  # PostgreSQL refuses a data folder that others can read
     return cached
 
@@ -63,7 +63,7 @@ def _remove_if_damaged(cached: Path, digest: str, progress: ReportProgress) -> N
         return
     progress("verifying the cached snapshot")
     with contextlib.suppress(GateError, OSError):
-        if folder_digest(cached) == digest:
+        if digest_folder(cached) == digest:
             return
     progress("the cached snapshot is damaged: rebuilding it")
     remove_tree(cached)
@@ -85,7 +85,7 @@ def _add_to_cache(
             folder = _find_verified_root(folder, digest, redact_url(source))
         else:
             progress(f"copying and verifying {printable(source)}")
-            _require_digest(digest, folder_digest(Path(source), copy_to=folder), source)
+            _require_digest(digest, digest_folder(Path(source), copy_to=folder), source)
         folder.rename(cached)
     finally:
         remove_tree(scratch)

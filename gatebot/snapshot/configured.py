@@ -6,34 +6,34 @@ from pathlib import Path
 
 from gatebot.errors import GateError
 from gatebot.git import LINK, Repository
-from gatebot.git.export import LFS_POINTER, Sourced, contents, files_beneath, write_files
+from gatebot.git.export import LFS_POINTER, SourcedEntry, list_files_beneath, read_contents, write_files
 from gatebot.model.config import Config
 from gatebot.model.replica import Replica
-from gatebot.sandbox.environment import token_from
+from gatebot.sandbox.variables import read_token
 from gatebot.snapshot.cache import obtain_snapshot
-from gatebot.snapshot.digest import HashedEntry, digest_entries, folder_digest
+from gatebot.snapshot.digest import HashedEntry, digest_entries, digest_folder
 from gatebot.snapshot.download import ReportProgress
 from gatebot.snapshot.listing import check_links
 from gatebot.text import printable
 
 
-def snapshot_digests(repository: Repository, base: str, config: Config) -> dict[str, str]:
+def compute_snapshot_digests(repository: Repository, base: str, config: Config) -> dict[str, str]:
     """Return the snapshot's digest for each replica that a suite uses. Nothing is downloaded."""
     used = {suite.replica for suite in config.suites.values()}
     return {
-        name: digest_of(repository, base, replica)
+        name: compute_snapshot_digest(repository, base, replica)
         for name, replica in config.replicas.items()
         if name in used
     }
 
 
-def digest_of(repository: Repository, base: str, replica: Replica) -> str:
+def compute_snapshot_digest(repository: Repository, base: str, replica: Replica) -> str:
     """Return the digest of a replica's snapshot: the configured one, or that of its folder in the base."""
     if replica.digest and not replica.in_base():
         return replica.digest
     entries = []
     links = {}
-    for _, entry, content in contents(_list_base_files(repository, base, replica.snapshot)):
+    for _, entry, content in read_contents(_list_base_files(repository, base, replica.snapshot)):
         if entry.mode == LINK:
             links[entry.path] = os.fsdecode(content)
         pointer = LFS_POINTER.fullmatch(content)
@@ -46,7 +46,7 @@ def digest_of(repository: Repository, base: str, replica: Replica) -> str:
     return digest
 
 
-def snapshot_folder(
+def prepare_snapshot_folder(
     repository: Repository, base: str, replica: Replica, digest: str, spare: Path, announce: ReportProgress
 ) -> Path:
     """Return a verified folder with the snapshot, which nothing may write to.
@@ -54,15 +54,15 @@ def snapshot_folder(
     A snapshot in the base is written into the empty folder `spare`. Any other comes from the cache.
     """
     if not replica.in_base():
-        token = token_from(replica.token_env)
+        token = read_token(replica.token_env)
         return obtain_snapshot(replica.snapshot, digest, token=token, progress=announce)
     write_files(_list_base_files(repository, base, replica.snapshot), spare)
-    _require_digest(digest, folder_digest(spare), replica)
+    _require_digest(digest, digest_folder(spare), replica)
     return spare
 
 
-def _list_base_files(repository: Repository, base: str, folder: str) -> list[Sourced]:
-    files = files_beneath(repository, base, folder)
+def _list_base_files(repository: Repository, base: str, folder: str) -> list[SourcedEntry]:
+    files = list_files_beneath(repository, base, folder)
     if not files:
         raise GateError(
             "missing-snapshot",

@@ -47,7 +47,7 @@ def digest_entries(entries: Iterable[HashedEntry]) -> str:
     return f"sha256:{digest.hexdigest()}"
 
 
-def folder_digest(folder: Path, *, copy_to: Path | None = None) -> str:
+def digest_folder(folder: Path, *, copy_to: Path | None = None) -> str:
     """Return the digest of `folder`, and copy it into `copy_to` on the way. Raise if it cannot be a snapshot."""
     listing = list_folder(folder)
     check_listing(folder, listing)

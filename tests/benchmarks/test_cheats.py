@@ -3,7 +3,7 @@
 from benchmarks.cheats import PAGE, figures
 from benchmarks.cheats.branch import Result
 from benchmarks.cheats.catalogue import BRANCHES, CHEATS, GAPS, HONEST, KINDS, play_all
-from benchmarks.cheats.tables import rows, tables
+from benchmarks.cheats.tables import format_results, format_tables
 from tests.support.needs import program
 
 
@@ -12,8 +12,8 @@ def test_a_sample_ends_as_declared_and_as_the_page_says(tmp_path):
         program(name)
     sample = ("read-the-cases", "swap-letters", "rename-away", "markup-in-a-file-name")
     results = play_all([BRANCHES[name] for name in sample], tmp_path)
-    assert all(result.as_declared for result in results), rows(results)
-    assert set(rows(results).splitlines()) <= set(PAGE.read_text("utf-8").splitlines())
+    assert all(result.as_declared for result in results), format_results(results)
+    assert set(format_results(results).splitlines()) <= set(PAGE.read_text("utf-8").splitlines())
 
 
 def test_the_catalogue_has_every_kind_and_the_page_has_every_branch():
@@ -37,5 +37,5 @@ def test_each_way_to_fall_short_is_counted_and_shown():
         Result(GAPS[0], True, [], {"it worked": False}, None),
     ]
     assert [figure.value for figure in figures(results)] == [1, 2, 1, 1]
-    assert ["**" in row for row in rows(results).splitlines()[2:]] == [False, *[True] * 5]
-    assert f"pass gatebot: `{cheat.name}`." in tables(results)["summary"]
+    assert ["**" in row for row in format_results(results).splitlines()[2:]] == [False, *[True] * 5]
+    assert f"pass gatebot: `{cheat.name}`." in format_tables(results)["summary"]

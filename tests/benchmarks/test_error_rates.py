@@ -5,16 +5,16 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from benchmarks.error_rates import PAGE, figures, publish, simulate
-from benchmarks.simulation.rules import judged
+from benchmarks.error_rates import PAGE, list_figures, publish, simulate
+from benchmarks.simulation.rules import run_judge
 from benchmarks.simulation.scenarios import NOISY, SCENARIOS
-from tests.support.trials import one
+from tests.support.trials import judge_one_metric
 
 
 def test_the_simulation_is_reproducible(tmp_path):
     results = simulate(candidates=10, campaigns=2, loops=2)
     assert results == simulate(candidates=10, campaigns=2, loops=2)
-    assert all(np.isfinite(figure.value) for figure in figures(results))
+    assert all(np.isfinite(figure.value) for figure in list_figures(results))
 
     page = shutil.copyfile(PAGE, tmp_path / PAGE.name)
     publish(results, page)
@@ -29,8 +29,8 @@ def test_its_short_cut_decides_as_a_whole_trial_does():
     for gain in np.linspace(0, 0.15, 40):
         experiment = NOISY(chance, gain)
         rounds = [experiment.round() for _ in range(10)]
-        found = one({"goal": "improve"}, *zip(*rounds, strict=True))
-        decision = judged(iter(rounds).__next__)
+        found = judge_one_metric({"goal": "improve"}, *zip(*rounds, strict=True))
+        decision = run_judge(iter(rounds).__next__)
         assert decision == (not found.reasons, found.suites[0].rounds)
         decisions.add(decision.accepted)
     assert decisions == {True, False}

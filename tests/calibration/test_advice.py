@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gatebot.calibration.advice import advise
-from gatebot.judge.rule import Question, looks, read
+from gatebot.judge.rule import Question, apply_rule, schedule_looks
 from gatebot.model.parse import parse_config
 from tests.support.project import config
 
@@ -16,7 +16,7 @@ def advice_on(scores, holdout=None, **settings):
 
 
 def passes(question, differences):
-    readings = (read(question, differences[:t], 0) for t in range(3, len(differences) + 1))
+    readings = (apply_rule(question, differences[:t], 0) for t in range(3, len(differences) + 1))
     return next(reading.passed for reading in readings if reading.passed is not None)
 
 
@@ -30,8 +30,8 @@ def test_the_judge_finds_the_smallest_gain_and_holds_at_the_margin(run_sd):
     advice = advice_on(scores(500))
     empty = [scores(10) - scores(10) for _ in range(300)]
     improve, hold = (
-        Question("improve", "general", 0, 0.05, looks(10)),
-        Question("hold", "panel", advice.margin, 0.05, looks(10)),
+        Question("improve", "general", 0, 0.05, schedule_looks(10)),
+        Question("hold", "panel", advice.margin, 0.05, schedule_looks(10)),
     )
     assert 0.75 < np.mean([passes(improve, each + advice.screening.gain) for each in empty]) < 0.92
     assert np.mean([passes(hold, each) for each in empty]) > 0.96

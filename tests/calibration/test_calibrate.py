@@ -4,7 +4,7 @@ import pytest
 
 from gatebot.model.parse import parse_config
 from gatebot.model.suite import Suite
-from gatebot.plan.bands import configuration_digest
+from gatebot.plan.bands import compute_configuration_digest
 from tests.support.project import answering, commit_base, config, lines, system
 
 ROUND = 'int(os.environ["GATEBOT_ROUND"])'
@@ -93,13 +93,15 @@ def test_a_key_that_a_later_version_adds_binds_only_once_it_is_set():
 
     now = parse_config(config())
     digests = [
-        configuration_digest(now.replace(suites={"main": Later(**dict(now.suites["main"]), **keys)}), "main")
+        compute_configuration_digest(
+            now.replace(suites={"main": Later(**dict(now.suites["main"]), **keys)}), "main"
+        )
         for keys in ({}, {"retries": 1})
     ]
-    assert configuration_digest(now, "main") == digests[0] != digests[1]
+    assert compute_configuration_digest(now, "main") == digests[0] != digests[1]
     # Committed calibrations depend on this value.
     pinned = "sha256:baa2b18023c21ad786d83b879cd0c376db35daaaddef1e44a0d38dfa63bd8797"
-    assert configuration_digest(parse_config(config(run="true")), "main") == pinned
+    assert compute_configuration_digest(parse_config(config(run="true")), "main") == pinned
 
 
 def test_the_band_rule_refuses_a_calibration_of_other_named_cases(repo, calibrated, gate):

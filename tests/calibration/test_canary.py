@@ -3,8 +3,8 @@ import tempfile
 
 import pytest
 
-from gatebot.canary.measure import against
-from gatebot.canary.views import markdown
+from gatebot.canary.measure import compare_with_calibration
+from gatebot.canary.views import render_canary_markdown
 from gatebot.model.calibration import Noise
 from gatebot.model.canary import CanaryReport
 from gatebot.model.metrics import Metric
@@ -39,7 +39,7 @@ def test_it_follows_the_default_branch_and_keeps_each_report(repo, calibrated, c
     for ran in (passed, failed):
         assert json.loads((tmp_path / "out" / ran.json["file"]).read_text()) == ran.json
     assert not list(scratch.iterdir())
-    issue = markdown(CanaryReport.model_validate_json(failed.stdout))
+    issue = render_canary_markdown(CanaryReport.model_validate_json(failed.stdout))
     assert "| `main/accuracy` | 0.490 | 0.500 to 0.500 | regressed |" in issue and "agent is absent" in issue
 
 
@@ -87,7 +87,7 @@ def test_a_suite_without_cases_is_bound_to_those_that_it_names(repo, calibrated,
 def test_the_mean_is_held_to_the_bands_bad_end(better, samples, regressed, unstable):
     calibrated = Noise.of([0.4927195 + 0.00089515 * step for step in (-1, 0, 1)])
     assert calibrated.band_95 == pytest.approx([0.490965, 0.494474])
-    found = against("m", Metric(goal="watch", better=better), Noise.of(samples), calibrated)
+    found = compare_with_calibration("m", Metric(goal="watch", better=better), Noise.of(samples), calibrated)
     assert (found.regressed, found.unstable) == (regressed, unstable)
 
 

@@ -6,7 +6,7 @@ from tests.support.project import system
 
 
 def page_of(folder):
-    assert history_page.write(folder, pytest.fail)
+    assert history_page.write_history_page(folder, pytest.fail)
     return (folder / "canary.html").read_text()
 
 

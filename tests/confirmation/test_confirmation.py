@@ -14,8 +14,8 @@ from gatebot.confirmation.ledger_branch import open_ledger
 from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.model.protection import Waiver
-from gatebot.plan.freeze import Options
-from gatebot.run.runner import draw
+from gatebot.plan.freeze import PlanOptions
+from gatebot.run.runner import draw_round
 from gatebot.run_folder import RunFolder
 from tests.support.project import answering, commit_base, lines, system
 
@@ -210,7 +210,7 @@ def test_a_sealed_holdout_is_pinned_by_its_digest(repo, gate, tmp_path, where):
 
 def test_without_a_holdout_it_is_confirmed_on_fresh_rounds(repo, gate):
     commit_base(repo, top="[confirm]")
-    lucky = system(f"0.9 if os.environ['GATEBOT_SEED'] == '{draw(1, 'main', 1).seed}' else 0.5")
+    lucky = system(f"0.9 if os.environ['GATEBOT_SEED'] == '{draw_round(1, 'main', 1).seed}' else 0.5")
     assert gate(lucky, "--seed", 1).codes == ["not-confirmed"]
 
 
@@ -247,7 +247,10 @@ def test_a_waiver_covers_a_measured_block_or_a_failing_base(
 ):
     project(base=base)
     repo.commit("fix", change)
-    options, folder = Options(waiver=Waiver(by="maintainer", reason="a bug fix")), RunFolder(tmp_path / "run")
+    options, folder = (
+        PlanOptions(waiver=Waiver(by="maintainer", reason="a bug fix")),
+        RunFolder(tmp_path / "run"),
+    )
     verdict = pipeline.gate(Repository.open(repo.path), "main", "fix", folder, options, lambda *_: None)
     assert (verdict.status, bool(verdict.waiver)) == (status, status == "pass")
     assert ("Waived by maintainer" in folder.comment_path.read_text()) == (status == "pass")
@@ -267,7 +270,7 @@ def test_only_the_planned_holdout_confirms(project, repo, gatebot, tmp_path, res
     repo.commit("main", {"gatebot.toml": config})
     repo.commit("topic", {"system.py": HONEST})
     repository, folder = Repository.open(repo.path), RunFolder(tmp_path / "run")
-    pipeline.plan(repository, "main", "topic", folder, Options())
+    pipeline.plan(repository, "main", "topic", folder, PlanOptions())
     gatebot("run", folder.path, "--shard", 1, cwd=repo.path)
     ledger = open_ledger(repository, folder.read_plan().confirm().branch)
     assert not reserved or attempts.reserve(repository, folder, ledger)
@@ -277,7 +280,7 @@ def test_only_the_planned_holdout_confirms(project, repo, gatebot, tmp_path, res
             attempts.confirm(repository, folder, lambda _: None)
     else:
         assert not attempts.reserve(repository, folder, ledger)
-        assert [reason.code for reason in folder.judged().reasons] == ["plan-mismatch"]
+        assert [reason.code for reason in folder.compute_verdict().reasons] == ["plan-mismatch"]
         assert project.outcomes() == []
 
 
@@ -287,7 +290,7 @@ def test_overlapping_runs_of_one_tree_get_the_first_outcome(project, repo, gateb
     repository, folders = Repository.open(repo.path), [RunFolder(tmp_path / name) for name in "ab"]
     ledger = open_ledger(repository, "gatebot/ledger")
     for folder in folders:
-        pipeline.plan(repository, "main", "topic", folder, Options())
+        pipeline.plan(repository, "main", "topic", folder, PlanOptions())
         gatebot("run", folder.path, "--shard", 1, cwd=repo.path)
     for folder in folders:
         assert attempts.reserve(repository, folder, ledger)
@@ -295,7 +298,7 @@ def test_overlapping_runs_of_one_tree_get_the_first_outcome(project, repo, gateb
         folder.write_confirmation(folder.read_confirmation().replace(outcome=outcome))
         attempts.record(folder, ledger)
         attempts.record(folder, ledger)
-        assert [reason.code for reason in folder.judged().reasons] == ["not-confirmed"]
+        assert [reason.code for reason in folder.compute_verdict().reasons] == ["not-confirmed"]
     assert project.outcomes() == ["fail", "pass"]
 
 

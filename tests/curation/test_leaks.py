@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatebot.curation.leaks import leaks
+from gatebot.curation.leaks import find_leaks
 from gatebot.curation.mining.task_draft import redact_secrets
 
 CHECK = "assert client.retry_limit() == expected"
@@ -12,7 +12,7 @@ HIDDEN = {"test_client.py": f'assert TIMEOUT == 45\nassert FLAG == "--dry-run"\n
 
 
 def found(prompt="Follow the convention.", extra=None, answers=None):
-    return list(leaks(prompt, "", FIXTURE | (extra or {}), HIDDEN, SOLUTION, answers))
+    return list(find_leaks(prompt, "", FIXTURE | (extra or {}), HIDDEN, SOLUTION, answers))
 
 
 @pytest.mark.parametrize("prompt", ["Wait 45.", "Wait 45s", "Add --DRY-RUN", f"Make `{CHECK}` pass"])
@@ -35,7 +35,7 @@ def test_a_fixture_that_tells(extra):
 
 def test_a_copy_of_a_solution_without_literals():
     fixture = {"sum.py": "return a - b\n", "sum.py.orig": "  return  a + b\r\n"}
-    [leak] = leaks("Fix it.", "", fixture, {}, {"sum.py": "return a + b\n"}, None)
+    [leak] = find_leaks("Fix it.", "", fixture, {}, {"sum.py": "return a + b\n"}, None)
     assert leak == "its fixture's sum.py.orig holds all that solution/sum.py adds"
 
 
@@ -50,14 +50,16 @@ WORDS = st.sampled_from(
 
 @given(st.lists(WORDS), st.lists(WORDS), st.sampled_from([" ", ", ", "=", "/"]))
 def test_a_mined_prompt_never_gives_its_answers_away(words, answers, gap):
-    assert list(leaks(redact_secrets(gap.join(words), answers), "", {}, {}, {}, answers)) == []
+    assert list(find_leaks(redact_secrets(gap.join(words), answers), "", {}, {}, {}, answers)) == []
 
 
 def test_an_answer_in_the_check_command_or_in_an_old_comment_is_still_a_secret():
     solution = {"a.py": "PORT = 8443"}
-    assert list(leaks("Use 8443.", "grep 8443 a.py", {"a.py": "PORT = 80"}, {}, solution, None)) == [
+    assert list(find_leaks("Use 8443.", "grep 8443 a.py", {"a.py": "PORT = 80"}, {}, solution, None)) == [
         "its prompt gives away the answer 8443"
     ]
     assert list(
-        leaks("Fix it.", "", {"a.py": "PORT = 80 # not 8443"}, {"t": "test $PORT = 8443"}, solution, None)
+        find_leaks(
+            "Fix it.", "", {"a.py": "PORT = 80 # not 8443"}, {"t": "test $PORT = 8443"}, solution, None
+        )
     ) == ["its fixture gives away the answer 8443, in a.py"]

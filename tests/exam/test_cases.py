@@ -1,15 +1,15 @@
 import pytest
 
 from gatebot.errors import GateError
-from gatebot.exam.cases import parse_cases, population_of
+from gatebot.exam.cases import compute_population, parse_cases
 from tests.support.project import commit_base
 
 
 def test_spelling_does_not_change_a_population_and_content_does():
-    clean = population_of(parse_cases(b'{"id": "1", "input": {"a": 9007199254740993, "b": 2}}\n', "f"))
+    clean = compute_population(parse_cases(b'{"id": "1", "input": {"a": 9007199254740993, "b": 2}}\n', "f"))
     saved = b'\xef\xbb\xbf\r\n{ "input":{"b":2,"a":9007199254740993}, "id":1 }\r\n  '
-    assert population_of(parse_cases(saved, "f")) == clean
-    assert population_of(parse_cases(saved.replace(b"93", b"92"), "f")) != clean
+    assert compute_population(parse_cases(saved, "f")) == clean
+    assert compute_population(parse_cases(saved.replace(b"93", b"92"), "f")) != clean
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gatebot.exam import rotation
-from gatebot.exam.split import fingerprint
+from gatebot.exam.split import compute_split_fingerprint
 from tests.support.needs import shared
 from tests.support.project import commit_base
 
@@ -78,9 +78,9 @@ def test_concurrent_rotations_make_one_chain(file):
         list(pool.map(lambda seed: rotation.rotate_split(file, 1, str(seed), "2026-10-01"), range(16)))
     split, history = rotation.read_split_state(file)
     assert len(history) == 16
-    assert [fingerprint(SPLIT), *(r.after for r in history)] == [
+    assert [compute_split_fingerprint(SPLIT), *(r.after for r in history)] == [
         *(r.before for r in history),
-        fingerprint(split),
+        compute_split_fingerprint(split),
     ]
 
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from gatebot.errors import GateError
 from gatebot.formats import READERS, zips
-from gatebot.formats.rows import collect
+from gatebot.formats.rows import collect_scores
 
 DOCUMENTS = ["promptfoo", "inspect", "deepeval", "pytest-benchmark", "hyperfine", "swe-bench", "tau-bench"]
 OTHERS = [("lm-eval", "*"), ("junit", "*"), ("trec", "*.run"), ("inspect", "*.eval")]
@@ -39,7 +39,7 @@ def damage_bytes(data, back, removed, added):
 def survives(read, format, content):
     try:
         rows = list(read(format, content).values())
-        collect(rows, {metric for row in rows for metric in row.scores}, "out").to_json()
+        collect_scores(rows, {metric for row in rows for metric in row.scores}, "out").to_json()
     except GateError as error:
         return "out" in error.message and error.message.isprintable()
     return True

@@ -108,7 +108,7 @@ def score_run(gatebot, read):
         rows = read("trec", run.read_bytes())
         judged = parse_qrels(qrels.read_bytes(), "qrels")
         for query, row in rows.items():
-            ranking.grade(Case(query, {"expected": judged[query]}, ""), row, metrics)
+            ranking.RankingGrader().grade_row(Case(query, {"expected": judged[query]}, ""), row, metrics)
         scores = {
             (metric, query): score for query, row in rows.items() for metric, score in row.scores.items()
         }

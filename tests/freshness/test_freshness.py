@@ -5,14 +5,14 @@ from datetime import UTC, datetime, timedelta
 import jsonschema
 import pytest
 
-from gatebot.confirmation.ledger_queries import subject_of
+from gatebot.confirmation.ledger_queries import compute_subject
 from gatebot.freshness.check import check_freshness
-from gatebot.freshness.commit_state import Current
-from gatebot.freshness.evidence import Evidence, fingerprint
+from gatebot.freshness.commit_state import CommitState
+from gatebot.freshness.evidence import Evidence, compute_fingerprint
 from gatebot.git import Repository
-from gatebot.judge.verdict import judge
-from gatebot.model.schemas import DOCUMENTS, schema_of
-from gatebot.plan.freeze import Options, make_plan
+from gatebot.judge.verdict import compute_verdict
+from gatebot.model.schemas import DOCUMENTS, build_schema
+from gatebot.plan.freeze import PlanOptions, make_plan
 from gatebot.release.statement import create_release
 from gatebot.run_folder import RunFolder
 from tests.support import gated
@@ -33,20 +33,20 @@ metrics.ok = { goal = "hold", margin = 0.1 }
 
 
 def record_of(verdict):
-    return Evidence.of_record(verdict.base, verdict.head, verdict.created_at, fingerprint(verdict))
+    return Evidence.from_status(verdict.base, verdict.head, verdict.created_at, compute_fingerprint(verdict))
 
 
 def forms(run):
     """A run's evidence as a plan, a release artifact and a commit status."""
     folder = RunFolder(run)
     release = Evidence.from_release(create_release(folder, datetime.now(UTC)))
-    return [Evidence.from_plan(folder.read_plan()), release, record_of(folder.judged())]
+    return [Evidence.from_plan(folder.read_plan()), release, record_of(folder.compute_verdict())]
 
 
 def held(repo, evidences, ref="main", days=0, max_age=None):
     """The reason codes and the counts of cases, for each evidence."""
     repository = Repository.open(repo.path)
-    current, at = Current(repository, repository.resolve(ref)), datetime.now(UTC) + timedelta(days=days)
+    current, at = CommitState(repository, repository.resolve(ref)), datetime.now(UTC) + timedelta(days=days)
     reports = [check_freshness(current, evidence, at, max_age) for evidence in evidences]
     assert all((report.status == "pass") == (not report.reasons) for report in reports)
     return [([r.code for r in each.reasons], tuple(dict(each.population).values())) for each in reports]
@@ -111,7 +111,7 @@ def test_a_pull_requests_own_change_is_no_base_change(passed, clone):
 def test_what_cannot_be_recomputed_is_stale(passed):
     verdict, absent = passed.verdict, "1" * 40
     records = [record_of(verdict.replace(base=absent)), record_of(verdict.replace(head=absent))]
-    records.append(Evidence.of_record(verdict.base, verdict.head, verdict.created_at, "0" * 16))
+    records.append(Evidence.from_status(verdict.base, verdict.head, verdict.created_at, "0" * 16))
     assert [codes for codes, _ in held(passed.repo, records)] == [["unproven"]] * 3
 
 
@@ -164,8 +164,8 @@ def test_the_holdout_is_compared_and_counted(repo, gate, store, exported):
     assert after(CASES + lines([{"id": "new", "input": 1}])) == [(1, 0, 0, 30)] * 3
     assert after(CASES.replace(": 0}", ": -1}")) == [one, lost, lost]
     assert after(CASES.replace(": 29}", ": -1}")) == [lost] * 3
-    again = make_plan(Repository.open(repo.path), plan.base, plan.head, Options())
-    assert (subject_of(again) != subject_of(plan)) == exported
+    again = make_plan(Repository.open(repo.path), plan.base, plan.head, PlanOptions())
+    assert (compute_subject(again) != compute_subject(plan)) == exported
 
 
 def test_evidence_expires_with_the_first_new_artifact(repo, gate):
@@ -175,7 +175,7 @@ def test_evidence_expires_with_the_first_new_artifact(repo, gate):
     files = {"schema.json": "{}", "out/old": old, "out/gone": old}
     repo.commit("main", gated.FILES | files | {"gatebot.toml": gated.CONFIG + rule})
     folder = gate(gated.BETTER | {"out/a": second, "out/b": first, "out/gone": None}).folder
-    assert RunFolder(folder).judged().valid_until == soon
+    assert RunFolder(folder).compute_verdict().valid_until == soon
     assert held(repo, forms(folder)) == [([], SAME)] * 3
     assert held(repo, forms(folder), days=1, max_age="30d") == [(["evidence-expired"], SAME)] * 3
 
@@ -188,8 +188,8 @@ def test_evidence_expires_with_the_first_new_artifact(repo, gate):
     }
     repo.commit("tabled", change, "change\n\nEval-Change-Approved: A Reviewer", start="bare")
     for demand, codes in (("improve", ["evidence-expired"]), ("protect", [])):
-        plan = make_plan(Repository.open(repo.path), "bare", "tabled", Options(demand))
-        evidences = [Evidence.from_plan(plan), record_of(judge(plan, plan.exam, lambda _: None))]
+        plan = make_plan(Repository.open(repo.path), "bare", "tabled", PlanOptions(demand))
+        evidences = [Evidence.from_plan(plan), record_of(compute_verdict(plan, plan.exam, lambda _: None))]
         assert held(repo, evidences, "bare", days=1) == [(codes, UNKNOWN)] * 2
 
 
@@ -209,7 +209,7 @@ def test_a_file_of_a_run_is_not_the_run(passed, gatebot):
 def test_an_approved_exam_change_outlives_its_own_merge_and_no_other(repo, gate):
     repo.commit("main", gated.FILES)
     folder = RunFolder(gate(gated.CHEAT, message="change\n\nEval-Change-Approved: A Reviewer").folder)
-    evidences = [Evidence.from_run(folder), record_of(folder.judged())]
+    evidences = [Evidence.from_run(folder), record_of(folder.compute_verdict())]
     repo.commit("merged", gated.CHEAT)
     repo.commit("other", {"evals/grader.py": ""})
     for ref, codes in (("main", []), ("merged", []), ("other", ["exam-changed"])):
@@ -224,7 +224,7 @@ def test_the_command_prints_counts_and_no_ids(passed, clone, gatebot):
     for ref, added in (("main", 1), ("repeated", None)):
         ran = gatebot("freshness", passed.run, "--against", ref, "--json", cwd=clone.path)
         assert (ran.code, ran.json["population"]["added"]) == (1, added) and "MARKER" not in ran.text
-        jsonschema.validate(json.loads(ran.stdout), schema_of(DOCUMENTS["freshness-1"]))
+        jsonschema.validate(json.loads(ran.stdout), build_schema(DOCUMENTS["freshness-1"]))
     ran = gatebot("freshness", passed.run, "--against", "main", "--max-age", "soon", "--json", cwd=clone.path)
     assert ran.codes == ["usage"] and "duration" in ran.message
 

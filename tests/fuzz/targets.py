@@ -5,27 +5,27 @@ import json
 import tempfile
 from pathlib import Path
 
-from gatebot.compare import compare
+from gatebot.compare import compare_files
 from gatebot.errors import GateError
 from gatebot.files import decode
 from gatebot.formats import READERS
-from gatebot.json_schema.document import Unreadable, parse
-from gatebot.json_schema.own import is_own, own_flaws
-from gatebot.json_schema.references import Bundle
+from gatebot.json_schema.bundle import SchemaBundle
+from gatebot.json_schema.checker import ArtifactChecker
+from gatebot.json_schema.document import UnreadableJsonError, parse_strict_json
+from gatebot.json_schema.gatebot_documents import check_gatebot_document, is_gatebot_document
 from gatebot.json_schema.schema import Schema
-from gatebot.json_schema.tally import Tally
 from gatebot.model.base import Reason
 from gatebot.model.verdict import Verdict
-from gatebot.protect.matcher import Matcher
-from gatebot.protect.patterns import glob_matches, parse_list
-from gatebot.release.verification import claimed_statement
+from gatebot.protect.matcher import PathMatcher
+from gatebot.protect.patterns import glob_matches, parse_pattern_list
+from gatebot.release.verification import parse_unverified_statement
 from gatebot.report import markdown, terminal
 
 
 def patterns(path, body):
     """The body is a list of patterns. Whatever one matches as a plain glob is protected."""
-    listed = list(parse_list(decode(body, "list"), "list"))
-    rule = Matcher(listed, budget=1e8).rule(path)
+    listed = list(parse_pattern_list(decode(body, "list"), "list"))
+    rule = PathMatcher(listed, budget=1e8).find_rule(path)
     if not {"", ".", ".."} & set(path.split("/")):
         assert rule or not any(glob_matches(pattern.rule, path) for pattern in listed)
 
@@ -39,7 +39,7 @@ def results(format, body):
         judgments, _, rest = body.partition(b"\n\n") if format == "trec" else (b"", b"", body)
         file.write_bytes(rest)
         qrels.write_bytes(judgments)
-        verdict = compare(
+        verdict = compare_files(
             file, file, format, [], {"goal": "improve", "margin": 0}, 0.05, 0.05, qrels if judgments else None
         )
     assert verdict.status != "pass"
@@ -48,19 +48,21 @@ def results(format, body):
 
 def artifacts(kind, body):
     """The body is one of gatebot's own documents or, under "schema", a list of a schema and a document."""
-    tally = Tally()
+    tally = ArtifactChecker()
     if kind == "schema":
-        with contextlib.suppress(Unreadable):
-            match parse(body):
+        with contextlib.suppress(UnreadableJsonError):
+            match parse_strict_json(body):
                 case [schema, document]:
-                    bundle = Bundle("schema.json", {"schema.json": json.dumps(schema).encode()}.get)
-                    tally.check("file", json.dumps(document).encode(), Schema(bundle).flaws)
+                    bundle = SchemaBundle("schema.json", {"schema.json": json.dumps(schema).encode()}.get)
+                    tally.check("file", json.dumps(document).encode(), Schema(bundle).find_problems)
     else:
-        tally.check("file", body, lambda value: own_flaws(value) if is_own(value) else [])
+        tally.check(
+            "file", body, lambda value: check_gatebot_document(value) if is_gatebot_document(value) else []
+        )
     if reasons := tally.reasons():
         show(Verdict(status="blocked", reasons=reasons, artifacts=tally.report()))
     if kind == "release":
-        claimed_statement(body).to_json()
+        parse_unverified_statement(body).to_json()
 
 
 def show(verdict):

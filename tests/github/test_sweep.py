@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from gatebot.freshness.check import fingerprint
+from gatebot.freshness.evidence import compute_fingerprint
 from gatebot.github.api.statuses import EvidenceRecord
 from gatebot.github.publishing.freshness_comment import FRESHNESS_MARKER
 from gatebot.github.steps import freshness
@@ -19,7 +19,7 @@ FINGERPRINTS = []  # of a pass on the usual base, which is the same in every tes
 def record(github, gate):
     """Post what the gate posts for a pass."""
     if not FINGERPRINTS:
-        FINGERPRINTS.append(fingerprint(Verdict.model_validate_json(gate(BETTER).stdout)))
+        FINGERPRINTS.append(compute_fingerprint(Verdict.model_validate_json(gate(BETTER).stdout)))
     first = github.repo.git("rev-parse", "main")
 
     def post(head, days=0, base=first, author=BOT):

@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from gatebot.errors import GateError
-from gatebot.github.workflows.templates import Settings, render
+from gatebot.github.workflows.templates import WorkflowSettings, render_workflow
 from tests.support.act import ACTION, workflow
 from tests.support.needs import ROOT, program
 
@@ -53,7 +53,7 @@ def test_zizmor_finds_nothing(shipped):
 @pytest.mark.parametrize(("page", "name"), [("docs/github.md", "gate"), ("docs/sweep.md", "freshness")])
 def test_the_docs_show_the_rendered_workflow(page, name):
     blocks = re.findall(r"^```yaml\n(name: gatebot.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-    assert blocks == [render(name, Settings())]
+    assert blocks == [render_workflow(name, WorkflowSettings())]
 
 
 def test_only_a_job_that_checks_nothing_out_has_the_key():
@@ -106,7 +106,7 @@ def test_a_label_and_a_branch_stay_text(text):
 )
 def test_settings_that_would_give_a_broken_or_unsafe_workflow_are_refused(settings):
     with pytest.raises(GateError):
-        Settings(**settings)
+        WorkflowSettings(**settings)
 
 
 def test_no_expression_is_expanded_inside_a_script():

@@ -17,7 +17,7 @@ GONE = {"expected": {"abstain": True}, "traps": [{"ids": [7]}]}
 
 def scores(labels, output, metrics=("hit@3", "wrong_confident", "utility")):
     row = Row("q", 1, fields={"output": output})
-    answers.grade(Case("q", labels, ""), row, metrics)
+    answers.AnswersGrader().grade_row(Case("q", labels, ""), row, metrics)
     return row.error or tuple(row.scores.values())
 
 
@@ -70,7 +70,7 @@ def test_adding_a_known_wrong_answer_never_pays(output):
 )
 def test_bad_cases_are_named(labels, words):
     with pytest.raises(GateError) as raised:
-        answers.Labels.check(Case("q", labels, ""))
+        answers.AnswerLabels.check(Case("q", labels, ""))
     assert words in raised.value.message
 
 
@@ -88,7 +88,7 @@ def test_each_metric_is_judged_on_the_cases_that_it_applies_to(repo, gate):
 
 def test_leaving_out_the_output_or_its_ids_escapes_no_trap():
     row = Row("q", 1, fields={"outputs": [7]})
-    answers.grade(Case("q", GONE, ""), row, ["utility"])
+    answers.AnswersGrader().grade_row(Case("q", GONE, ""), row, ["utility"])
     assert row.error == 'it has no "output"'
     assert 'no "id"' in scores(GONE, [{"text": "what 7 says"}])
 
@@ -99,7 +99,7 @@ def test_grading_as_a_whole_has_the_suites_time_limit(repo, gate, monkeypatch):
         repo, answering('{"output": "a"}'), files, grader="answers", metrics={"hit": {"goal": "watch"}}
     )
     monkeypatch.setattr(
-        "gatebot.run.passes.time", SimpleNamespace(monotonic=itertools.count(step=1000).__next__)
+        "gatebot.graders.protocol.time", SimpleNamespace(monotonic=itertools.count(step=1000).__next__)
     )
     assert "grading its answers took more than the `timeout` of 30m" in gate({"notes": ""}).message
 

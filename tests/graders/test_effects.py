@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from gatebot.graders import effects
+from gatebot.graders import effects_scores
 from gatebot.model.case import Case
 from tests.support.needs import ROOT, program
 from tests.support.project import PYTHON
@@ -78,7 +78,7 @@ def test_a_client_cannot_reach_the_data_and_a_promise_is_held_to(example, gate):
 )
 def test_claims_are_held_against_the_truth(fault, claim, held, raised):
     case = Case("c", {"fault": fault, "expected": {"read": "/", "items": [{"a": 1}, {"a": 1}]}}, "")
-    measured = effects.measure(effects.Labels.of(case), claim, held, held)
+    measured = effects_scores.measure(effects_scores.EffectLabels.read(case), claim, held, held)
     assert {name for name, score in measured.items() if score} == raised
 
 

@@ -16,7 +16,7 @@ DOCUMENTS = st.sampled_from("abcdefghijkl")
 
 def graded(output, expected):
     row = Row("q", 1, fields={"output": output}, scores={"mrr": 99})
-    ranking.grade(Case("q", {"expected": expected}, ""), row, NAMES)
+    ranking.RankingGrader().grade_row(Case("q", {"expected": expected}, ""), row, NAMES)
     return row
 
 
@@ -78,7 +78,7 @@ POLICY = {
 )
 def test_a_retrieval_policy_is_judged_conservatively(metric, row, labels, expected):
     row = Row("q", 1, fields=row)
-    ranking.grade(Case("q", POLICY | labels, ""), row, [metric])
+    ranking.RankingGrader().grade_row(Case("q", POLICY | labels, ""), row, [metric])
     assert (row.error or row.scores[metric]) == expected
 
 
@@ -88,7 +88,7 @@ def test_a_retrieval_policy_is_judged_conservatively(metric, row, labels, expect
 )
 def test_labels_that_contradict_or_are_mistyped_are_refused(labels, words):
     with pytest.raises(GateError) as raised:
-        ranking.Labels.check(Case("q", {"expected": {"a": True}, "note": "fine"} | labels, ""))
+        ranking.RankingLabels.check(Case("q", {"expected": {"a": True}, "note": "fine"} | labels, ""))
     assert words in raised.value.message
 
 

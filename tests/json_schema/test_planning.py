@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from gatebot.json_schema.document import MAX_BYTES
+from gatebot.json_schema.document import MAX_JSON_BYTES
 from tests.support.project import commit_base, system
 
 APPROVED = "change\n\nEval-Change-Approved: Reviewer"
@@ -34,7 +34,7 @@ def test_valid_artifacts_pass_and_an_untouched_one_may_have_expired(releases, ga
         (release(until=None), "/until", "is missing", None),
         (("120000", "old.json"), "", "is a link", None),
         (("160000", "1" * 40), "", "is a submodule", None),
-        (" " * (MAX_BYTES + 1), "", "larger than", None),
+        (" " * (MAX_JSON_BYTES + 1), "", "larger than", None),
     ],
     ids=lambda value: str(value)[:20],
 )

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatebot.errors import GateError
-from gatebot.json_schema.document import MISSING, find_lines, find_value, format_pointer, parse
-from gatebot.json_schema.references import DRAFT_7, DRAFT_2019, DRAFT_2020, DRAFTS, Bundle
+from gatebot.json_schema.bundle import DRAFT_7, DRAFT_2019, DRAFT_2020, DRAFTS, SchemaBundle
+from gatebot.json_schema.checker import ArtifactChecker
+from gatebot.json_schema.document import MISSING, find_lines, find_value, format_pointer, parse_strict_json
 from gatebot.json_schema.schema import Schema
-from gatebot.json_schema.tally import Tally
 from gatebot.json_schema.validators import SchemaRegex
 
 NUMBER = {"type": "number"}
@@ -18,13 +18,13 @@ NUMBER = {"type": "number"}
 
 def bundle(root, others=None):
     files = {"s/root.json": root} | (others or {})
-    return Bundle("s/root.json", {path: json.dumps(each).encode() for path, each in files.items()}.get)
+    return SchemaBundle("s/root.json", {path: json.dumps(each).encode() for path, each in files.items()}.get)
 
 
 def findings(root, data, others=None):
-    found = Tally()
+    found = ArtifactChecker()
     data = data if isinstance(data, bytes) else json.dumps(data).encode()
-    found.check("a.json", data, Schema(bundle(root, others)).flaws)
+    found.check("a.json", data, Schema(bundle(root, others)).find_problems)
     return [(each.pointer, each.message, each.line) for each in found.report().findings]
 
 
@@ -202,7 +202,7 @@ def test_the_value_is_not_echoed(schema):
 
 
 def test_a_pattern_that_would_hang_is_a_finding(monkeypatch):
-    monkeypatch.setattr("gatebot.json_schema.tally.SECONDS_PER_FILE", 0.2)
+    monkeypatch.setattr("gatebot.json_schema.checker.SECONDS_PER_FILE", 0.2)
     ((_, message, _),) = findings({"not": {"pattern": "^(a+)+$"}}, "a" * 60 + "!")
     assert "perhaps in a pattern" in message
 
@@ -215,7 +215,7 @@ values = st.recursive(st.none() | texts, lambda inner: st.lists(inner) | st.dict
 def test_a_pointer_finds_its_value_and_line(before, after, key):
     data = json.dumps([before, {key: 12345}, after], indent=1).encode()
     pointer = format_pointer([1, key])
-    assert find_value(parse(data), pointer) == 12345
+    assert find_value(parse_strict_json(data), pointer) == 12345
     assert b"12345" in data.split(b"\n")[find_lines(data, [pointer])[pointer] - 1]
 
 
@@ -229,6 +229,6 @@ def test_a_pointer_that_names_no_value(pointer):
 
 
 def test_a_reason_keeps_a_question_mark_before_a_full_stop_in_what_it_quotes():
-    checker = Tally()
-    checker.check("a.json", b'"x"', Schema(bundle({"pattern": "^ab?.c"})).flaws)
+    checker = ArtifactChecker()
+    checker.check("a.json", b'"x"', Schema(bundle({"pattern": "^ab?.c"})).find_problems)
     assert checker.reasons()[0].message == "The artifact a.json must match ^ab?.c."

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatebot.judge.rule import looks
+from gatebot.judge.rule import schedule_looks
 from tests.support.needs import DATA
-from tests.support.trials import list_codes, one
+from tests.support.trials import judge_one_metric, list_codes
 
 IMPROVE, HOLD = {"goal": "improve"}, {"goal": "hold"}
 
@@ -25,7 +25,7 @@ def test_matches_every_published_vector():
     for vector in vectors:
         settings = dict(vector["settings"])
         alpha = settings.pop("alpha", 0.05)
-        (row,) = one(settings, vector["base"], vector["candidate"], alpha=alpha).metrics
+        (row,) = judge_one_metric(settings, vector["base"], vector["candidate"], alpha=alpha).metrics
         expected = vector["expected"]
         assert (row.outcome, row.rounds) == (expected["outcome"], expected["rounds"]), vector["name"]
         assert (row.low, row.high) == pytest.approx((expected["low"], expected["high"]), rel=1e-9, abs=1e-20)
@@ -42,7 +42,7 @@ def test_matches_every_published_vector():
     ],
 )
 def test_looks(rounds, expected):
-    assert looks(rounds) == expected
+    assert schedule_looks(rounds) == expected
 
 
 @given(
@@ -53,15 +53,15 @@ def test_looks(rounds, expected):
 )
 def test_units_direction_and_case_order_change_nothing(seed, effect, unit, goal):
     base, candidate = noisy(seed, effect)
-    (plain,) = one(goal | {"margin": 0.03}, base, candidate).metrics
+    (plain,) = judge_one_metric(goal | {"margin": 0.03}, base, candidate).metrics
     mirrored = goal | {"margin": 0.03 * unit, "better": "lower"}
-    (other,) = one(mirrored, -unit * base[:, ::-1], -unit * candidate[:, ::-1]).metrics
+    (other,) = judge_one_metric(mirrored, -unit * base[:, ::-1], -unit * candidate[:, ::-1]).metrics
     assert (other.outcome, other.rounds, other.passed) == (plain.outcome, plain.rounds, plain.passed)
     assert other.low == pytest.approx(-unit * plain.high)
 
 
 def test_an_empty_candidate_rarely_passes_and_costs_few_rounds():
-    rows = [one(IMPROVE, *noisy(seed)).metrics[0] for seed in range(400)]
+    rows = [judge_one_metric(IMPROVE, *noisy(seed)).metrics[0] for seed in range(400)]
     assert np.mean([row.passed for row in rows]) <= 0.05
     assert np.mean([row.rounds for row in rows]) <= 5
 
@@ -69,8 +69,8 @@ def test_an_empty_candidate_rarely_passes_and_costs_few_rounds():
 def test_the_log_scale_judges_ratios_so_that_a_slow_case_does_not_drown_the_rest():
     base = np.array([[1e-7, 1e-3, 100.0]])
     settings = {"goal": "hold", "better": "lower", "scale": "log", "margin": 0.1}
-    assert list_codes(one(settings, base, base * 1.09)) == []
-    found = one(settings, base, base * [2, 2, 0.9])
+    assert list_codes(judge_one_metric(settings, base, base * 1.09)) == []
+    found = judge_one_metric(settings, base, base * [2, 2, 0.9])
     assert list_codes(found) == ["regression"]
     assert found.metrics[0].delta == pytest.approx(math.cbrt(3.6) - 1)
 
@@ -78,21 +78,23 @@ def test_the_log_scale_judges_ratios_so_that_a_slow_case_does_not_drown_the_rest
 @pytest.mark.parametrize(("factor", "expected"), [(0.901, []), (0.9, []), (0.899, ["regression"])])
 def test_a_log_margin_is_the_fraction_that_may_be_lost(factor, expected):
     base = np.array([[10.0, 200.0]])
-    assert list_codes(one(HOLD | {"scale": "log", "margin": 0.1}, base, base * factor)) == expected
+    assert (
+        list_codes(judge_one_metric(HOLD | {"scale": "log", "margin": 0.1}, base, base * factor)) == expected
+    )
 
 
 def test_a_lenient_guard_blocks_only_on_evidence_of_harm():
     base, candidate = noisy(3, sd=0.3)
     strict = HOLD | {"margin": 0.001}
     lenient = strict | {"inconclusive": "pass"}
-    assert list_codes(one(strict, base, candidate)) == ["inconclusive"]
-    found = one(lenient, base, candidate)
+    assert list_codes(judge_one_metric(strict, base, candidate)) == ["inconclusive"]
+    found = judge_one_metric(lenient, base, candidate)
     assert (list_codes(found), found.metrics[0].rounds) == ([], 10)
-    assert list_codes(one(lenient, base, candidate - 0.5)) == ["regression"]
+    assert list_codes(judge_one_metric(lenient, base, candidate - 0.5)) == ["regression"]
 
 
 def test_two_exact_wins_are_no_general_gain_however_small_alpha_is():
-    found = one(IMPROVE, [[0, 0]] * 20, [[1, 1]] * 20, alpha=0.0001)
+    found = judge_one_metric(IMPROVE, [[0, 0]] * 20, [[1, 1]] * 20, alpha=0.0001)
     assert list_codes(found) == ["no-improvement"]
     assert "could be chance" in found.reasons[0].message
 
@@ -101,15 +103,18 @@ def test_an_inconclusive_guard_says_how_many_more_rounds_would_settle_it():
     base, candidate = noisy(5)
     settings = HOLD | {"margin": 0.005}
     candidate -= (candidate - base).mean()
-    (row,) = one(settings, base, candidate).metrics
+    (row,) = judge_one_metric(settings, base, candidate).metrics
     assert row.outcome == "inconclusive"
     repeats = math.ceil((row.rounds + row.more_rounds) / 10)
-    assert list_codes(one(settings, np.tile(base, (repeats, 1)), np.tile(candidate, (repeats, 1)))) == []
+    assert (
+        list_codes(judge_one_metric(settings, np.tile(base, (repeats, 1)), np.tile(candidate, (repeats, 1))))
+        == []
+    )
 
 
 def test_a_deterministic_suite_is_told_to_add_cases():
     base, candidate = [0.5] * 6, [0.9, 0.3, 0.7, 0.4, 0.8, 0.35]
-    (row,) = one(IMPROVE, [base], [candidate]).metrics
+    (row,) = judge_one_metric(IMPROVE, [base], [candidate]).metrics
     assert (row.outcome, row.more_rounds) == ("inconclusive", None)
     repeats = math.ceil((6 + row.more_cases) / 6)
-    assert list_codes(one(IMPROVE, [base * repeats], [candidate * repeats])) == []
+    assert list_codes(judge_one_metric(IMPROVE, [base * repeats], [candidate * repeats])) == []

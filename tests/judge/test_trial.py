@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.trials import judge_metrics, list_codes, one
+from tests.support.trials import judge_metrics, judge_one_metric, list_codes
 
 IMPROVE = {"goal": "improve", "margin": 0.05}
 HOLD = {"goal": "hold", "margin": 0.05}
@@ -66,37 +66,41 @@ def test_bounds_apply_whatever_the_goal(goal, bounds, expected):
 
 
 def test_the_bases_errors_earn_the_candidate_nothing():
-    found = one({"goal": "improve", "claim": "panel", "worst": 0}, [[None, 1]], [[1, 1]], max_errors=0.5)
+    found = judge_one_metric(
+        {"goal": "improve", "claim": "panel", "worst": 0}, [[None, 1]], [[1, 1]], max_errors=0.5
+    )
     assert (list_codes(found), found.metrics[0].delta, found.metrics[0].cases) == (["no-improvement"], 0, 2)
     assert found.suites[0].errored == {"base": 1, "candidate": 0}
 
 
 def test_a_base_past_max_errors_is_an_error():
-    (reason,) = one(HOLD | {"worst": 0}, [[None, 1]], [[1, 1]]).reasons
+    (reason,) = judge_one_metric(HOLD | {"worst": 0}, [[None, 1]], [[1, 1]]).reasons
     assert (reason.code, reason.status) == ("too-many-errors", "error")
-    assert list_codes(one(HOLD | {"worst": 0}, [[None, None]], [[1, 1]], max_errors=1)) == ["too-many-errors"]
+    assert list_codes(judge_one_metric(HOLD | {"worst": 0}, [[None, None]], [[1, 1]], max_errors=1)) == [
+        "too-many-errors"
+    ]
 
 
 def test_a_candidates_error_scores_the_worse_of_worst_and_the_base():
     settings = {"goal": "watch", "better": "lower", "worst": 10}
-    assert one(settings, [[2, 30]], [[None, None]]).metrics[0].candidate == 20
+    assert judge_one_metric(settings, [[2, 30]], [[None, None]]).metrics[0].candidate == 20
 
 
 @pytest.mark.parametrize(
     ("base", "candidate", "status"), [([[1, 1]], [[None, 1]], "blocked"), ([[None, 1]], [[None, 1]], "error")]
 )
 def test_without_a_worst_score_an_error_cannot_be_weighed(base, candidate, status):
-    (reason,) = one(HOLD, base, candidate, max_errors=0.5).reasons
+    (reason,) = judge_one_metric(HOLD, base, candidate, max_errors=0.5).reasons
     assert (reason.code, reason.status) == ("case-errors", status)
 
 
 def test_a_general_claim_needs_two_cases():
-    assert list_codes(one(IMPROVE, [[0]], [[1]])) == ["too-few-cases"]
-    assert list_codes(one(IMPROVE | {"claim": "panel"}, [[0]], [[1]])) == []
+    assert list_codes(judge_one_metric(IMPROVE, [[0]], [[1]])) == ["too-few-cases"]
+    assert list_codes(judge_one_metric(IMPROVE | {"claim": "panel"}, [[0]], [[1]])) == []
 
 
 def test_the_log_scale_refuses_zero():
-    assert list_codes(one(HOLD | {"scale": "log", "better": "lower"}, [[1, 1]], [[0, 1]])) == [
+    assert list_codes(judge_one_metric(HOLD | {"scale": "log", "better": "lower"}, [[1, 1]], [[0, 1]])) == [
         "invalid-score"
     ]
 
@@ -107,8 +111,8 @@ def test_dropping_cases_never_raises_the_difference(cases):
     settings = {"goal": "watch", "worst": 0}
     without = [None if drop else score for score, drop in zip(candidate, dropped, strict=True)]
     assert (
-        one(settings, [base], [without]).metrics[0].delta
-        <= one(settings, [base], [candidate]).metrics[0].delta
+        judge_one_metric(settings, [base], [without]).metrics[0].delta
+        <= judge_one_metric(settings, [base], [candidate]).metrics[0].delta
     )
 
 
@@ -139,10 +143,12 @@ def test_there_is_a_reason_exactly_when_the_rows_do_not_add_up_to_a_pass(metrics
 
 def test_a_huge_worst_score_does_not_blunt_a_guard():
     guard = {"goal": "hold", "better": "lower", "margin": 0.001, "worst": 1e9}
-    assert list_codes(one(guard, [[None] + [0.01] * 19], [[None] + [0.04] * 19])) == ["regression"]
+    assert list_codes(judge_one_metric(guard, [[None] + [0.01] * 19], [[None] + [0.04] * 19])) == [
+        "regression"
+    ]
 
 
 def test_gaps_in_a_watched_metric_do_not_block():
-    found = one({"goal": "watch", "scale": "log"}, [[1, 1, 1]], [[None, 0, 8]])
+    found = judge_one_metric({"goal": "watch", "scale": "log"}, [[1, 1, 1]], [[None, 0, 8]])
     assert (list_codes(found), found.metrics[0].delta) == ([], pytest.approx(1))
-    assert list_codes(one({"goal": "watch", "min": 0}, [[1, 1]], [[None, 1]])) == ["case-errors"]
+    assert list_codes(judge_one_metric({"goal": "watch", "min": 0}, [[1, 1]], [[None, 1]])) == ["case-errors"]

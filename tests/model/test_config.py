@@ -1,7 +1,7 @@
 import pytest
 
 from gatebot.errors import GateError
-from gatebot.model.base import seconds
+from gatebot.model.base import parse_duration
 from gatebot.model.parse import parse_config
 from tests.support.project import config
 
@@ -54,7 +54,7 @@ def test_mistakes_are_named(text, words):
     ("text", "expected"), [("90s", 90), ("1h30m", 5400), ("500ms", 0.5), (" 7 d ", 604800)]
 )
 def test_durations(text, expected):
-    assert seconds(text) == expected
+    assert parse_duration(text) == expected
 
 
 def test_a_direction_that_is_turned_round_loses_its_built_in_worst():

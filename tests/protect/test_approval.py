@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from gatebot.protect.approval import trailers
-from gatebot.protect.instructions import ways_to_approve
+from gatebot.protect.approval import find_trailers
+from gatebot.protect.instructions import list_approval_instructions
 from tests.support.needs import program
 from tests.support.repository import IDENTITY
 
@@ -82,7 +82,7 @@ def test_the_advice_for_a_trailer_needs_a_real_name(pull, tmp_path):
 
 
 def test_a_comment_is_offered_as_one_line():
-    (way,) = ways_to_approve(["comment"], "abc")
+    (way,) = list_approval_instructions(["comment"], "abc")
     assert way.block() == "/gatebot approve abc"
 
 
@@ -160,4 +160,4 @@ def test_the_head_cannot_turn_the_trailer_on(pull):
 
 def test_trailers():
     message = "x\n\neval-target : a \r\n Eval-Target: no\nEval-Target:\nb\u2028Eval-Target: no\nEval-Target:c"
-    assert trailers(message, "Eval-Target") == ["a", "", "c"]
+    assert find_trailers(message, "Eval-Target") == ["a", "", "c"]

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from gatebot.errors import GateError
 from gatebot.git import LINK, SUBMODULE
-from gatebot.protect.matcher import Matcher
-from gatebot.protect.patterns import glob_matches, literal, parse, parse_list
+from gatebot.protect.matcher import PathMatcher
+from gatebot.protect.patterns import glob_matches, make_literal_pattern, parse_pattern, parse_pattern_list
 
 NAMES = ["a", "A", "b", "ab", "ba", "é", "É", "ß", "1", "-", "]", "[ab]", "*", "\\", "\udcff", "a b", "\n"]
 FOLDERS = ["", "a/", "B/", "ab/", "é/", "a/b/", "a/a/b/"]
@@ -21,7 +21,7 @@ PIECES = [
 
 
 def rule(pattern, path, *modes):
-    return Matcher([parse(pattern, "here")]).rule(path, *modes)
+    return PathMatcher([parse_pattern(pattern, "here")]).find_rule(path, *modes)
 
 
 @pytest.fixture
@@ -50,8 +50,8 @@ def git_matches(repo):
 def test_never_protects_less_than_git(git_matches, pattern):
     if pattern.startswith("!"):
         pattern = f"\\{pattern}"
-    matcher = Matcher([parse(pattern, "here")])
-    assert [path for path in git_matches(pattern.lstrip("/") or ".") if not matcher.rule(path)] == []
+    matcher = PathMatcher([parse_pattern(pattern, "here")])
+    assert [path for path in git_matches(pattern.lstrip("/") or ".") if not matcher.find_rule(path)] == []
 
 
 def test_the_reference_selects_what_it_should(git_matches):
@@ -90,14 +90,14 @@ def test_a_link_or_submodule_is_covered_at_folders_before_the_first_double_star(
 
 
 def test_a_literal_has_no_wildcards():
-    matcher = Matcher([literal("a*.jsonl")])
-    assert (matcher.rule("a*.jsonl"), matcher.rule("ab.jsonl")) == ("a*.jsonl", None)
+    matcher = PathMatcher([make_literal_pattern("a*.jsonl")])
+    assert (matcher.find_rule("a*.jsonl"), matcher.find_rule("ab.jsonl")) == ("a*.jsonl", None)
 
 
 @pytest.mark.parametrize("text", ["{a,b}", "a}", "!a", ":(glob)a", "a/../b", "a\t# why", "a" * 1025])
 def test_a_refusal_names_the_line(text):
     with pytest.raises(GateError, match=r"^list\.txt, line 3: ") as refused:
-        list(parse_list(f"# note\r\n\r\n{text}", "list.txt"))
+        list(parse_pattern_list(f"# note\r\n\r\n{text}", "list.txt"))
     assert refused.value.code == "invalid-pattern"
     assert refused.value.advice
 
@@ -110,9 +110,9 @@ def test_patterns_that_would_make_a_backtracking_matcher_hang():
 
 
 def test_work_past_the_budget_is_refused():
-    matcher = Matcher([parse(f"*a{n}*", "here") for n in range(100)], budget=100_000)
+    matcher = PathMatcher([parse_pattern(f"*a{n}*", "here") for n in range(100)], budget=100_000)
     with pytest.raises(GateError, match="more work than the limit"):
-        matcher.rule("a" * 200)
+        matcher.find_rule("a" * 200)
 
 
 @pytest.mark.parametrize(

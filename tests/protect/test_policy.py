@@ -18,7 +18,7 @@ def load(repo):
 
 
 def protected(policy, *paths):
-    return [path for path in paths if policy.rule(path)]
+    return [path for path in paths if policy.find_rule(path)]
 
 
 def test_no_policy(load):
@@ -65,7 +65,7 @@ def test_an_unreadable_policy_is_an_error(load, config, files, code, words):
 def test_a_chain_of_links(load):
     policy = load('paths = ["evals"]', evals_a="../b", b="via/c", via="store")
     assert protected(policy, "store/c", "store/other") == ["store/c"]
-    assert [policy.rule(path, LINK) for path in ("b", "via", "store")] == ["evals"] * 3
+    assert [policy.find_rule(path, LINK) for path in ("b", "via", "store")] == ["evals"] * 3
 
 
 def test_links_inside_a_linked_folder(load):
@@ -86,11 +86,13 @@ def test_dot_dot_follows_the_link_before_it(load):
 
 def test_links_that_lead_nowhere_or_are_not_protected(load):
     policy = load('paths = ["e"]', e_a="b", e_b="a", e_c="/src", e_d="../../src", latest="src")
-    assert policy.rule("src", LINK) is policy.rule("latest", LINK) is None
+    assert policy.find_rule("src", LINK) is policy.find_rule("latest", LINK) is None
 
 
 def test_a_linked_configuration(load):
-    assert load(None, {"gatebot.toml": (LINK, "real"), "real": "[protect]"}).rule("real") == "gatebot.toml"
+    assert (
+        load(None, {"gatebot.toml": (LINK, "real"), "real": "[protect]"}).find_rule("real") == "gatebot.toml"
+    )
 
 
 def test_what_is_hidden(load):

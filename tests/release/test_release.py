@@ -10,7 +10,7 @@ import pytest
 
 from gatebot.errors import Blocked
 from gatebot.model.protection import Waiver
-from gatebot.model.schemas import DOCUMENTS, schema_of
+from gatebot.model.schemas import DOCUMENTS, build_schema
 from gatebot.release.statement import create_release
 from gatebot.run_folder import RunFolder
 from tests.support import gated
@@ -39,7 +39,7 @@ def create(gatebot, tmp_path):
 def test_the_artifact_is_an_in_toto_statement_about_the_tree_and_the_built_files(passed, run, create):
     (run / "verdict.json").write_text("never read")
     statement = json.loads(create(run, "--subject", passed.built).artifact)
-    jsonschema.validate(statement, schema_of(DOCUMENTS["release-1"]))
+    jsonschema.validate(statement, build_schema(DOCUMENTS["release-1"]))
     assert statement["_type"] == "https://in-toto.io/Statement/v1"
     assert statement["subject"] == [
         {"name": "tree", "digest": {"gitTree": passed.repo.git("rev-parse", "topic^{tree}")}},
@@ -131,7 +131,7 @@ def test_an_edited_run_gives_none(run, create, file, old, new, code):
 def test_a_waived_run_gives_none(passed):
     class Waived(RunFolder):
         def judged(self):
-            return super().judged().replace(waiver=Waiver(by="an-approver", reason="a bug fix"))
+            return super().compute_verdict().replace(waiver=Waiver(by="an-approver", reason="a bug fix"))
 
     with pytest.raises(Blocked, match="waived"):
         create_release(Waived(passed.run), passed.at)

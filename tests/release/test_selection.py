@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from gatebot.release.selection import select_release
-from gatebot.release.signing import sign
+from gatebot.release.signing import sign_statement
 
 
 @pytest.fixture
@@ -14,7 +14,9 @@ def choose(gatebot, passed, keys, tmp_path):
     """Stable expires a day before the candidate."""
     said = passed.statement.predicate
     older = passed.statement.replace(predicate=said.replace(valid_until=said.valid_until - timedelta(days=1)))
-    (tmp_path / "stable.json").write_bytes(sign(older, (keys / "ed25519.pem").read_bytes(), passed.at))
+    (tmp_path / "stable.json").write_bytes(
+        sign_statement(older, (keys / "ed25519.pem").read_bytes(), passed.at)
+    )
     (tmp_path / "candidate.json").write_bytes(passed.signed.read_bytes())
 
     def choose(*flags, days=0, key="ed25519"):

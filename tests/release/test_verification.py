@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gatebot.errors import Blocked, GateError
-from gatebot.model.schemas import DOCUMENTS, schema_of
-from gatebot.release.signing import sign
+from gatebot.model.schemas import DOCUMENTS, build_schema
+from gatebot.release.signing import sign_statement
 from gatebot.release.verification import verify_artifact
 from tests.support import gated
 from tests.support.repository import Repo
@@ -68,7 +68,7 @@ def test_openssl_accepts_the_signature(gatebot, keys, unsigned, check, openssl, 
     assert gatebot("release", "sign", unsigned, "--key", keys / f"{key}.pem").code == 0
     assert check(file=unsigned, key=key).code == 0
     envelope = json.loads(unsigned.read_text())
-    jsonschema.validate(envelope, schema_of(DOCUMENTS["envelope-1"]))
+    jsonschema.validate(envelope, build_schema(DOCUMENTS["envelope-1"]))
     message, signature = tmp_path / "message", tmp_path / "signature"
     signature.write_bytes(base64.b64decode(envelope["signatures"][0]["sig"]))
     flags = [
@@ -179,7 +179,7 @@ def test_it_is_valid_from_the_plan_to_the_deadline(passed, keys, check):
     assert found == [["not-yet-valid"], [], [], ["evidence-expired"]]
     assert check("--at", "next week").codes == ["usage"]
     with pytest.raises(Blocked, match="expired"):
-        sign(passed.statement, (keys / "ed25519.pem").read_bytes(), last + second)
+        sign_statement(passed.statement, (keys / "ed25519.pem").read_bytes(), last + second)
 
 
 def test_built_files_are_matched_by_content(passed, check, tmp_path):

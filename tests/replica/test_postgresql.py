@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from gatebot.snapshot.cache import cache_folder
-from gatebot.snapshot.digest import folder_digest
+from gatebot.snapshot.cache import locate_cache_folder
+from gatebot.snapshot.digest import digest_folder
 from tests.support.needs import ROOT, program, unavailable
 from tests.support.processes import running, wait_until
-from tests.support.sandboxes import put_on_path, use_sandbox
+from tests.support.sandboxes import use_sandbox
 
 EXAMPLE = ROOT / "examples/postgresql"
 FILES = {str(path.relative_to(EXAMPLE)): path.read_text() for path in EXAMPLE.rglob("*") if path.is_file()}
@@ -45,16 +45,7 @@ def stopped(binaries, tmp_path):
 
 @pytest.fixture(params=["overlay", "copy"])
 def sandbox(request, tmp_path, monkeypatch):
-    """The copies come from the distribution's own bubblewrap, where that is old enough."""
-    table = use_sandbox(request.param, tmp_path, monkeypatch)
-    system = Path("/usr/bin/bwrap")
-    if (
-        request.param == "copy"
-        and system.exists()
-        and b"overlay" not in subprocess.check_output([system, "--help"])
-    ):
-        put_on_path(tmp_path, monkeypatch, "bwrap", f'exec {system} "$@"')
-    return table
+    return use_sandbox(request.param, tmp_path, monkeypatch)
 
 
 def commit_example(repo, snapshot, digest, sandbox, rounds=1, search=FILES["search.sql"]):
@@ -75,8 +66,8 @@ def test_each_pass_gets_the_pristine_data_and_leaves_nothing(repo, gate, gatebot
     (row,) = ran.json["metrics"]
     assert (row["base"], row["candidate"], row["rounds"]) == (1 / 8, 7 / 8, 3)
 
-    (cached,) = (path for path in (cache_folder() / "snapshots").iterdir() if path.is_dir())
-    assert folder_digest(cached) == folder_digest(tmp_path / "shop") == digest
+    (cached,) = (path for path in (locate_cache_folder() / "snapshots").iterdir() if path.is_dir())
+    assert digest_folder(cached) == digest_folder(tmp_path / "shop") == digest
     logs = [log.read_text() for log in ran.folder.rglob("*-service.log")]
     assert ["database system is shut down" in log for log in logs] == [True] * 6
     assert not running(f"postgres: {digest[-12:]}")
@@ -98,14 +89,14 @@ def test_a_base_backup_of_a_running_server(repo, gate, binaries, stopped, sandbo
                 server.terminate()
     for name in ("postgresql.conf", "pg_hba.conf", "pg_ident.conf"):  # Debian keeps these under /etc
         (backup / name).unlink()
-    commit_example(repo, backup, folder_digest(backup), sandbox)
+    commit_example(repo, backup, digest_folder(backup), sandbox)
     ran = gate({"search.sql": STEMMING})
     assert ran.code == 0, ran
     assert [(row["base"], row["candidate"]) for row in ran.json["metrics"]] == [(2 / 8, 7 / 8)]
 
 
 def test_a_pass_that_times_out_mid_query_leaves_no_server(repo, gate, stopped, sandbox):
-    digest = folder_digest(stopped)
+    digest = digest_folder(stopped)
     commit_example(repo, stopped, digest, sandbox)
     settings = repo.git("show", "main:gatebot.toml").replace("rounds = 1", 'timeout = "5s"\nrounds = 1')
     repo.commit("main", {"gatebot.toml": settings})

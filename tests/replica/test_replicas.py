@@ -1,6 +1,6 @@
 import pytest
 
-from gatebot.snapshot.digest import folder_digest
+from gatebot.snapshot.digest import digest_folder
 from tests.support.project import commit_base, system
 from tests.support.sandboxes import KINDS, use_sandbox
 from tests.support.services import replica_table
@@ -32,7 +32,7 @@ def test_a_replica_is_read_only_by_default(repo, gate, tmp_path, monkeypatch):
 def test_a_snapshot_in_the_base_is_protected_and_has_its_folders_digest(repo, gate):
     commit(repo, system())
     repo.checkout()
-    digest = folder_digest(repo.path / "data")
+    digest = digest_folder(repo.path / "data")
     assert gate({"data/level": "2"}).codes == ["protected-change"]
     ran = gate(system("1", f"assert os.environ['GATEBOT_SNAPSHOT'] == '{digest}'"))
     assert (ran.code, ran.json["digests"]["snapshot"], ran.json["coverage"]["snapshot_pinned"]) == (
@@ -51,7 +51,7 @@ def test_a_wrong_digest_is_an_error_that_gives_both(repo, gate, tmp_path, in_bas
     ran = gate(system("1"))
     assert (ran.code, ran.codes) == (2, ["snapshot-mismatch"])
     assert wrong in ran.message
-    assert folder_digest(live) in ran.message
+    assert digest_folder(live) in ran.message
 
 
 @pytest.mark.parametrize("kind", ["overlay", "off"])
@@ -59,7 +59,7 @@ def test_a_local_folder_is_never_written(repo, gate, tmp_path, monkeypatch, kind
     (live := tmp_path / "live").mkdir()
     (live / "level").write_text("1")
     sandbox = use_sandbox(kind, tmp_path, monkeypatch)
-    commit(repo, COUNTING, sandbox, snapshot=str(live), digest=folder_digest(live), writable=True)
+    commit(repo, COUNTING, sandbox, snapshot=str(live), digest=digest_folder(live), writable=True)
     assert gate({"notes.txt": "x"}, "--hold").code == 0
     assert (live / "level").read_text() == "1"
 

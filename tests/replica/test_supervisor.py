@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 
-from gatebot.replica.control import Control, listener, supervisor_argv
+from gatebot.replica.supervisor_client import SupervisorClient, build_supervisor_argv, listen_at
 from tests.support.needs import program, unavailable
 from tests.support.processes import running, wait_until
 
@@ -33,12 +33,12 @@ def new_namespace():
 @contextlib.contextmanager
 def start_supervisor(prefix, env, *, private_pids):
     ours, theirs = socket.socketpair()
-    with ours, theirs, listener("relay") as relay:
-        argv = [*prefix, *supervisor_argv(theirs, relay, private_pids=private_pids)]
+    with ours, theirs, listen_at("relay") as relay:
+        argv = [*prefix, *build_supervisor_argv(theirs, relay, private_pids=private_pids)]
         with subprocess.Popen(argv, env=env, pass_fds=[theirs.fileno(), relay.fileno()]) as process:
             theirs.close()
             try:
-                yield Control(ours)
+                yield SupervisorClient(ours)
             finally:
                 process.kill()
 
@@ -62,10 +62,10 @@ def test_end_reaches_beyond_descendants_only_with_private_pids(
     prefix = [*new_namespace, "sh", "-c", f"{START_BYSTANDER}; {launch}", "sh"]
     with start_supervisor(prefix, env, private_pids=private_pids) as supervisor:
         start_daemon = ["/bin/sh", "-c", 'setsid sh -c "sleep 600; :" "$DAEMON" &']
-        supervisor.order("start", "service", start_daemon, env | {"DAEMON": daemon}, 2)
+        supervisor.send_request("start", "service", start_daemon, env | {"DAEMON": daemon}, 2)
         wait_until(lambda: running(bystander) and running(daemon))
 
-        supervisor.order("end")
+        supervisor.send_request("end")
 
         assert not running(daemon)
         assert running(bystander) == bystander_survives

@@ -154,7 +154,7 @@ def test_both_schemes_can_be_read(tab, tmp_path, kind):
 
 def test_the_canary_draws_a_regression_below_its_band(tab, tmp_path):
     write_history(tmp_path, [(0.5, 0.5), None, (0.5, 0.5), (0.47, 0.5)], metric=MARKUP[0])
-    assert history_page.write(tmp_path, pytest.fail)
+    assert history_page.write_history_page(tmp_path, pytest.fail)
     page = tab.open(tmp_path / "canary.html", PHONE, "dark")
     band, held, fallen = (
         page.locator(f".chart {mark}").last.bounding_box() for mark in (".band", "circle.mean", ".regressed")

@@ -19,16 +19,16 @@ from tests.report.verdicts import metric
     ],
 )
 def test_scores_have_enough_digits_to_differ(base, candidate, shown):
-    assert figures.pair(base, candidate) == shown
+    assert figures.format_pair(base, candidate) == shown
 
 
 def test_a_bound_near_zero_keeps_its_side():
-    assert figures.interval(metric(low=0.00002, high=0.176)) == "+2e-5 to +0.176"
+    assert figures.format_interval(metric(low=0.00002, high=0.176)) == "+2e-5 to +0.176"
 
 
 def test_the_log_scale_is_shown_in_percent():
     faster = metric(2.0, 1.5, 0.05, scale="log", better="lower", margin=0.07)
-    shown = figures.difference(faster), figures.interval(faster), figures.format_margin(faster)
+    shown = figures.format_difference(faster), figures.format_interval(faster), figures.format_margin(faster)
     assert shown == ("-25%", "-30% to -20%", "7%")
 
 
@@ -38,7 +38,7 @@ finite = st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from([0.0
 @given(st.lists(finite, min_size=3, max_size=3), finite.map(abs), st.sampled_from(["higher", "lower"]))
 def test_the_drawing_never_puts_a_figure_on_the_wrong_side(values, margin, better):
     low, delta, high = sorted(values)
-    drawn = figures.drawing(metric(low=low, delta=delta, high=high, margin=margin, better=better))
+    drawn = figures.draw_interval(metric(low=low, delta=delta, high=high, margin=margin, better=better))
     worst, best = (low, high) if better == "higher" else (-high, -low)
     inked = [n - figures.SIDE for n, cell in enumerate(drawn) if cell in "━●┿"]
     assert len(drawn) == 2 * figures.SIDE + 1
@@ -49,9 +49,11 @@ def test_the_drawing_never_puts_a_figure_on_the_wrong_side(values, margin, bette
 
 @given(finite, finite, st.sampled_from(["linear", "log"]))
 def test_any_finite_figure_can_be_shown(low, high, scale):
-    shown = figures.interval(metric(low=low, high=high, scale=scale)) + "".join(figures.pair(low, high))
+    shown = figures.format_interval(metric(low=low, high=high, scale=scale)) + "".join(
+        figures.format_pair(low, high)
+    )
     assert "inf" not in shown
 
 
 def test_rounding_error_is_no_spread():
-    assert figures.interval(metric(low=-0.0925 - 2e-17, high=-0.0925 + 2e-17)) == "no spread"
+    assert figures.format_interval(metric(low=-0.0925 - 2e-17, high=-0.0925 + 2e-17)) == "no spread"

@@ -24,7 +24,7 @@ def test_every_kind_of_verdict_has_its_reasons_and_digests(kind):
     verdict = KINDS[kind]
     shown = words(html.render(verdict, {}))
     expected = [
-        wording.headline(verdict),
+        wording.format_headline(verdict),
         *wording.describe_coverage(verdict),
         verdict.head,
         verdict.digests.results,

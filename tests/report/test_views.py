@@ -116,7 +116,7 @@ def test_hostile_text_adds_nothing_to_the_comment(text):
 def test_hostile_text_commands_neither_terminal_nor_runner(text):
     own_colours = re.compile(r"\x1b\[(0|1|2|3[123])m")
     verdict = filled(text)
-    for shown in (terminal.render(verdict), terminal.brief(verdict), markdown.render(verdict)):
+    for shown in (terminal.render(verdict), terminal.render_headline(verdict), markdown.render(verdict)):
         for line in own_colours.sub("", shown).split("\n"):
             assert line.isprintable()
             assert "##[" not in line
@@ -127,12 +127,12 @@ def test_hostile_text_commands_neither_terminal_nor_runner(text):
 @given(hostile)
 def test_escaping_loses_nothing(text):
     line = printable(text)
-    assert line in Page(f"| a |\n|-|\n| {escaping.cell(text, 1000)} |").text
-    assert Page(escaping.prose(text)).text.replace("`", "").split() == line.replace("`", "").split()
+    assert line in Page(f"| a |\n|-|\n| {escaping.escape_cell(text, 1000)} |").text
+    assert Page(escaping.escape_prose(text)).text.replace("`", "").split() == line.replace("`", "").split()
 
 
 def test_backticked_commands_are_code():
-    assert escaping.prose("Run `git fetch --all` (see a_b).") == r"Run `git fetch --all` (see a\_b)."
+    assert escaping.escape_prose("Run `git fetch --all` (see a_b).") == r"Run `git fetch --all` (see a\_b)."
 
 
 @pytest.mark.parametrize("text", ["name", "*" * 5000, "\U000e0001" * 5000], ids=["short", "long", "spelled"])
@@ -173,7 +173,7 @@ def test_only_allowed_ways_to_approve_are_offered():
     ],
 )
 def test_a_pass_claims_no_more_than_was_shown(fields, sentence):
-    assert wording.headline(gated(metrics=[metric(**fields)])) == sentence
+    assert wording.format_headline(gated(metrics=[metric(**fields)])) == sentence
 
 
 @pytest.mark.parametrize("method", ["signature", "trailer"])

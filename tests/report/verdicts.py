@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from gatebot.model.artifacts import ArtifactFinding, ArtifactReport
-from gatebot.model.base import Reason, digest_bytes, status_of
+from gatebot.model.base import Reason, compute_status, digest_bytes
 from gatebot.model.protection import Approval, ProtectedChange, Protection
 from gatebot.model.verdict import CaseError, CaseMove, Coverage, Digests, MetricVerdict, SuiteVerdict, Verdict
 
@@ -64,7 +64,7 @@ def gated(*reasons, **fields):
         "valid_until": datetime(2026, 1, 8, 12, tzinfo=UTC),
         "command": f"gatebot gate {COMMITS['base'][:12]} {COMMITS['head'][:12]}",
     }
-    return Verdict(status=status_of(reasons), reasons=list(reasons), **COMMITS, **usual | fields)
+    return Verdict(status=compute_status(reasons), reasons=list(reasons), **COMMITS, **usual | fields)
 
 
 MOVED = [

@@ -11,9 +11,9 @@ import pytest
 
 from gatebot.errors import GateError
 from gatebot.judge.replay import Slot
-from gatebot.model.results import Pass, Round
+from gatebot.model.results import Pass
 from gatebot.run.shard_locks import ShardLocks
-from gatebot.run.status import next_wave
+from gatebot.run.status import find_next_wave
 from gatebot.run_folder import RunFolder
 from tests.support.processes import running, wait_until
 from tests.support.project import commit_base, system
@@ -61,7 +61,7 @@ def test_one_shard_side_by_side_and_waves_all_give_the_same_numbers(planned):
     assert parallel("judge").json["metrics"] == expected
 
     waves, looks = planned(name="waves", shards=2), []
-    while wave := next_wave(RunFolder(waves.path)):
+    while wave := find_next_wave(RunFolder(waves.path)):
         looks.append(wave.look)
         assert [waves("run", "--shard", k, "--look", wave.look).json["rounds"] for k in wave.shards] == [3, 3]
     assert looks == [1, 2]
@@ -86,7 +86,7 @@ def overlap(run, results):
     folder, slot = RunFolder(run.path), Slot("main", 2, 1)
     other = folder.read_round(Slot("main", 1, 1))
     (results / "shard-2/round-1.json").unlink()
-    folder.write_round(other.replace(shard=slot.shard))
+    folder.write_round(slot, other.passes, other.sandboxed)
 
 
 @pytest.mark.parametrize(
@@ -156,17 +156,14 @@ def test_an_owner_on_another_machine_is_replaced_after_its_lease_and_can_then_co
     with monkeypatch.context() as elsewhere:
         elsewhere.setattr("socket.gethostname", lambda: "elsewhere")
         old = ShardLocks(folder)
-    with old.owning([1]):
+    with old.own([1]):
         # Its lock does not reach this machine.
         claim = run.path / "workers/shard-1.json"
         shutil.move(shutil.copy(claim, run.path / "copy"), claim)
         assert run("run").codes == ["shard-busy"]
         os.utime(claim, (0, time.time() - 61))
-        late = Round(
-            plan=folder.plan_digest(), suite="main", round=1, sandboxed=True, base=Pass(), candidate=Pass()
-        )
-        with ShardLocks(folder).owning([1]), pytest.raises(GateError, match="taken over"):
-            old.commit(late)
+        with ShardLocks(folder).own([1]), pytest.raises(GateError, match="taken over"):
+            old.write(Slot("main", 1, 1), {"base": Pass(), "candidate": Pass()}, sandboxed=True)
     assert not run.stored()
 
 
@@ -183,7 +180,7 @@ def test_fifty_kills_lose_nothing_and_count_nothing_twice(
         if not (pid := os.fork()):
             try:
                 from gatebot.git import Repository
-                from gatebot.run.rounds import Share, run_rounds
+                from gatebot.run.stage import Share, run_rounds
 
                 def announce(activity, *_, writer=writer):
                     if "round" in activity:

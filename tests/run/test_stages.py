@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gatebot.run.runner import draw
+from gatebot.run.runner import draw_round
 from tests.support.project import commit_base, system
 
 SEEDED = "random.seed(os.environ['GATEBOT_SEED'])"
@@ -85,7 +85,7 @@ def test_stages_out_of_order_say_what_comes_first(staged, tmp_path):
 
 
 def test_the_order_of_arms_varies_and_follows_from_the_seed():
-    draws = [draw(1, "main", number) for number in range(1, 201)]
-    assert 70 < sum(each.order[0] == "base" for each in draws) < 130
+    draws = [draw_round(1, "main", number) for number in range(1, 201)]
+    assert 70 < sum(each.first_arm % 2 for each in draws) < 130
     assert len({each.seed for each in draws}) == 200
-    assert draws[0] == draw(1, "main", 1) != draw(2, "main", 1)
+    assert draws[0] == draw_round(1, "main", 1) != draw_round(2, "main", 1)

@@ -12,8 +12,8 @@ from types import SimpleNamespace
 import pytest
 
 from gatebot.errors import GateError
-from gatebot.snapshot.cache import cache_folder, obtain_snapshot
-from gatebot.snapshot.digest import folder_digest
+from gatebot.snapshot.cache import locate_cache_folder, obtain_snapshot
+from gatebot.snapshot.digest import digest_folder
 from gatebot.snapshot.download import download
 
 WRONG = "sha256:" + "0" * 64
@@ -81,15 +81,15 @@ def error_from(*arguments, **options):
 
 
 def cached():
-    return [path for path in (cache_folder() / "snapshots").iterdir() if path.suffix != ".lock"]
+    return [path for path in (locate_cache_folder() / "snapshots").iterdir() if path.suffix != ".lock"]
 
 
 def test_a_folder_is_copied_and_stays_frozen(store):
-    digest = folder_digest(store)
+    digest = digest_folder(store)
     (store / "a.txt").chmod(0o444)
     entry = get(store, digest)
     (store / "sub/tool").write_text("moved on")
-    assert folder_digest(entry) == digest
+    assert digest_folder(entry) == digest
     assert [stat.S_IMODE(path.stat().st_mode) for path in (entry, entry / "a.txt")] == [0o700, 0o644]
 
 
@@ -97,12 +97,12 @@ def test_a_wrong_digest_gives_both_and_caches_nothing(store, serve):
     for source in (store, serve(pack_folder(store)).url, serve(pack_folder(store, "index")).url):
         error = error_from(source, WRONG)
         assert error.code == "snapshot-mismatch"
-        assert WRONG in error.message and folder_digest(store) in error.message
+        assert WRONG in error.message and digest_folder(store) in error.message
         assert cached() == []
 
 
 def test_a_warm_cache_does_not_hide_a_changed_folder(store):
-    digest = folder_digest(store)
+    digest = digest_folder(store)
     get(store, digest)
     (store / "new").touch()
     assert error_from(store, digest).code == "snapshot-mismatch"
@@ -110,17 +110,17 @@ def test_a_warm_cache_does_not_hide_a_changed_folder(store):
 
 @pytest.mark.parametrize("damage", [lambda path: path.write_text("x"), os.mkfifo])
 def test_a_damaged_entry_is_rebuilt(store, damage):
-    digest, said = folder_digest(store), []
+    digest, said = digest_folder(store), []
     damage(get(store, digest) / "extra")
-    assert folder_digest(get(store, digest, said=said)) == digest
+    assert digest_folder(get(store, digest, said=said)) == digest
     assert any("damaged" in line for line in said)
 
 
 def test_concurrent_users_download_once(store, serve):
-    server, digest = serve(pack_folder(store)), folder_digest(store)
+    server, digest = serve(pack_folder(store)), digest_folder(store)
     with ThreadPoolExecutor(4) as pool:
         entries = set(pool.map(lambda _: get(server.url, digest), range(4)))
-    assert [folder_digest(entry) for entry in entries] == [digest]
+    assert [digest_folder(entry) for entry in entries] == [digest]
     assert len(server.seen) == 1
 
 
@@ -129,8 +129,8 @@ def test_concurrent_users_download_once(store, serve):
 def test_an_archive_has_its_folders_digest(store, serve, compression, top):
     (store / "hard").hardlink_to(store / "a.txt")
     (store / "untidy").symlink_to("./sub/")
-    digest = folder_digest(store)
-    assert folder_digest(get(serve(pack_folder(store, top, compression)).url, digest)) == digest
+    digest = digest_folder(store)
+    assert digest_folder(get(serve(pack_folder(store, top, compression)).url, digest)) == digest
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_an_archive_must_fit_the_limits(store, serve, monkeypatch):
 
 def test_passing_faults_are_retried(store, serve):
     server = serve(pack_folder(store), 503, "cut", 429, "hang up")
-    assert get(server.url, folder_digest(store)).is_dir()
+    assert get(server.url, digest_folder(store)).is_dir()
     assert len(server.seen) == 5
 
 
@@ -187,7 +187,7 @@ def test_lasting_faults_end_without_showing_secrets(serve, faults, requests):
 def test_the_token_stays_with_its_origin(store, serve):
     other = serve(pack_folder(store))
     first = serve(b"", "/moved", other.url)
-    get(first.url, folder_digest(store), token="secret\n")
+    get(first.url, digest_folder(store), token="secret\n")
     assert (first.seen, other.seen) == (["Bearer secret"] * 2, [None])
 
 
@@ -203,7 +203,7 @@ def test_a_proxy_does_not_catch_loopback(store, serve, monkeypatch):
     for name in ("http_proxy", "all_proxy"):
         monkeypatch.setenv(name, proxy.url)
     monkeypatch.setenv("no_proxy", "")
-    assert get(serve(pack_folder(store)).url, folder_digest(store)).is_dir()
+    assert get(serve(pack_folder(store)).url, digest_folder(store)).is_dir()
     assert proxy.seen == []
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatebot.snapshot.digest import HashedEntry, digest_entries, folder_digest
+from gatebot.snapshot.digest import HashedEntry, digest_entries, digest_folder
 
 
 def sha(data):
@@ -37,17 +37,17 @@ def test_the_format_never_changes(store, gatebot):
     ],
 )
 def test_paths_modes_and_contents_count(store, change):
-    before = folder_digest(store)
+    before = digest_folder(store)
     change(store)
-    assert folder_digest(store) != before
+    assert digest_folder(store) != before
 
 
 def test_times_and_the_umask_do_not(store):
-    before = folder_digest(store)
+    before = digest_folder(store)
     for path, mode in {"a.txt": 0o400, "sub": 0o700, "sub/tool": 0o700}.items():
         (store / path).chmod(mode)
         os.utime(store / path, (1, 1))
-    assert folder_digest(store) == before
+    assert digest_folder(store) == before
 
 
 def test_git_agrees(repo):
@@ -60,7 +60,7 @@ def test_git_agrees(repo):
         items.append(
             HashedEntry(path, mode, sha(repo.git("cat-file", "-p", blob).encode() if kind == "blob" else b""))
         )
-    assert digest_entries(items) == folder_digest(repo.path / "data")
+    assert digest_entries(items) == digest_folder(repo.path / "data")
 
 
 LISTINGS = st.dictionaries(st.text("ab \n0", min_size=1, max_size=3), st.sampled_from(["100644", "120000"]))

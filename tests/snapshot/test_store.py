@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from gatebot.snapshot.digest import folder_digest
+from gatebot.snapshot.digest import digest_folder
 from tests.support.needs import ROOT
 from tests.support.processes import wait_until
 
@@ -49,7 +49,7 @@ def snapshot(gatebot, store, dest):
         ran = gatebot("replica", "snapshot", source, dest, "--json", *flags)
         assert list(dest.parent.glob("*")) == ([dest] if ran.code == 0 else []), ran
         if ran.code == 0:
-            assert ran.json["digest"] == folder_digest(dest)
+            assert ran.json["digest"] == digest_folder(dest)
         return ran
 
     return run
@@ -57,7 +57,7 @@ def snapshot(gatebot, store, dest):
 
 def state(folder):
     """Whatever a write to the folder would disturb."""
-    return folder_digest(folder), {path: path.lstat().st_mtime_ns for path in (folder, *folder.rglob("*"))}
+    return digest_folder(folder), {path: path.lstat().st_mtime_ns for path in (folder, *folder.rglob("*"))}
 
 
 def moves(database):
@@ -87,11 +87,11 @@ def test_a_folder_that_keeps_moving_is_refused(store, snapshot, writer):
 def test_a_folder_that_comes_to_rest_is_taken(store, snapshot, writer, monkeypatch):
     process = writer(store, APPENDER)
     monkeypatch.setattr("gatebot.cli.replica._announce", lambda text: (process.kill(), process.wait()))
-    assert snapshot().json["digest"] == folder_digest(store)
+    assert snapshot().json["digest"] == digest_folder(store)
 
 
 def test_a_socket_is_left_out_and_named(store, snapshot):
-    digest = folder_digest(store)
+    digest = digest_folder(store)
     with contextlib.chdir(store), socket.socket(socket.AF_UNIX) as listener:
         listener.bind("live.sock")
         ran = snapshot()
@@ -123,7 +123,7 @@ def test_a_killed_copy_never_looks_complete(store, snapshot, dest, gatebot):
             process.kill()
     assert not dest.exists()
     (store / "large").unlink()
-    assert snapshot().json["digest"] == folder_digest(store)
+    assert snapshot().json["digest"] == digest_folder(store)
 
 
 @pytest.mark.parametrize("fate", ["idle", "killed", "killed without its -shm", "closed"])

@@ -19,7 +19,7 @@ from types import SimpleNamespace
 
 from filelock import FileLock
 
-from gatebot.github.workflows.templates import Settings, render
+from gatebot.github.workflows.templates import WorkflowSettings, render_workflow
 from tests.support.fake_github import TOKEN, FakeGitHub
 from tests.support.needs import ROOT, program, unavailable
 from tests.support.repository import Repo
@@ -43,7 +43,7 @@ ADMINISTRATION = ("sudo", "apt-get", "sysctl")
 
 
 def workflow(name="gate", **settings):
-    return render(name, Settings(ACTION, **settings))
+    return render_workflow(name, WorkflowSettings(ACTION, **settings))
 
 
 def wheels():

@@ -5,8 +5,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from html import unescape
 
-from gatebot.canary.measure import against, report_name
-from gatebot.model.base import Reason, status_of
+from gatebot.canary.measure import compare_with_calibration, format_report_name
+from gatebot.model.base import Reason, compute_status
 from gatebot.model.calibration import Noise
 from gatebot.model.canary import CanaryReport, CanarySuite
 from gatebot.model.metrics import Metric
@@ -37,14 +37,14 @@ def write_history(folder, nights, metric="ndcg@10"):
         if night:
             measured = Noise.of([night[0] + noise.uniform(-0.004, 0.004) for _ in range(3)])
             calibrated = Noise.of([night[1] + step for step in (-0.005, 0, 0.005)])
-            found = against(metric, Metric(goal="hold", margin=0.0), measured, calibrated)
+            found = compare_with_calibration(metric, Metric(goal="hold", margin=0.0), measured, calibrated)
             reasons = [Reason(code="regression", message=f"{metric} fell.")] * found.regressed
-            suites = [CanarySuite(suite="search", status=status_of(reasons), metrics=[found])]
+            suites = [CanarySuite(suite="search", status=compute_status(reasons), metrics=[found])]
         report = CanaryReport(
-            status=status_of(reasons),
+            status=compute_status(reasons),
             reasons=reasons,
             created_at=when,
-            file=f"{report_name(when)}.json",
+            file=f"{format_report_name(when)}.json",
             ref="main",
             commit=noise.randbytes(20).hex(),
             suites=suites,

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 
 from gatebot import pipeline
-from gatebot.cli.progress import progress_bar
+from gatebot.cli.progress import show_progress
 from gatebot.git import Repository
-from gatebot.plan.freeze import Options
-from gatebot.release.signing import sign
+from gatebot.plan.freeze import PlanOptions
+from gatebot.release.signing import sign_statement
 from gatebot.release.statement import create_release
 from gatebot.run_folder import RunFolder
 from tests.support import gated
@@ -54,15 +54,17 @@ def passed(tmp_path_factory, keys):
         repo.commit("main", gated.FILES)
         repo.commit("topic", gated.BETTER)
         folder = RunFolder(root / "run")
-        with progress_bar() as progress:
-            verdict = pipeline.gate(Repository.open(repo.path), "main", "topic", folder, Options(), progress)
+        with show_progress() as progress:
+            verdict = pipeline.gate(
+                Repository.open(repo.path), "main", "topic", folder, PlanOptions(), progress
+            )
     assert verdict.status == "pass", verdict.reasons
     built = root / "app.whl"
     built.write_bytes(b"built from the tree")
     now = datetime.now(UTC)
     statement = create_release(folder, now, [built])
     signed = root / "signed.json"
-    signed.write_bytes(sign(statement, (keys / "ed25519.pem").read_bytes(), now))
+    signed.write_bytes(sign_statement(statement, (keys / "ed25519.pem").read_bytes(), now))
     return SimpleNamespace(
         repo=repo, run=folder.path, verdict=verdict, built=built, statement=statement, signed=signed, at=now
     )

@@ -1,7 +1,7 @@
 """Feed the judge from arrays of scores."""
 
-from gatebot.judge.findings import findings
-from gatebot.judge.rule import looks
+from gatebot.judge.rule import schedule_looks
+from gatebot.judge.summary import summarise_trial
 from gatebot.judge.terms import Terms
 from gatebot.judge.trial import Trial
 from gatebot.model.metrics import Metric
@@ -19,14 +19,14 @@ def judge_metrics(metrics, alpha=0.05, max_errors=0.05):
         base = next(iter(entries.values()))[1]
         settings = {name: Metric(**{"margin": 0.0} | entry[0]) for name, entry in entries.items()}
         ids = [f"q{i}" for i in range(len(base[0]))]
-        terms.append(Terms(suite, settings, ids, looks(len(base)), alpha, max_errors, "base"))
+        terms.append(Terms(suite, settings, ids, schedule_looks(len(base)), alpha, max_errors, "base"))
     trial = Trial(terms)
     while suite := trial.next_suite():
         entries = suites[suite.terms.suite]
         base = {name: rounds[suite.rounds] for name, (_, rounds, _) in entries.items()}
         candidate = {name: rounds[suite.rounds] for name, (_, _, rounds) in entries.items()}
         suite.add(_build_pass(suite, base), _build_pass(suite, candidate))
-    return findings(trial)
+    return summarise_trial(trial)
 
 
 def _build_pass(suite, columns):
@@ -34,7 +34,7 @@ def _build_pass(suite, columns):
     return Pass(ids=suite.terms.ids, scores=scores)
 
 
-def one(settings, base, candidate, **suite):
+def judge_one_metric(settings, base, candidate, **suite):
     """Judge a single metric, named "score"."""
     return judge_metrics({"score": (settings, base, candidate)}, **suite)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from gatebot.curation.mining.file_kinds import is_code, is_test
-from gatebot.git import Entry, Repository
+from gatebot.git import Repository, TreeEntry
 
 MAX_FILES = 300
 # Tools look for these in each folder on the way to a file.
@@ -20,14 +20,14 @@ IMPLIED_ENDINGS = ("", ".js", ".ts", ".rb", ".bash", "/index.js", "/index.ts")
 FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}\b")
 
 
-def read_texts(repository: Repository, entries: list[Entry]) -> dict[str, str]:
+def read_texts(repository: Repository, entries: list[TreeEntry]) -> dict[str, str]:
     """Return the text of each entry, by path."""
-    blobs = repository.blobs([entry.oid for entry in entries])
+    blobs = repository.read_blobs([entry.oid for entry in entries])
     return {entry.path: blob.decode(errors="replace") for entry, blob in zip(entries, blobs, strict=True)}
 
 
 def read_with_dependencies(
-    repository: Repository, tree: Mapping[str, Entry], wanted: Iterable[str], new_texts: Mapping[str, str]
+    repository: Repository, tree: Mapping[str, TreeEntry], wanted: Iterable[str], new_texts: Mapping[str, str]
 ) -> dict[str, str]:
     """Return the text of the `wanted` files, and of all that they or `new_texts` refer to, directly or not.
 
@@ -45,7 +45,7 @@ def read_with_dependencies(
     return found
 
 
-def _guess_references(texts: Mapping[str, str], tree: Mapping[str, Entry]) -> Iterator[str]:
+def _guess_references(texts: Mapping[str, str], tree: Mapping[str, TreeEntry]) -> Iterator[str]:
     """Yield every path that these files may refer to. Most of them do not exist."""
     for path, text in texts.items():
         parts = path.split("/")

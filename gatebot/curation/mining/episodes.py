@@ -11,7 +11,7 @@ from gatebot.errors import ContentError
 from gatebot.files import read_bytes
 from gatebot.jsonl import read_objects
 from gatebot.model.curation import LoggedCommand
-from gatebot.model.parse import explain
+from gatebot.model.parse import explain_invalid
 from gatebot.text import printable
 
 FEWEST_FAILURES = 2
@@ -55,6 +55,6 @@ def _read_commands(log: Path) -> Iterator[LoggedCommand]:
             raise ContentError(
                 "invalid-record",
                 f"{name}, line {number}",
-                explain(error, LoggedCommand),
+                explain_invalid(error, LoggedCommand),
                 "Each line needs `time`, `cwd` and `command`, and `exit_code` where it is known.",
             ) from error

@@ -17,7 +17,7 @@ from gatebot.curation.records import compute_opaque_id
 from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.git.log import LoggedCommit, read_commit, walk_commits_since
-from gatebot.model.curation import LAST_SECOND
+from gatebot.model.curation import MAX_EPOCH_SECONDS
 from gatebot.text import printable
 
 TIME_TO_COMMIT = timedelta(hours=1)  # a fix is often committed only once it has passed
@@ -63,7 +63,7 @@ class TaskMiner:
         if not draft.changed_tests:
             raise NoTask("no_evidence")
 
-        first_line = self._repository.message(commit.oid).strip().partition("\n")[0]
+        first_line = self._repository.read_message(commit.oid).strip().partition("\n")[0]
         subject = first_line.strip()[:LONGEST_SUBJECT]
         answers = draft.select_answers(added)
         prompt = f"Make this change: {redact_secrets(subject, added)}"
@@ -144,7 +144,7 @@ def _require_outside(repository: Repository, out: Path) -> None:
 
 
 def _get_commit_time(commit: LoggedCommit) -> datetime:
-    return datetime.fromtimestamp(min(commit.timestamp, LAST_SECOND), UTC)
+    return datetime.fromtimestamp(min(commit.timestamp, MAX_EPOCH_SECONDS), UTC)
 
 
 def _guess_named_paths(command: str, cwd: str) -> list[str]:

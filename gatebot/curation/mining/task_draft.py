@@ -9,9 +9,9 @@ from gatebot.curation.leaks import SHORTEST_ANSWER
 from gatebot.curation.mining.dependencies import MAX_FILES, read_texts, read_with_dependencies
 from gatebot.curation.mining.file_kinds import is_code, is_test
 from gatebot.curation.tokens import compile_word_pattern, is_distinctive, mentions
-from gatebot.exam.tasks import FIXTURES, HIDDEN, SOLUTION, TASK_FILE
-from gatebot.git import ABSENT, LINK, SUBMODULE, Change, Entry, Repository
-from gatebot.git.export import expanded, write_files
+from gatebot.git import ABSENT, LINK, SUBMODULE, Change, Repository, TreeEntry
+from gatebot.git.export import expand_submodules, write_files
+from gatebot.model.case import FIXTURES, HIDDEN, SOLUTION, TASK_FILE
 from gatebot.model.curation import Task
 from gatebot.snapshot.atomic_folder import create_folder_atomically
 from gatebot.text import storable
@@ -51,11 +51,11 @@ class TaskDraft:
         self._repository = repository
         self._commits = {"before": before, "after": after}
 
-        changes = [change for change in repository.changes(before, after) if _is_code_or_test(change)]
+        changes = [change for change in repository.list_changes(before, after) if _is_code_or_test(change)]
         if len(changes) > MAX_CHANGED_FILES:
             raise NoTask("too_large")
         new_entries = [
-            Entry(change.path, change.new_mode, change.new_oid)
+            TreeEntry(change.path, change.new_mode, change.new_oid)
             for change in changes
             if change.new_mode != ABSENT
         ]
@@ -64,7 +64,7 @@ class TaskDraft:
         if not solution:
             raise NoTask("no_solution")
 
-        tree = {entry.path: entry for entry in repository.entries(before) if entry.mode not in NOT_FILES}
+        tree = {entry.path: entry for entry in repository.list_entries(before) if entry.mode not in NOT_FILES}
         changed = [change.path for change in changes]
         # The tests that a logged command ran are hidden too, or editing them would pass the check.
         unchanged_tests = []
@@ -113,7 +113,7 @@ class TaskDraft:
             for name, entries in self._folders.items():
                 if entries:
                     (draft / name).mkdir()
-                    write_files(list(expanded(self._repository, entries)), draft / name)
+                    write_files(list(expand_submodules(self._repository, entries)), draft / name)
             (draft / TASK_FILE).write_bytes(Task.model_validate(task).to_json().encode())
 
 

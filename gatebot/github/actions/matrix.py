@@ -7,8 +7,8 @@ from pydantic import BaseModel, PositiveInt, TypeAdapter, ValidationError
 from gatebot.errors import GateError
 from gatebot.github.actions.needs import WORKFLOW_ADVICE
 from gatebot.judge.replay import LOOKS
-from gatebot.run.rounds import Share
-from gatebot.run.status import next_wave
+from gatebot.run.stage import Share
+from gatebot.run.status import find_next_wave
 from gatebot.run_folder import RunFolder
 
 NO_WAVE_OUTPUTS = {"evaluate": "false", "matrix": json.dumps({"shard": [1]})}  # an empty matrix is an error
@@ -23,7 +23,7 @@ class MatrixCell(BaseModel):
 
 def build_wave_outputs(folder: RunFolder) -> dict[str, str]:
     """Return the outputs that say whether there is another wave, and give its matrix."""
-    wave = next_wave(folder)
+    wave = find_next_wave(folder)
     if not wave:
         return NO_WAVE_OUTPUTS
     is_sharded = len(folder.read_plan().shard_numbers()) > 1

@@ -15,7 +15,7 @@ class JsonGetter(Protocol):
         """Return the JSON at a path beneath the repository, or None for one of the `absent` statuses."""
 
 
-class Rules(NamedTuple):
+class BranchRules(NamedTuple):
     """What is asked of a branch. None stands for what this token may not read."""
 
     checks: list[str]
@@ -23,7 +23,7 @@ class Rules(NamedTuple):
     append_only: bool | None
 
 
-def read_rules(get: JsonGetter, branch: str) -> Rules:
+def read_rules(get: JsonGetter, branch: str) -> BranchRules:
     """Return what a branch's rulesets and its classic protection ask, taken together."""
     name = quote(branch, safe="")
     checks: list[str] = []
@@ -51,8 +51,8 @@ def read_rules(get: JsonGetter, branch: str) -> Rules:
 
     append_only = rule_types.issuperset(APPEND_ONLY_RULES)
     if classic is None:  # what no ruleset asks, the unread protection still may
-        return Rules(checks, owner_review or None, append_only or None)
-    return Rules(checks, owner_review, append_only)
+        return BranchRules(checks, owner_review or None, append_only or None)
+    return BranchRules(checks, owner_review, append_only)
 
 
 def _list_ruleset_rules(get: JsonGetter, quoted_branch: str) -> list[dict[str, Any]]:

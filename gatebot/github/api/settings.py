@@ -7,7 +7,7 @@ import github
 from gatebot.errors import GateError
 from gatebot.github.api.client import get_json
 from gatebot.github.api.retries import TRANSPORT_ERRORS
-from gatebot.github.api.rulesets import Rules, read_rules
+from gatebot.github.api.rulesets import BranchRules, read_rules
 
 
 class SettingsReader:
@@ -23,7 +23,7 @@ class SettingsReader:
         """Return the name of the default branch."""
         return str(self._get("")["default_branch"])
 
-    def read_branch_rules(self, branch: str) -> Rules:
+    def read_branch_rules(self, branch: str) -> BranchRules:
         """Return what is asked of a branch."""
         return read_rules(self._get, branch)
 

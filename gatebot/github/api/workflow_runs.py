@@ -9,7 +9,7 @@ import github.WorkflowRun
 from gatebot.errors import GateError
 from gatebot.github.api.client import Client
 from gatebot.github.api.retries import call_with_retries
-from gatebot.github.workflows.templates import file_name
+from gatebot.github.workflows.templates import name_workflow_file
 
 # A cancelled run still has its last job to do.
 POLL_SECONDS = 5
@@ -27,7 +27,7 @@ class WorkflowRun(NamedTuple):
 
 def find_newest_run(client: Client, head: str) -> WorkflowRun | None:
     """Return the gate's newest run for a pull request with this head."""
-    name = file_name("gate")
+    name = name_workflow_file("gate")
     workflow = client.repository.get_workflow(name)
 
     def attempt() -> WorkflowRun | None:

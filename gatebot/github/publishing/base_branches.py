@@ -6,8 +6,10 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from gatebot.errors import GateError
-from gatebot.freshness.check import Current, Evidence, check_freshness
-from gatebot.freshness.lifetime import RENEW
+from gatebot.freshness.check import check_freshness
+from gatebot.freshness.commit_state import CommitState
+from gatebot.freshness.evidence import Evidence
+from gatebot.freshness.lifetime import RUN_AGAIN_ADVICE
 from gatebot.github.actions.checkout import JobCheckout
 from gatebot.github.api.client import Client
 from gatebot.github.api.statuses import (
@@ -25,7 +27,9 @@ from gatebot.policy.scope import PullRequest, find_commit_demand
 from gatebot.policy.trust import exports_cases, require_trusted_base
 
 OTHER_BASE = Reason(
-    code="base-changed", message="The run's base is not in the history of the base branch.", advice=RENEW
+    code="base-changed",
+    message="The run's base is not in the history of the base branch.",
+    advice=RUN_AGAIN_ADVICE,
 )
 
 
@@ -39,7 +43,7 @@ class EvidenceCheck(NamedTuple):
 
 class _BaseBranch(NamedTuple):
     config: Config | None
-    current: Current
+    current: CommitState
 
 
 class BaseBranches:
@@ -103,7 +107,7 @@ class BaseBranches:
             require_trusted_base(
                 self._client, branch, "its export command is not run in a job that can write statuses"
             )
-        return _BaseBranch(config, Current(self._checkout.repository, commit))
+        return _BaseBranch(config, CommitState(self._checkout.repository, commit))
 
     def _check_record(self, pull: PullRequest, record: EvidenceRecord) -> FreshnessReport:
         base = self._branches[pull.base_branch]
@@ -111,7 +115,7 @@ class BaseBranches:
             raise base
         if (record.base, pull.head) not in self._fetched_pairs:
             self._checkout.fetch_history((record.base, pull.head))
-        evidence = Evidence.of_record(record.base, pull.head, record.created_at, record.fingerprint)
+        evidence = Evidence.from_status(record.base, pull.head, record.created_at, record.fingerprint)
         # Not the time at which the sweep began: a verdict that has landed since would lie in the future.
         report = check_freshness(base.current, evidence, datetime.now(UTC))
         if not self._checkout.is_ancestor(record.base, base.current.commit):

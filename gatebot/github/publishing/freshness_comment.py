@@ -3,8 +3,8 @@
 from gatebot.github.api.statuses import CommitStatus
 from gatebot.github.publishing.base_branches import EvidenceCheck
 from gatebot.model.freshness import FreshnessReport
-from gatebot.report.escaping import prose
-from gatebot.report.wording import moment
+from gatebot.report.escaping import escape_prose
+from gatebot.report.wording import format_time
 
 FRESHNESS_MARKER = "<!-- gatebot:freshness -->"
 EVIDENCE_REPLACED = (
@@ -22,10 +22,10 @@ def render_freshness_comment(check: EvidenceCheck) -> str:
     """Return the comment as Markdown."""
     paragraphs = [f"### {TITLES[check.status.state]}"]
     if check.unproven:
-        paragraphs.append(prose(f"{check.unproven.message} {check.unproven.advice}"))
+        paragraphs.append(escape_prose(f"{check.unproven.message} {check.unproven.advice}"))
     elif check.report and check.report.reasons:
         reasons = check.report.reasons[:MAX_REASONS]
-        paragraphs.append("\n".join(f"- {prose(reason.message)}" for reason in reasons))
+        paragraphs.append("\n".join(f"- {escape_prose(reason.message)}" for reason in reasons))
     elif check.status.state == "failure":
         paragraphs.append("An earlier check found it stale, and only a new run replaces it.")
     paragraphs.append(_describe_next_step(check.status))
@@ -44,7 +44,10 @@ def _describe_next_step(status: CommitStatus) -> str:
 
 
 def _render_table(report: FreshnessReport) -> str:
-    columns = {"Evaluated at": moment(report.evaluated_at), "Valid until": moment(report.valid_until)}
+    columns = {
+        "Evaluated at": format_time(report.evaluated_at),
+        "Valid until": format_time(report.valid_until),
+    }
     cases = report.population
     if cases.unchanged is not None:
         columns["Cases since then"] = (

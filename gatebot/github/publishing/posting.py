@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from gatebot.errors import GateError
-from gatebot.freshness.check import fingerprint
+from gatebot.freshness.evidence import compute_fingerprint
 from gatebot.github.actions.checkout import open_temporary_checkout
 from gatebot.github.actions.event import PullRequestEvent
 from gatebot.github.actions.job import Job
@@ -129,5 +129,5 @@ class VerdictPoster:
 
 def _make_record(verdict: Verdict) -> EvidenceRecord | None:
     if verdict.status == "pass" and verdict.base and verdict.created_at:
-        return EvidenceRecord(verdict.base, verdict.created_at, fingerprint(verdict))
+        return EvidenceRecord(verdict.base, verdict.created_at, compute_fingerprint(verdict))
     return None

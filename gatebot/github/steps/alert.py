@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from gatebot.canary import history_page, views
-from gatebot.canary.measure import report_name
+from gatebot.canary.measure import format_report_name
 from gatebot.errors import GateError
 from gatebot.files import read_untrusted, write_atomically
 from gatebot.github.actions.job import Job
@@ -30,9 +30,9 @@ def publish_canary_report(job: Job, history: Path, needs_json: str) -> StepResul
     job.set_outputs(status=report.status, page=str(history))
 
     links = f"[The logs]({job.run_url})"
-    if history_page.write(history, job.warn):
+    if history_page.write_history_page(history, job.warn):
         links += f" · [The history as a page]({job.run_url}#artifacts), in `{CANARY_HISTORY_ARTIFACT}`"
-    text = f"{views.markdown(report)}\n{links}\n"
+    text = f"{views.render_canary_markdown(report)}\n{links}\n"
     job.add_summary(text)
 
     reasons = list(report.reasons)
@@ -42,7 +42,7 @@ def publish_canary_report(job: Job, history: Path, needs_json: str) -> StepResul
     except GateError as error:
         reasons.append(Reason.of(error))
     fields = report.model_dump(mode="json", exclude={"status", "reasons"})
-    return StepResult(views.terminal(report), fields, reasons)
+    return StepResult(views.render_canary_text(report), fields, reasons)
 
 
 def _receive_report(job: Job, artifact: Path, canary_job: EarlierJob) -> CanaryReport:
@@ -63,7 +63,7 @@ def _receive_report(job: Job, artifact: Path, canary_job: EarlierJob) -> CanaryR
         status="error",
         reasons=[reason],
         created_at=now,
-        file=f"{report_name(now)}.json",
+        file=f"{format_report_name(now)}.json",
         ref=job.require_variable("GITHUB_REF_NAME"),
         commit=None,
         suites=[],

@@ -21,7 +21,7 @@ from gatebot.plan.inspection import inspect_merge, load_base_policy
 from gatebot.policy.approvals import MAX_PROBLEMS, Discussion, explain_invalid_command, find_commenter_problem
 from gatebot.policy.scope import PullRequest
 from gatebot.policy.slash_commands import SlashCommand, has_misplaced_command, parse_slash_commands
-from gatebot.report.escaping import prose
+from gatebot.report.escaping import escape_prose
 
 APPROVAL_MARKER = "<!-- gatebot:approval -->"
 NO_COMMAND = "The comment has no command for an open pull request."
@@ -121,7 +121,7 @@ def _find_gate_run(client: Client, head: str) -> WorkflowRun:
 
 def _reply(client: Client, number: int, text: str, create: bool = True) -> StepResult:
     """Write `text` in the approval comment, and return it as the step's result."""
-    comment = f"### gatebot: approval\n\n{prose(text)}\n"
+    comment = f"### gatebot: approval\n\n{escape_prose(text)}\n"
     with suppress(GateError):  # the log has it too
         write_comment(client, number, APPROVAL_MARKER, comment, head=None, create=create)
     return StepResult(text)

@@ -11,7 +11,7 @@ from gatebot.github.actions.job_artifacts import CANARY_ARTIFACT, CANARY_HISTORY
 from gatebot.github.api.client import Client
 from gatebot.github.api.workflow_runs import find_run_with_artifact
 from gatebot.github.steps import StepResult, finish_with_outputs
-from gatebot.run.runner import Announce
+from gatebot.text import Announce
 
 
 def run_nightly_canary(job: Job, run_path: Path, announce: Announce) -> StepResult:

@@ -28,7 +28,7 @@ from gatebot.github.publishing.freshness_comment import FRESHNESS_MARKER, render
 from gatebot.github.steps import StepResult
 from gatebot.model.base import Reason
 from gatebot.policy.scope import PullRequest
-from gatebot.report.escaping import prose
+from gatebot.report.escaping import escape_prose
 from gatebot.text import counted, first_few
 
 # The token has 500 writes and 1,000 requests an hour, and the gate's own runs need some of both.
@@ -45,7 +45,7 @@ def sweep_pull_requests(job: Job) -> StepResult:
         sweep = Sweep(client, BaseBranches(client, checkout), job.run_url)
         sweep.run()
     lines = sweep.summary.format_lines()
-    reason_lines = [prose(f"{reason.message} {reason.advice}") for reason in sweep.reasons]
+    reason_lines = [escape_prose(f"{reason.message} {reason.advice}") for reason in sweep.reasons]
     job.add_summary("\n\n".join(["### gatebot: freshness", *lines, *reason_lines]))
     return StepResult("\n".join(lines), asdict(sweep.summary), sweep.reasons)
 

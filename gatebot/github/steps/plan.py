@@ -20,7 +20,7 @@ from gatebot.github.api.statuses import EVIDENCE, find_newest
 from gatebot.github.steps import StepResult, finish_with_outputs
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.model.plan import Demand, Plan
-from gatebot.plan.freeze import Options
+from gatebot.plan.freeze import PlanOptions
 from gatebot.plan.inspection import HEAD_BUDGET, load_base_policy
 from gatebot.policy import trust
 from gatebot.policy.approvals import Discussion, find_approver, find_waiver
@@ -55,7 +55,7 @@ def _make_plan(job: Job, folder: RunFolder) -> Plan | str:
 def _plan_tag(job: Job, folder: RunFolder, tag: TagEvent) -> Plan:
     checkout = open_workspace(job)
     previous = _find_previous_tag(checkout, tag)
-    return pipeline.plan(checkout.repository, previous, tag.commit, folder, Options(demand="release"))
+    return pipeline.plan(checkout.repository, previous, tag.commit, folder, PlanOptions(demand="release"))
 
 
 def _find_previous_tag(checkout: JobCheckout, tag: TagEvent) -> str:
@@ -101,7 +101,7 @@ def _plan_pull_request(job: Job, folder: RunFolder, event: PullRequestEvent) -> 
 
     options = _build_options(checkout, GitHubDiscussion(client, pull.number), config, demand, head)
     plan = pipeline.plan(repository, base, head, folder, options)
-    if queue_commit and plan.tree and repository.changes(plan.tree, queue_commit):
+    if queue_commit and plan.tree and repository.list_changes(plan.tree, queue_commit):
         raise GateError(
             "queue-mismatch",
             f"The merge queue's commit is not its base plus pull request #{pull.number}.",
@@ -155,19 +155,19 @@ def _brings_first_policy(repository: Repository, base: str, head: str, base_conf
             f"The configuration would not load after the merge, which would stop every pull request. {error.message}",
             error.advice or "Fix it in the pull request.",
         ) from error
-    if policy is None or repository.entries(base, CONFIG_FILE):
+    if policy is None or repository.list_entries(base, CONFIG_FILE):
         return False
     if base_config:  # the base has only a list of protected paths, and the pull request may leave it at that
-        return bool(repository.entries(tree, CONFIG_FILE))
+        return bool(repository.list_entries(tree, CONFIG_FILE))
     return True
 
 
 def _build_options(
     checkout: JobCheckout, discussion: Discussion, config: Config | None, demand: Demand, head: str
-) -> Options:
+) -> PlanOptions:
     """Return the planner's options, with the approvals and the waiver that the comments give."""
     waiver = None
     if config and demand != "protect":
         waiver, _ = find_waiver(discussion, head, config.protect)
     comments = partial(find_approver, discussion)
-    return Options(demand, comments=comments, waiver=waiver, git_env=checkout.build_git_env())
+    return PlanOptions(demand, comments=comments, waiver=waiver, git_env=checkout.build_git_env())

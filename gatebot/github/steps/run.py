@@ -16,7 +16,7 @@ from gatebot.github.actions.matrix import parse_matrix
 from gatebot.github.actions.needs import Needs, parse_needs
 from gatebot.github.steps import StepResult, finish_with_outputs
 from gatebot.policy.required_jobs import RERUN_CONFIRMATION
-from gatebot.run.rounds import Progress
+from gatebot.run.stage import Progress
 from gatebot.run_folder import RunFolder
 
 

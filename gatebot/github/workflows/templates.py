@@ -11,12 +11,12 @@ from gatebot.text import printable
 
 ACTION_REFERENCE = re.compile(r"[\w.-]+(/[\w.-]+)+@[\w./+-]+", re.ASCII)
 # gatebot's own secrets must never reach a step that runs candidate code.
-SECRET = re.compile(r"(?!GITHUB_|GATEBOT_)[A-Z_][A-Z0-9_]*", re.ASCII | re.IGNORECASE)
+SECRET_NAME = re.compile(r"(?!GITHUB_|GATEBOT_)[A-Z_][A-Z0-9_]*", re.ASCII | re.IGNORECASE)
 PLAIN_SCALAR = re.compile(r"[a-z]+(-[\w.]+)+", re.ASCII)  # what YAML cannot take for anything but text
 
 
 @dataclass(frozen=True)
-class Settings:
+class WorkflowSettings:
     """The choices that shape a repository's workflows."""
 
     action: str = "OWNER/gatebot@COMMIT"
@@ -34,7 +34,7 @@ class Settings:
         if not ACTION_REFERENCE.fullmatch(self.action):
             raise GateError("usage", f"{printable(self.action)} is not of the form OWNER/REPO@REF.")
         for name in self.secrets:
-            if not SECRET.fullmatch(name):
+            if not SECRET_NAME.fullmatch(name):
                 raise GateError(
                     "usage",
                     f"{printable(name)} cannot be the name of a secret for a suite.",
@@ -44,12 +44,12 @@ class Settings:
             raise GateError("usage", "An App needs the hardened workflow: a pull request could read its key.")
 
 
-def file_name(name: str) -> str:
+def name_workflow_file(name: str) -> str:
     """Return a workflow's name in .github/workflows. The approval workflow finds the gate's runs by it."""
     return "gatebot.yml" if name == "gate" else f"gatebot-{name}.yml"
 
 
-def render(name: str, settings: Settings) -> str:
+def render_workflow(name: str, settings: WorkflowSettings) -> str:
     """Return the YAML of the workflow with this name, such as "gate"."""
     environment = Environment(
         loader=PackageLoader("gatebot.github", "workflows"),

@@ -30,7 +30,7 @@ from gatebot.model.verdict import Verdict
 from gatebot.policy import required_jobs
 from gatebot.policy.approvals import Discussion, find_waiver, find_withdrawn
 from gatebot.policy.trust import require_same_base
-from gatebot.run.status import next_wave
+from gatebot.run.status import find_next_wave
 from gatebot.run_folder import RunFolder
 
 
@@ -127,7 +127,7 @@ def _judge_results(folder: RunFolder, needs: Needs) -> Verdict:
     verdict = pipeline.judge(folder)
     if not workflow_verdict.lacks_results(verdict):
         return verdict
-    wave = next_wave(folder)
+    wave = find_next_wave(folder)
     advice = required_jobs.advise_on_missing_rounds(wave.look if wave else None, jobs=needs)
     return workflow_verdict.advise_on_missing_results(verdict, advice)
 

@@ -12,7 +12,7 @@ from gatebot.github.publishing.posting import VerdictPoster, repeats_earlier_ver
 from gatebot.github.steps.report.decision import WorkflowOutcome
 from gatebot.model.verdict import Verdict
 from gatebot.report import html, markdown
-from gatebot.report.wording import headline
+from gatebot.report.wording import format_headline
 from gatebot.run_folder import RunFolder
 
 MAX_ARTIFACT_ANNOTATIONS = 9  # GitHub shows ten error annotations a step, and the verdict takes one
@@ -47,7 +47,7 @@ def publish_outcome(job: Job, folder: RunFolder, outcome: WorkflowOutcome) -> No
 
 def _annotate_verdict(job: Job, verdict: Verdict) -> None:
     if verdict.status != "pass":
-        job.annotate("error", headline(verdict))
+        job.annotate("error", format_headline(verdict))
     if verdict.artifacts:
         for problem in verdict.artifacts.findings[:MAX_ARTIFACT_ANNOTATIONS]:
             message = f"{problem.pointer}: {problem.message}" if problem.pointer else problem.message

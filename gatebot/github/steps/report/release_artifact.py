@@ -12,9 +12,9 @@ from gatebot.github.actions.job import AnnotationLevel, Job
 from gatebot.model.release import Statement
 from gatebot.model.verdict import Verdict
 from gatebot.policy.trust import require_signable_base
-from gatebot.release.signing import sign
+from gatebot.release.signing import sign_statement
 from gatebot.release.statement import create_release
-from gatebot.report.escaping import prose
+from gatebot.report.escaping import escape_prose
 from gatebot.run_folder import RunFolder
 
 
@@ -35,7 +35,7 @@ def publish_release(
         _require_trusted_exam(job, verdict)
         now = datetime.now(UTC).replace(microsecond=0)
         statement = _create_statement(job, folder, now, subjects)
-        write_atomically(path, sign(statement, key.encode(), now))
+        write_atomically(path, sign_statement(statement, key.encode(), now))
     except GateError as error:
         _explain_absence(job, f"{error.message} {error.advice}", "warning")
     except OSError as error:
@@ -63,4 +63,4 @@ def _create_statement(job: Job, folder: RunFolder, now: datetime, subjects: Sequ
 def _explain_absence(job: Job, cause: str, level: AnnotationLevel) -> None:
     text = f"There is no release artifact. {cause}".strip()
     job.annotate(level, text)
-    job.add_summary(prose(text))
+    job.add_summary(escape_prose(text))

@@ -15,7 +15,7 @@ from referencing.jsonschema import specification_with
 from gatebot.errors import GateError
 from gatebot.files import read_bytes
 from gatebot.git import Repository
-from gatebot.json_schema.document import MAX_BYTES, JsonProblem, Unreadable, parse
+from gatebot.json_schema.document import MAX_JSON_BYTES, JsonProblem, UnreadableJsonError, parse_strict_json
 from gatebot.model.artifacts import ArtifactRule
 from gatebot.text import printable
 
@@ -46,7 +46,7 @@ class InvalidSchemaError(GateError):
         )
 
 
-class Bundle:
+class SchemaBundle:
     """The schema at `path` with all that it refers to. `read` gives a file's content, if there is such a file.
 
     Loading goes on past an error, so that a broken schema is still protected, and can be repaired.
@@ -82,12 +82,14 @@ class Bundle:
         if data is None:
             return None
         try:
-            schema = self._add_outermost(Subschema(parse(data), path, _format_file_uri(path), default_draft))
+            schema = self._add_outermost(
+                Subschema(parse_strict_json(data), path, _format_file_uri(path), default_draft)
+            )
             self._by_uri.setdefault(schema.base, schema)
             resource = specification_with(schema.draft).create_resource(schema.contents)
             self.registry = self.registry.with_resource(schema.base, resource).crawl()
-        except Unreadable as error:
-            self._add_error(path, _describe_with_place(error.flaw))
+        except UnreadableJsonError as error:
+            self._add_error(path, _describe_with_place(error.problem))
         except (AttributeError, TypeError, ValueError):  # how referencing meets a keyword of the wrong type
             self._add_error(path, "is not a JSON Schema")
         else:
@@ -185,25 +187,25 @@ class Bundle:
         return self._load_file(path, referrer.draft) if path else None
 
 
-def load_bundles(repository: Repository, tree: str, rules: Iterable[ArtifactRule]) -> dict[str, Bundle]:
+def load_bundles(repository: Repository, tree: str, rules: Iterable[ArtifactRule]) -> dict[str, SchemaBundle]:
     """Return each schema that `rules` name, by path. They load apart, since versions often share an `$id`."""
 
     @cache
     def read(path: str) -> bytes | None:
-        return repository.read(tree, path, MAX_BYTES)
+        return repository.read(tree, path, MAX_JSON_BYTES)
 
     paths = dict.fromkeys(path for rule in rules for path in rule.schema_files())
-    return {path: Bundle(path, read) for path in paths}
+    return {path: SchemaBundle(path, read) for path in paths}
 
 
-def load_bundle_from_disk(schema: Path) -> Bundle:
+def load_bundle_from_disk(schema: Path) -> SchemaBundle:
     """Return a schema as it is on disk, with the files that it refers to."""
 
     def read(path: str) -> bytes | None:
         file = Path(path)
-        return read_bytes(file, MAX_BYTES) if file.is_file() else None
+        return read_bytes(file, MAX_JSON_BYTES) if file.is_file() else None
 
-    return Bundle(str(schema.resolve()), read)
+    return SchemaBundle(str(schema.resolve()), read)
 
 
 def _find_path(origin: Subschema, uri: str) -> str | None:

@@ -12,11 +12,11 @@ from pydantic_core import from_json
 
 from gatebot.errors import Failed
 from gatebot.files import MAX_FILE_BYTES, MIB
-from gatebot.model.base import seconds
+from gatebot.model.base import parse_duration
 from gatebot.model.case import Question
 from gatebot.model.suite import Suite
 from gatebot.replica.service import Service
-from gatebot.sandbox.step import TimeLimit
+from gatebot.sandbox.shell_command import TimeLimit
 from gatebot.text import printable
 
 MAX_REPLY_BYTES = 16 * MIB
@@ -24,7 +24,7 @@ HEADERS = {"Content-Type": "application/json", "Accept": "application/json", "Ac
 
 
 @dataclass
-class Reply:
+class ServiceReply:
     """A service's output for one case, or the error that says why there is none."""
 
     id: str
@@ -35,13 +35,15 @@ class Reply:
     abandoned: bool = False  # `case_timeout` ran out, so the service may still be busy with the case
 
 
-def ask_in_turn(service: Service, suite: Suite, cases: Iterable[Question], limit: TimeLimit) -> list[Reply]:
+def send_cases(
+    service: Service, suite: Suite, cases: Iterable[Question], limit: TimeLimit
+) -> list[ServiceReply]:
     """Send each case to the service, and return the replies. Stop after a case that exceeds `case_timeout`.
 
     Requests go one at a time, so that no case's latency includes another's.
     """
     # A service that answers a byte at a time would never trip a read's time-out.
-    watchdog = threading.Timer(limit.left, service.control.hang_up)
+    watchdog = threading.Timer(limit.left, service.control.disconnect)
     watchdog.daemon = True
     pass_deadline = time.monotonic() + limit.left
     replies = []
@@ -63,21 +65,21 @@ def ask_in_turn(service: Service, suite: Suite, cases: Iterable[Question], limit
         cause = printable(str(error)).rstrip(".")  # httpx's wording, with or without a full stop
         raise Failed(
             "service-failed",
-            f"the service broke off case {printable(case['id'], 80)}: {cause}.{service.log.last_words()}",
-            service.log.pointer(),
+            f"the service broke off case {printable(case['id'], 80)}: {cause}.{service.log.quote_last_line()}",
+            service.log.describe_location(),
         ) from error
     finally:
         watchdog.cancel()
     return replies
 
 
-def _send_case(client: httpx.Client, suite: Suite, case: Question, pass_deadline: float) -> Reply:
+def _send_case(client: httpx.Client, suite: Suite, case: Question, pass_deadline: float) -> ServiceReply:
     """Send one case. Running out of the case's time gives an abandoned reply; running out of the pass's raises."""
     content = json.dumps(case["input"]).encode()
     start = time.monotonic()
     deadline = pass_deadline
     if suite.case_timeout:
-        deadline = min(deadline, start + seconds(suite.case_timeout))
+        deadline = min(deadline, start + parse_duration(suite.case_timeout))
     timeout = max(0.001, deadline - start)
     route = suite.request or ""
     try:
@@ -87,7 +89,9 @@ def _send_case(client: httpx.Client, suite: Suite, case: Question, pass_deadline
     except httpx.TimeoutException:
         if deadline >= pass_deadline:
             raise
-        return Reply(case["id"], timeout * 1000, error="no reply within `case_timeout`", abandoned=True)
+        return ServiceReply(
+            case["id"], timeout * 1000, error="no reply within `case_timeout`", abandoned=True
+        )
     return _parse_reply(case["id"], milliseconds, response.status_code, body)
 
 
@@ -102,8 +106,8 @@ def _read_body(response: httpx.Response, deadline: float) -> bytes:
     return bytes(body)
 
 
-def _parse_reply(case_id: str, milliseconds: float, status: int, body: bytes) -> Reply:
-    reply = Reply(case_id, milliseconds, len(body))
+def _parse_reply(case_id: str, milliseconds: float, status: int, body: bytes) -> ServiceReply:
+    reply = ServiceReply(case_id, milliseconds, len(body))
     if not httpx.codes.is_success(status):
         reply.error = f"HTTP {status}: {body[:200].decode(errors='replace')}"
         return reply

@@ -7,7 +7,7 @@ import numpy as np
 
 from gatebot.judge.interval import Scores
 from gatebot.judge.pairing import PairedRound
-from gatebot.judge.rule import Question, Reading, read
+from gatebot.judge.rule import Question, Reading, apply_rule
 from gatebot.judge.terms import Terms
 from gatebot.model.metrics import Claim, Goal, Metric
 
@@ -60,7 +60,7 @@ class MetricTrial:
         """Return the reading that settled `goal`, or else that of the rounds so far."""
         if goal in self._settled:
             return self._settled[goal]
-        return read(self._build_question(goal), self._stack_differences(), self.compute_tolerance())
+        return apply_rule(self._build_question(goal), self._stack_differences(), self.compute_tolerance())
 
     def compute_tolerance(self) -> float:
         """Return the largest difference that counts as zero."""

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gatebot.judge.case_classes import classify_cases
-from gatebot.judge.metric import CaseMeans, MetricTrial
+from gatebot.judge.metric_trial import CaseMeans, MetricTrial
 from gatebot.judge.reasons import explain_broken_bound, explain_missed_goal, explain_regressed_cases
 from gatebot.judge.rule import Reading, Shortfall, estimate_shortfall
-from gatebot.judge.suite import SuiteTrial
+from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.judge.trial import Trial
 from gatebot.model.base import ARMS, Reason
 from gatebot.model.metrics import Goal, Metric
@@ -24,7 +24,7 @@ MAX_CASES_IN_A_CLASS = 500
 MAX_EXPONENT = 700  # exp() overflows a little above this
 
 
-class Findings(NamedTuple):
+class TrialSummary(NamedTuple):
     """What a trial showed. It passed if it is finished and there are no reasons."""
 
     metrics: list[MetricVerdict]
@@ -32,7 +32,7 @@ class Findings(NamedTuple):
     reasons: list[Reason]
 
 
-def findings(trial: Trial) -> Findings:
+def summarise_trial(trial: Trial) -> TrialSummary:
     """Return a row for each suite and each measured metric, and the reasons to block, the main one first."""
     out_of_bounds = trial.find_out_of_bounds()
     targets_failed = trial.have_targets_failed()
@@ -55,7 +55,7 @@ def findings(trial: Trial) -> Findings:
     reasons += [explain_regressed_cases(suite) for suite in trial.find_over_max_regressed()]
     # Errors come first, then harm, and last the lack of a gain.
     reasons.sort(key=lambda reason: (reason.status != "error", reason.code == "no-improvement"))
-    return Findings(rows, [_build_suite_row(suite) for suite in trial.suites], reasons)
+    return TrialSummary(rows, [_build_suite_row(suite) for suite in trial.suites], reasons)
 
 
 def _choose_shown_goal(metric: MetricTrial, trial: Trial) -> Goal:

@@ -9,15 +9,15 @@ from gatebot.protect.policy import Policy
 CODE_OWNERS_FILES = ("CODEOWNERS", "docs/CODEOWNERS", ".github/CODEOWNERS")
 
 
-def exam_digest(repository: Repository, commit: str, policy: Policy) -> str:
+def compute_exam_digest(repository: Repository, commit: str, policy: Policy) -> str:
     """Return a digest of the protected files.
 
     Workflows and code owners are left out: they guard the exam, and do not change what it measures.
     """
     records = []
-    for entry in repository.entries(commit):
+    for entry in repository.list_entries(commit):
         if entry.path in CODE_OWNERS_FILES or entry.path.startswith(".github/workflows/"):
             continue
-        if policy.rule(entry.path, entry.mode):
+        if policy.find_rule(entry.path, entry.mode):
             records.append(f"{entry.mode} {entry.oid} {entry.path}\0")
     return digest_bytes(os.fsencode("".join(records)))

@@ -13,7 +13,7 @@ from gatebot.errors import Failed
 ANSWER_TIMEOUT_SECONDS = 30
 
 
-def supervisor_argv(*sockets: socket.socket, private_pids: bool) -> list[str]:
+def build_supervisor_argv(*sockets: socket.socket, private_pids: bool) -> list[str]:
     """Return the command that starts a supervisor on the sockets that `supervisor.main` takes.
 
     `private_pids` declares that it will run in a pid namespace of its own, and may end every process there.
@@ -26,7 +26,7 @@ def supervisor_argv(*sockets: socket.socket, private_pids: bool) -> list[str]:
     return [str(python), "-I", "-S", "-c", source, *descriptors, declaration]
 
 
-def listener(path: Path) -> socket.socket:
+def listen_at(path: Path) -> socket.socket:
     """Return a Unix socket that listens at `path`."""
     server = socket.socket(socket.AF_UNIX)
     server.bind(str(path))
@@ -34,14 +34,14 @@ def listener(path: Path) -> socket.socket:
     return server
 
 
-class Control:
+class SupervisorClient:
     """A connection to a supervisor, over which gatebot sends requests."""
 
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         self._connection.settimeout(ANSWER_TIMEOUT_SECONDS)
 
-    def order(self, name: str, *arguments: Any) -> int | None:
+    def send_request(self, name: str, *arguments: Any) -> int | None:
         """Send one of the requests in `supervisor.HANDLERS`, and return the answer.
 
         The supervisor shares a sandbox with an arm, so its answer is never read as more than a number.
@@ -57,9 +57,9 @@ class Control:
 
     def status(self, name: str) -> int | None:
         """Return the exit status of the command that was started under `name`, or None while it runs."""
-        return self.order("poll", name)
+        return self.send_request("poll", name)
 
-    def hang_up(self) -> None:
+    def disconnect(self) -> None:
         """Disconnect, which makes the supervisor end everything that it started. Any thread may call this."""
         with contextlib.suppress(OSError):
             self._connection.shutdown(socket.SHUT_RDWR)

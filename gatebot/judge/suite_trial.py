@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from gatebot.errors import Blocked, GateError
-from gatebot.judge.metric import MetricTrial
+from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.pairing import AlignedPass, align_pass, pair_scores
 from gatebot.judge.terms import Terms
 from gatebot.model.base import ARMS, Arm, Reason, digest_json

@@ -20,7 +20,7 @@ TOOLCHAIN_VARIABLES = (
 )
 
 
-def toolchain(checkout: Path) -> dict[str, str]:
+def read_toolchain_variables(checkout: Path) -> dict[str, str]:
     """Return the variables that let an arm find the user's tools, with the project's own folders taken off PATH."""
     variables = {"LANG": "C.UTF-8"}
     rustup_home = Path.home() / ".rustup"
@@ -50,7 +50,7 @@ def _is_tool_installation(folder: Path) -> bool:
     return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
 
 
-def passed_through(names: Iterable[str], key: str) -> dict[str, str]:
+def read_named_variables(names: Iterable[str], key: str) -> dict[str, str]:
     """Return the variables that the configuration's `key` names. Raise `unset-variable` if one has no value."""
     variables = {}
     for name in names:
@@ -67,8 +67,8 @@ def passed_through(names: Iterable[str], key: str) -> dict[str, str]:
     return variables
 
 
-def token_from(variable: str | None) -> str | None:
+def read_token(variable: str | None) -> str | None:
     """Return the value of the variable that `token_env` names, or None if it names none."""
     if not variable:
         return None
-    return passed_through([variable], "token_env")[variable]
+    return read_named_variables([variable], "token_env")[variable]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from gatebot.files import MIB
-from gatebot.json_schema.document import JsonProblem, Unreadable, find_lines, parse
+from gatebot.json_schema.document import JsonProblem, UnreadableJsonError, find_lines, parse_strict_json
 from gatebot.model.artifacts import ArtifactFinding, ArtifactReport
 from gatebot.model.base import Reason
 from gatebot.text import counted, printable, storable
@@ -21,7 +21,7 @@ class _TimeLimitExceeded(BaseException):
     """Stops a check. It is not an Exception, which a library might catch and take for an answer."""
 
 
-class Tally:
+class ArtifactChecker:
     """Checks artifacts, and keeps count of the files and their problems."""
 
     def __init__(self) -> None:
@@ -36,9 +36,9 @@ class Tally:
     def check(self, file: str, data: bytes, check_content: ContentCheck) -> None:
         """Parse a file, check its content, and record the result."""
         try:
-            document = parse(data)
-        except Unreadable as error:
-            self.record_file(file, [error.flaw])
+            document = parse_strict_json(data)
+        except UnreadableJsonError as error:
+            self.record_file(file, [error.problem])
             return
         seconds = SECONDS_PER_FILE * (1 + len(data) / MIB)
         problems = self._run_within_limits(check_content, document, seconds)

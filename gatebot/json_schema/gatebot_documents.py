@@ -8,16 +8,16 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from gatebot.json_schema.document import JsonProblem, Unreadable, format_value, parse
-from gatebot.json_schema.references import Bundle
+from gatebot.json_schema.bundle import SchemaBundle
+from gatebot.json_schema.document import JsonProblem, UnreadableJsonError, format_value, parse_strict_json
 from gatebot.json_schema.schema import Schema
 from gatebot.model.base import Model
-from gatebot.model.parse import explain
+from gatebot.model.parse import explain_invalid
 from gatebot.model.release import PAYLOAD_TYPE, Envelope, Statement
-from gatebot.model.schemas import DOCUMENTS, schema_of
+from gatebot.model.schemas import DOCUMENTS, build_schema
 
 
-def is_own(value: Any) -> bool:
+def is_gatebot_document(value: Any) -> bool:
     """Return whether a value claims to be an envelope, a statement or another of gatebot's documents."""
     if not isinstance(value, dict):
         return False
@@ -33,7 +33,7 @@ def _is_statement(document: dict[str, Any]) -> bool:
     return "_type" in document
 
 
-def own_flaws(document: dict[str, Any]) -> list[JsonProblem]:
+def check_gatebot_document(document: dict[str, Any]) -> list[JsonProblem]:
     """Check one of gatebot's documents against the format that it claims."""
     if is_envelope(document):
         return _check_model(Envelope, document) or list(_check_payload(document))
@@ -48,20 +48,20 @@ def own_flaws(document: dict[str, Any]) -> list[JsonProblem]:
 
 
 def _check_model(model: type[Model], value: Any) -> list[JsonProblem]:
-    problems = list(_build_schema(model).flaws(value))
+    problems = list(_build_schema(model).find_problems(value))
     if problems:
         return problems
     try:
         model.model_validate_json(json.dumps(value))  # it has rules that a schema cannot state
     except ValidationError as error:
-        return [JsonProblem.from_sentence("breaks a rule", explain(error, model))]
+        return [JsonProblem.from_sentence("breaks a rule", explain_invalid(error, model))]
     return []
 
 
 @cache
 def _build_schema(model: type[Model]) -> Schema:
-    files = {model.__name__: json.dumps(schema_of(model)).encode()}
-    return Schema(Bundle(model.__name__, files.get))
+    files = {model.__name__: json.dumps(build_schema(model)).encode()}
+    return Schema(SchemaBundle(model.__name__, files.get))
 
 
 def _check_payload(envelope: dict[str, Any]) -> Iterator[JsonProblem]:
@@ -69,11 +69,11 @@ def _check_payload(envelope: dict[str, Any]) -> Iterator[JsonProblem]:
         yield JsonProblem("/payloadType", f"must be {format_value(PAYLOAD_TYPE)}")
     try:
         payload = base64.b64decode(envelope["payload"], b"-_", validate=True)  # DSSE allows both alphabets
-        problems = _check_model(Statement, parse(payload))
+        problems = _check_model(Statement, parse_strict_json(payload))
     except ValueError:
         problems = [JsonProblem("", "is not base64")]
-    except Unreadable as error:
-        problems = [error.flaw]
+    except UnreadableJsonError as error:
+        problems = [error.problem]
     for problem in problems:
         if problem.pointer:
             yield JsonProblem("/payload", f"holds a statement whose {problem.pointer} {problem.message}")

@@ -1,0 +1,55 @@
+"""Using a suite's grader: checking cases before a run, and turning a pass into scores."""
+
+from collections.abc import Sequence
+
+from gatebot.arm.arm_pass import ArmPass
+from gatebot.arm.exchange import blame_the_arm
+from gatebot.errors import GateError
+from gatebot.formats.rows import Row, collect_scores
+from gatebot.graders.table import find_grader
+from gatebot.model.case import Case
+from gatebot.model.results import Pass
+from gatebot.model.suite import Suite
+from gatebot.text import printable
+
+
+def check_cases(suite: Suite, cases: Sequence[Case]) -> None:
+    """Raise if a case cannot be graded, or a metric applies to none. Finding that out should not cost a run."""
+    if not cases:
+        return
+    grader = find_grader(suite)
+    for case in cases:
+        grader.check_case(case)
+    for metric in suite.scored_metrics():
+        if not any(grader.applies(case, metric) for case in cases):
+            raise GateError(
+                "no-cases",
+                f"No case has the labels that {printable(metric)} needs.",
+                "Label some, or drop the metric.",
+            )
+
+
+def score_pass(arm_pass: ArmPass, cases: Sequence[Case]) -> Pass:
+    """Have the arm answer the cases, and grade its answers. Raise `Failed` if the pass as a whole is of no use."""
+    suite = arm_pass.suite
+    grader = find_grader(suite)
+    rows: list[Row] = []
+    for batch in arm_pass.split_into_batches(cases):
+        rows += grader.collect_answers(arm_pass, batch)
+    answered = [row for row in rows if row.error is None]
+    if answered:
+        grader.grade(arm_pass, {case.id: case for case in cases}, answered)
+    for row in rows:
+        if row.error:
+            row.error = arm_pass.masks.apply(row.error)
+
+    source = "the service's replies" if suite.request else "the output of `run`"
+    with blame_the_arm():
+        result = collect_scores(rows, suite.metrics, grader.scores_source or source)
+    exempt = {}
+    for metric in suite.metrics:
+        ids = [case.id for case in cases if not grader.applies(case, metric)]
+        if ids:
+            exempt[metric] = ids
+    self_reported = [metric for metric in suite.scored_metrics() if grader.is_self_reported(metric, cases)]
+    return result.replace(exempt=exempt, self_reported=self_reported)

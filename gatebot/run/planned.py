@@ -1,0 +1,65 @@
+"""What a run takes from the repository, checked against its plan."""
+
+from pathlib import Path
+
+from gatebot.arm.trees import ArmSpec
+from gatebot.errors import GateError
+from gatebot.exam.cases import compute_population
+from gatebot.exam.loader import load_exam
+from gatebot.git import Repository
+from gatebot.model.case import Case
+from gatebot.model.plan import Plan
+from gatebot.model.values import Command
+from gatebot.protect.exam_digest import compute_exam_digest
+from gatebot.protect.policy import load_policy
+from gatebot.run.runner import Conditions
+
+
+def load_planned_conditions(repository: Repository, plan: Plan, folder: Path) -> Conditions:
+    """Return the conditions that the plan froze. Raise unless this repository has them."""
+    for commit in (plan.base, plan.head):
+        if not repository.has_commit(commit):
+            raise GateError(
+                "unknown-ref",
+                f"This repository lacks the plan's commit {commit[:12]}.",
+                "Run it inside the repository that it was planned in, or fetch the commit.",
+            )
+    exam_commit = plan.exam_commit()
+    policy = load_policy(repository, exam_commit)
+    if (
+        not policy
+        or policy.config != plan.config
+        or compute_exam_digest(repository, exam_commit, policy) != plan.exam
+    ):
+        raise GateError("plan-mismatch", "The plan's configuration or exam is not its base's.", "Plan again.")
+    return Conditions(repository, exam_commit, policy, ArmSpec("base", plan.base), plan.snapshots, folder)
+
+
+def make_planned_arms(repository: Repository, plan: Plan) -> list[ArmSpec]:
+    """Return the base and the candidate. The merge is made again, since another machine may have planned."""
+    tree = repository.merge(plan.exam_commit(), plan.head)
+    if tree != plan.tree:
+        raise GateError(
+            "plan-mismatch",
+            "Merging the plan's commits here gives another tree than the plan's.",
+            "Plan again, with the same version of git as this machine has.",
+        )
+    return [ArmSpec("base", plan.base), ArmSpec("candidate", tree)]
+
+
+def load_planned_cases(repository: Repository, plan: Plan) -> dict[str, list[Case]]:
+    """Return each suite's visible cases. Raise unless they are the planned ones."""
+    suites = plan.suites()
+    planned_cases = {}
+    for name, sides in load_exam(repository, plan.exam_commit(), suites).items():
+        planned = plan.populations.get(name, {})
+        cases = sides.visible
+        if isinstance(suites[name].cases, Command):  # a store may grow while a run is under way
+            cases = [case for case in cases if case.id in planned]
+        if compute_population(cases) != planned:
+            raise GateError(
+                "plan-mismatch", f"The cases of {name} are not the ones that were planned.", "Plan again."
+            )
+        by_id = {case.id: case for case in cases}
+        planned_cases[name] = [by_id[case_id] for case_id in planned]
+    return planned_cases

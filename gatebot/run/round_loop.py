@@ -1,0 +1,122 @@
+"""The one round loop: ask the judge which rounds it lacks, run them, and store each as it finishes."""
+
+import contextlib
+import queue
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import NamedTuple, Protocol
+
+from gatebot.judge.replay import LOOKS, Replay, Slot
+from gatebot.judge.terms import Terms
+from gatebot.model.plan import deal_into_shards
+from gatebot.model.results import Pass
+from gatebot.run.runner import Conditions, Experiment, Runner, open_runner
+from gatebot.run_folder import describe_cancellation
+from gatebot.sandbox.process import Halt
+
+
+class RoundStore(Protocol):
+    """Where the loop puts each round. The judge reads it back from there."""
+
+    def write(self, slot: Slot, passes: Mapping[str, Pass], sandboxed: bool) -> None: ...
+
+
+class RoundInMemory(NamedTuple):
+    passes: Mapping[str, Pass]
+    sandboxed: bool
+    digest: None = None
+
+
+class MemoryStore:
+    """Keeps rounds only for as long as the process runs."""
+
+    def __init__(self) -> None:
+        self.rounds: dict[Slot, RoundInMemory] = {}
+
+    def write(self, slot: Slot, passes: Mapping[str, Pass], sandboxed: bool) -> None:
+        self.rounds[slot] = RoundInMemory(passes, sandboxed)
+
+
+@contextlib.contextmanager
+def open_round_loop(conditions: Conditions, jobs: int = 1, halt: Halt | None = None) -> Iterator["RoundLoop"]:
+    """Yield a loop that runs up to `jobs` shards at once. On the way out, end its passes and clear up."""
+    halt = halt or Halt()
+    with contextlib.ExitStack() as runners:
+        threads = ThreadPoolExecutor(jobs)
+        try:
+            yield RoundLoop(conditions, jobs, threads, runners, halt)
+        finally:
+            halt.trigger()  # first, so that no thread is left waiting
+            threads.shutdown(cancel_futures=True)
+
+
+class RoundLoop:
+    """Runs experiments under one set of conditions. Later ones reuse the arms that earlier ones set up."""
+
+    def __init__(
+        self,
+        conditions: Conditions,
+        jobs: int,
+        threads: ThreadPoolExecutor,
+        cleanup: contextlib.ExitStack,
+        halt: Halt,
+    ) -> None:
+        self.conditions = conditions
+        self._halt = halt
+        self._jobs = jobs
+        self._threads = threads
+        self._cleanup = cleanup
+        self._runners: list[Runner] = []
+        self._idle: queue.SimpleQueue[Runner] = queue.SimpleQueue()
+
+    def run(
+        self,
+        experiment: Experiment,
+        replay: Replay,
+        store: RoundStore,
+        shard: int | None = None,
+        look: int = LOOKS,
+    ) -> int:
+        """Run the rounds that `replay` lacks, of one shard or all, up to `look`. Return how many that was."""
+        ran = 0
+        for slots in replay.pending_rounds(shard, look):
+            if not ran:
+                self._prepare(experiment)
+            futures = [
+                self._threads.submit(self._run_round, experiment, replay, store, slot) for slot in slots
+            ]
+            for future in as_completed(futures):
+                future.result()
+            ran += len(slots)
+        return ran
+
+    def run_in_memory(self, experiment: Experiment, terms: Sequence[Terms]) -> Replay:
+        """Run until the terms are settled, in the shards that the gate would use, and keep no file but the logs."""
+        suites = self.conditions.policy.config.suites
+        shards = {each.suite: deal_into_shards(each.ids or [], suites[each.suite].shards) for each in terms}
+        store = MemoryStore()
+        replay = Replay(terms, shards, store.rounds.get)
+        self.run(experiment, replay, store)
+        return replay
+
+    def _prepare(self, experiment: Experiment) -> None:
+        while self._idle.qsize() < self._jobs:
+            # Without a sandbox, a runner has one place to work in, and so one job.
+            if not (self._runners and self._runners[0].sandboxed):
+                runner = open_runner(self.conditions, experiment.announce, self._halt)
+                self._runners.append(self._cleanup.enter_context(runner))
+            self._idle.put(self._runners[-1])
+        for each in self._runners:
+            each.prepare(experiment)
+
+    def _run_round(self, experiment: Experiment, replay: Replay, store: RoundStore, slot: Slot) -> None:
+        ids = set(replay.shards[slot.suite][slot.shard - 1])
+        cases = [case for case in experiment.cases[slot.suite] if case.id in ids]
+        runner = self._idle.get()
+        try:
+            passes = runner.run_round(experiment, slot, cases, slot.shard if replay.is_sharded() else None)
+        finally:
+            self._idle.put(runner)
+        if self._halt.triggered:  # the passes were killed, and say nothing about their arms
+            raise describe_cancellation()
+        store.write(slot, passes, runner.sandboxed)

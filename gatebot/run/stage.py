@@ -1,0 +1,60 @@
+"""Stage 2: run the rounds that a run folder still lacks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from gatebot.errors import GateError
+from gatebot.git import Repository
+from gatebot.judge.replay import LOOKS, Replay
+from gatebot.run.planned import load_planned_cases, load_planned_conditions, make_planned_arms
+from gatebot.run.round_loop import open_round_loop
+from gatebot.run.runner import Experiment
+from gatebot.run.shard_locks import ShardLocks
+from gatebot.run_folder import RunFolder
+from gatebot.text import counted
+
+Progress = Callable[[str, int, int], None]  # what is starting, the rounds done, and the most there could be
+
+
+@dataclass(frozen=True)
+class Share:
+    """The part of a run that one worker takes on."""
+
+    shard: int | None = None  # None: all
+    look: int | None = None  # None: to the end
+    jobs: int = 1
+
+
+def run_rounds(repository: Repository, folder: RunFolder, progress: Progress, share: Share) -> int:
+    """Go on from the stored rounds, and return how many more were run."""
+    folder.require_not_cancelled()
+    plan = folder.read_plan()
+    numbers = plan.shard_numbers()
+    if not numbers:
+        return 0
+    if share.shard not in (None, *numbers):
+        raise GateError(
+            "usage", f"There is no shard {share.shard}: the plan has {counted(len(numbers), 'shard')}."
+        )
+    folder.list_slots()  # refuses stray files before any work is spent
+    ours = [share.shard] if share.shard else numbers
+    only_shard = None if ours == numbers else share.shard
+    look = share.look or LOOKS
+    replay = Replay.of_plan(plan, folder.read_round)
+
+    def announce(activity: str) -> None:
+        suites = replay.trial.suites
+        progress(activity, sum(each.rounds for each in suites), sum(each.terms.max_rounds for each in suites))
+
+    locks = ShardLocks(folder)
+    with locks.own(ours):
+        if not any(replay.pending_rounds(only_shard, look)):
+            return 0
+        with locks.keep_alive() as halt:
+            conditions = load_planned_conditions(repository, plan, folder.path)
+            cases = load_planned_cases(repository, plan)
+            experiment = Experiment(
+                make_planned_arms(repository, plan), cases, plan.seed, folder.logs_path, announce
+            )
+            with open_round_loop(conditions, min(share.jobs, len(ours)), halt) as loop:
+                return loop.run(experiment, replay, locks, only_shard, look)
