@@ -5,8 +5,8 @@ INSTALL = -m pip install --quiet --disable-pip-version-check
 PYTEST = PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/pytest --numprocesses auto --dist worksteal
 
 # About a minute on two cores: the deciding code, the readers, the reports, and the gate from end to end.
-QUICK = tests/test_gate.py tests/test_ablate.py tests/test_compare.py tests/test_docs.py tests/test_stored.py \
-	tests/exam tests/judge tests/model tests/plan tests/protect \
+QUICK = tests/test_gate.py tests/test_entry_points.py tests/test_ablate.py tests/test_compare.py tests/test_docs.py tests/test_stored.py \
+	tests/exam tests/judge tests/model tests/policy tests/protect \
 	tests/formats/test_samples.py tests/formats/test_traps.py \
 	tests/github/test_statuses.py \
 	tests/graders/test_answers.py tests/graders/test_ranking.py \
