@@ -62,7 +62,7 @@ def test_a_task_is_valid_exactly_when_the_gate_would_pass_its_solution(repo, gat
             f"solution/{module}.py": solution,
         },
     )
-    commit_base(repo, answering("{}"), files, **TASKS)
+    commit_base(repo, answering("{}"), files | {"gatebot.toml": config(**TASKS)})
     repo.checkout()
     validated = gatebot("cases", "validate", "--json", cwd=repo.path)
     solver = answering(f'pathlib.Path(i["workdir"], "{module}.py").write_text({solution!r}) and {{}}')
@@ -87,6 +87,13 @@ def test_an_approved_case_that_its_grader_cannot_read_is_blocked(repo, gatebot, 
     repo.commit("main", grown)
     repo.checkout()
     assert "invalid-cases" in gatebot("doctor", "--json", cwd=repo.path).codes
+
+
+def test_an_approved_split_that_leaves_nothing_to_confirm_on_is_blocked(repo, gate):
+    files = {"evals/cases.jsonl": lines(CASES), "evals/split.json": json.dumps(SPLIT)}
+    commit_base(repo, files=files, top="[confirm]", split="evals/split.json", **RANKING)
+    ran = gate({"evals/split.json": json.dumps(dict.fromkeys(SPLIT, "visible"))}, message=APPROVED)
+    assert ran.codes == ["invalid-exam"] and "holds no case out" in ran.message
 
 
 def test_checking_an_approved_exam_runs_no_export_command(repo, gate, tmp_path):

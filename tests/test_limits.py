@@ -126,5 +126,6 @@ def test_a_request_to_the_fault_proxy(tmp_path):
             with socket.socket(socket.AF_UNIX) as client:
                 client.connect(str(tmp_path / "s"))
                 client.sendall(b"POST / HTTP/1.0\r\nContent-Length: %d\r\n\r\n" % size)
-                client.sendall(bytes(size) if status == b"403" else b"")
+                if status == b"403":  # otherwise the proxy may have hung up already
+                    client.sendall(bytes(size))
                 assert client.recv(12).split()[1] == status

@@ -47,7 +47,7 @@ class Baseline:
         conditions = self._conditions
         cases = {self.name: self.sides.visible}
         experiment = Experiment([conditions.base], cases, new_seed(), conditions.folder / "logs", announce)
-        terms = replace(self.trial.terms, looks={passes: 1.0}, whole=True)
+        terms = replace(self.trial.terms, looks={passes: 1.0}, whole=True, judged_arm="base")
         with open_round_loop(conditions) as loop:
             replay = loop.run_in_memory(experiment, [terms])
         (self.trial,) = replay.trial.suites

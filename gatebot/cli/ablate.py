@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from gatebot import ablate as ablation
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.cli.progress import announce, show_progress
 from gatebot.git import Repository
 from gatebot.report.ablation_view import list_condition_fields, list_condition_reasons, render_ablation
@@ -32,7 +32,7 @@ def _parse_conditions(
     return conditions
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.argument("ref")
 @click.option(
     "--env",

@@ -6,10 +6,10 @@ import click
 
 from gatebot.calibration.band import read_accept_delta
 from gatebot.cli import options
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.argument("metric")
 @click.option("--file", type=options.FILE, required=True, help="A calibration.")
 def band(metric: str, file: Path) -> None:

@@ -7,13 +7,13 @@ import click
 
 from gatebot.calibration.advice_view import render_calibrations
 from gatebot.calibration.calibrate import calibrate_suites
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.cli.progress import announce
 from gatebot.files import remove_tree
 from gatebot.git import Repository
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.option("--ref", default="HEAD", show_default=True, metavar="REF", help="The commit to run.")
 @click.option("--suite", "suites", multiple=True, metavar="NAME", help="Only this suite. Repeatable.")
 @click.option(

@@ -7,12 +7,12 @@ import click
 from gatebot.canary.measure import run_canary
 from gatebot.canary.views import render_canary_text
 from gatebot.cli import options
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.cli.progress import announce
 from gatebot.git import Repository
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.option("--ref", metavar="REF", help="The commit to run. By default origin/HEAD, main, master or HEAD.")
 @click.option(
     "--out",

@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from gatebot.cli import options
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.run_folder import RunFolder
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @options.run_folder
 def cancel(folder: Path) -> None:
     """Stop a run's workers, for good. A cancelled run never passes.

@@ -9,7 +9,7 @@ import click
 
 from gatebot.cli import options
 from gatebot.cli.options import parse_time_option
-from gatebot.cli.output import Group, finish
+from gatebot.cli.output import CliGroup, finish
 from gatebot.errors import GateError
 from gatebot.text import counted
 
@@ -21,7 +21,7 @@ def _read_optional_time(context: click.Context, option: click.Parameter, text: s
     return None if text is None else parse_time_option(context, option, text)
 
 
-@click.group(cls=Group)
+@click.group(cls=CliGroup)
 def cases() -> None:
     """Add, validate, freeze, count and mine cases. These work on the checkout's files."""
 

@@ -7,7 +7,7 @@ import click
 from pydantic import ValidationError
 
 from gatebot.cli import options
-from gatebot.cli.output import Command, finish_verdict
+from gatebot.cli.output import CliCommand, finish_verdict
 from gatebot.model.metrics import Better, Claim, Goal, Metric, Scale
 from gatebot.model.parse import explain_invalid
 from gatebot.model.suite import Format, Suite
@@ -18,7 +18,7 @@ def _build_choice(literal: Any) -> click.Choice[str]:
     return click.Choice(get_args(literal))
 
 
-@click.command(cls=Command, context_settings={"show_default": True})
+@click.command(cls=CliCommand, context_settings={"show_default": True})
 @click.argument("base_file", type=options.FILE)
 @click.argument("candidate_file", type=options.FILE)
 @click.option("--format", type=_build_choice(Format), help="By default csv for a .csv file, otherwise jsonl.")

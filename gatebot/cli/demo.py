@@ -6,7 +6,7 @@ import click
 
 from gatebot import pipeline
 from gatebot.arm.exposure import find_sandbox_error
-from gatebot.cli.output import Command, finish, get_output_mode
+from gatebot.cli.output import CliCommand, finish, get_output_mode
 from gatebot.cli.progress import show_progress
 from gatebot.demo import narration
 from gatebot.demo.branches import BRANCHES
@@ -15,7 +15,7 @@ from gatebot.plan.freeze import PlanOptions
 from gatebot.run_folder import RunFolder
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
 def demo(folder: Path | None) -> None:
     """Build an example repository and gate its pull requests.

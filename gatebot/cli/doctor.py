@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.doctor.checkup import collect_reasons, run_checks
 from gatebot.doctor.checkup_view import render_checks, summarise_checks
 from gatebot.git import Repository
 from gatebot.init.tree import open_tree
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.option("--ref", metavar="REF", help="Check this commit. By default, the files as they are now.")
 def doctor(ref: str | None) -> None:
     """Check the set-up, and with GITHUB_TOKEN or GH_TOKEN the repository's settings too.

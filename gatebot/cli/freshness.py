@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.cli.release import at_option, parse_ref_name
 from gatebot.errors import GateError
 from gatebot.text import printable
@@ -28,7 +28,7 @@ def _parse_duration(text: str) -> str:
     return text
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.argument("source", metavar="RUN", type=click.Path(path_type=Path))
 @click.option("--against", type=parse_ref_name, metavar="REF", required=True, help="The base as it is now.")
 @click.option(

@@ -7,14 +7,14 @@ import click
 
 from gatebot import pipeline
 from gatebot.cli import options
-from gatebot.cli.output import Command, announce_page, finish_verdict
+from gatebot.cli.output import CliCommand, announce_page, finish_verdict
 from gatebot.cli.progress import announce, show_progress
 from gatebot.git import Repository
 from gatebot.plan.freeze import PlanOptions
 from gatebot.run_folder import RunFolder
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.argument("base")
 @click.argument("head")
 @click.option("--out", type=options.FOLDER, metavar="RUN", help="The run folder. A temporary one by default.")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gatebot.cli.output import Group, convert_to_gate_error, finish, finish_verdict
+from gatebot.cli.output import CliGroup, convert_to_gate_error, finish, finish_verdict
 
 if TYPE_CHECKING:
     from gatebot.github.actions.job import Job
@@ -20,7 +20,7 @@ needs_option = click.option("--needs", default="", metavar="JSON", help="The wor
 subjects_option = click.option("--subjects", default="", metavar="LINES", help="Built files, one a line.")
 
 
-@click.group(cls=Group)
+@click.group(cls=CliGroup)
 def github() -> None:
     """The steps that the GitHub action calls.
 

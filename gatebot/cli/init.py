@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from gatebot.cli.output import Command, finish, get_output_mode
+from gatebot.cli.output import CliCommand, finish, get_output_mode
 from gatebot.git import Repository
 from gatebot.github.workflows.templates import WorkflowSettings
 from gatebot.init.action import find_default_action
@@ -33,7 +33,7 @@ LOGIN = _build_pattern_type(r"@?(\w[\w.-]*(?:\[bot\])?)", "a login, such as my-a
 LABEL = _build_pattern_type(r"(\w[\w .-]*)", "a runner's label, such as self-hosted")
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.option(
     "--action", metavar="OWNER/REPO@REF", help="The repository and commit to take gatebot's action from."
 )

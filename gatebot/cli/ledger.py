@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.text import counted
 
 if TYPE_CHECKING:
     from gatebot.confirmation.ledger_summary import AttemptSummary, LedgerSummary
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.option(
     "--ref", default="HEAD", show_default=True, metavar="REF", help="The commit whose exam is meant."
 )

@@ -28,7 +28,7 @@ class OutputMode:
     verbose: bool = False
 
 
-class Command(click.Command):
+class CliCommand(click.Command):
     """A command that accepts the shared flags. The root group reads them, so that they apply to usage errors too."""
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:
@@ -39,10 +39,10 @@ class Command(click.Command):
         ]
 
 
-class Group(click.Group):
+class CliGroup(click.Group):
     """A group whose commands accept the shared flags."""
 
-    command_class = Command
+    command_class = CliCommand
 
 
 def get_output_mode() -> OutputMode:

@@ -6,14 +6,14 @@ import click
 
 from gatebot import pipeline
 from gatebot.cli import options
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.git import Repository
 from gatebot.plan.freeze import PlanOptions
 from gatebot.report.stage_views import describe_plan
 from gatebot.run_folder import RunFolder
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.argument("base")
 @click.argument("head")
 @click.option("--out", type=options.FOLDER, metavar="RUN", required=True, help="The run folder to start.")

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from gatebot.cli.output import Command, finish_verdict
+from gatebot.cli.output import CliCommand, finish_verdict
 from gatebot.git import Repository
 from gatebot.judge.protection_verdict import judge_protection
 from gatebot.plan.inspection import inspect_merge
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.argument("base")
 @click.argument("head")
 def protect(base: str, head: str) -> None:

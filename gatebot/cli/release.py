@@ -9,7 +9,7 @@ import click
 
 from gatebot.cli import options
 from gatebot.cli.options import parse_time_option
-from gatebot.cli.output import Group, finish
+from gatebot.cli.output import CliGroup, finish
 from gatebot.errors import GateError
 from gatebot.files import MIB, read_bytes, write_atomically
 from gatebot.text import counted, printable, storable
@@ -59,7 +59,7 @@ public_key_option = click.option(
 )
 
 
-@click.group(cls=Group)
+@click.group(cls=CliGroup)
 def release() -> None:
     """Bind a passing run to its tree, sign it, and verify it."""
 

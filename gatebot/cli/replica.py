@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import click
 
 from gatebot.cli.options import FOLDER
-from gatebot.cli.output import Group, finish
+from gatebot.cli.output import CliGroup, finish
 from gatebot.text import first_few, storable
 
 if TYPE_CHECKING:
     from gatebot.replica.manual import ManualReplica
 
 
-@click.group(cls=Group)
+@click.group(cls=CliGroup)
 def replica() -> None:
     """Freeze data as a snapshot, and work with a replica of it."""
 

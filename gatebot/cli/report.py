@@ -6,11 +6,11 @@ import click
 
 from gatebot import pipeline
 from gatebot.cli import options
-from gatebot.cli.output import Command, announce_page, finish_verdict
+from gatebot.cli.output import CliCommand, announce_page, finish_verdict
 from gatebot.run_folder import RunFolder
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @options.run_folder
 def report(folder: Path) -> None:
     """Stage 4: show the verdict, and write RUN/comment.md and RUN/report.html.

@@ -6,7 +6,7 @@ import click
 
 from gatebot import pipeline
 from gatebot.cli import options
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.cli.progress import show_progress
 from gatebot.git import Repository
 from gatebot.run.stage import Share
@@ -14,7 +14,7 @@ from gatebot.run_folder import RunFolder
 from gatebot.text import counted
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @options.run_folder
 @click.option("--shard", type=click.IntRange(1), metavar="K", help="Only this shard, from 1.")
 @click.option("--look", type=click.IntRange(1, 3), metavar="N", help="Only the rounds up to this look.")

@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from gatebot.cli import options
-from gatebot.cli.output import Group, finish
+from gatebot.cli.output import CliGroup, finish
 from gatebot.errors import GateError
 
 
-@click.group(cls=Group)
+@click.group(cls=CliGroup)
 def split() -> None:
     """Show or rotate the cases that are held out."""
 

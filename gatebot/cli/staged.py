@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.git import Repository
 from gatebot.protect.staged import find_staged_changes
 from gatebot.report.staged_warning import render_staged_warning
 from gatebot.text import storable
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 def staged() -> None:
     """Warn if the next commit changes a protected path.
 

@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from gatebot.cli import options
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.report.stage_views import render_shard_statuses
 from gatebot.run.status import read_shard_statuses, summarise_states
 from gatebot.run_folder import RunFolder
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @options.run_folder
 def status(folder: Path) -> None:
     """Show how far each shard has come.

@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from gatebot.cli import options
-from gatebot.cli.output import Command, finish
+from gatebot.cli.output import CliCommand, finish
 from gatebot.text import counted
 
 SIGNATURE_NOTE = "Validating does not verify a signature: `gatebot release verify` does."
 
 
-@click.command(cls=Command)
+@click.command(cls=CliCommand)
 @click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.FILE)
 @click.option("--schema", type=options.FILE, help="A JSON Schema. It may refer to other local files.")
 def validate(files: tuple[Path, ...], schema: Path | None) -> None:

@@ -14,8 +14,8 @@ from pydantic_core import from_json
 
 from gatebot.codes import Code
 from gatebot.errors import GateError
-from gatebot.exam.loader import read_cases
-from gatebot.exam.split import Sides, divide, list_ids, load_split
+from gatebot.exam.loader import read_sides
+from gatebot.exam.split import Sides, SplitMismatchError, list_ids, load_split
 from gatebot.exam.tasks import TaskError
 from gatebot.files import decode, read_bytes
 from gatebot.git import Repository
@@ -95,27 +95,22 @@ class Checkout:
         """Return the cases, unchecked. Unless `holdout_ids`, no error names one that is or may be held out."""
         self._require_file("cases", self.suite.cases, "no-cases")
         self._require_file("split", self.suite.split, "invalid-split")
-        if not self.suite.split:
-            return Sides(read_cases(self.repository, self.tree, self.suite), [])
-        split = load_split(self.repository, self.tree, self.suite.split)
-        name = printable(self.suite.split)
         advice = "`gatebot cases validate --holdout-ids` says which."
         try:
-            cases = read_cases(self.repository, self.tree, self.suite)
+            return read_sides(self.repository, self.tree, self.suite)
         except TaskError as error:
-            held_out = {f"{self.suite.cases}/{case}" for case in list_ids(split, "holdout")}
-            if holdout_ids or error.folder not in held_out:
+            if holdout_ids or error.folder not in self._list_held_out_folders():
                 raise
             raise GateError(error.code, "A task in the holdout cannot be read.", advice) from None
-        unmatched = sorted(split.keys() ^ {case.id for case in cases})
-        if not unmatched:
-            return divide(cases, split, name)
-        problem = f"{name} and the cases differ in {counted(len(unmatched), 'id')}"
-        if holdout_ids:
-            raise GateError(
-                "invalid-split", f"{problem}: {first_few(unmatched)}.", "Give every case exactly one side."
-            )
-        raise GateError("invalid-split", f"{problem}.", advice)
+        except SplitMismatchError as error:
+            problem = f"{error.file} and the cases differ in {counted(len(error.ids), 'id')}"
+            if holdout_ids:
+                raise GateError(error.code, f"{problem}: {first_few(error.ids)}.", error.advice) from None
+            raise GateError(error.code, f"{problem}.", advice) from None
+
+    def _list_held_out_folders(self) -> list[str]:
+        split = load_split(self.repository, self.tree, self.suite.split) if self.suite.split else {}
+        return [f"{self.suite.cases}/{case}" for case in list_ids(split, "holdout")]
 
     def read_task_file(self, case: Case) -> dict[str, Any]:
         """Return all of a task.json. The case itself has only what an arm may see."""

@@ -1,4 +1,4 @@
-"""Finding every case that is unfit for its suite, where the gate would stop at the first."""
+"""Finding every case that its suite cannot use, where the gate would stop at the first."""
 
 from collections.abc import Generator, Sequence
 from typing import NamedTuple
@@ -33,16 +33,16 @@ def validate(checkout: Checkout, announce: Announce, *, holdout_ids: bool) -> Ca
         # No failure to decide: this is the answer that was asked for.
         raise Blocked(error.code, error.message, error.advice) from error
     cases = [*sides.visible, *sides.holdout]
-    unfit = {case.id: found for case, found in examine_cases(checkout, cases, announce) if found}
-    secret = set() if holdout_ids else unfit.keys() & {case.id for case in sides.holdout}
-    reasons = [reason for case, found in unfit.items() if case not in secret for reason in found]
+    invalid = {case.id: found for case, found in examine_cases(checkout, cases, announce) if found}
+    secret = set() if holdout_ids else invalid.keys() & {case.id for case in sides.holdout}
+    reasons = [reason for case, found in invalid.items() if case not in secret for reason in found]
     if secret:
         message = f"The holdout has {counted(len(secret), 'invalid case')}."
         reasons.append(Reason(code="invalid-cases", message=message, advice="--holdout-ids says which."))
-    if not unfit:
+    if not invalid:
         reasons = _check_each_side(checkout.suite, sides)
     unreviewed = sum(needs_review(checkout.suite, case) for case in cases)
-    return CaseValidation(len(cases), len(unfit), unreviewed, reasons)
+    return CaseValidation(len(cases), len(invalid), unreviewed, reasons)
 
 
 def examine_cases(

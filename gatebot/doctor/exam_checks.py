@@ -25,7 +25,7 @@ def check_cases(tree: FileTree, policy: Policy) -> Iterator[Observation]:
         )
     for name, suite in policy.config.suites.items():
         try:
-            check_committed_exam(tree.repository, tree.commit, {name: suite})
+            check_committed_exam(tree.repository, tree.commit, policy.config.replace(suites={name: suite}))
         except GateError as error:
             yield Reason.of(error).replace(status="blocked")
 

@@ -10,6 +10,7 @@ from gatebot.formats.qrels import parse_qrels
 from gatebot.git import Repository
 from gatebot.graders.scoring import check_cases
 from gatebot.model.case import Case
+from gatebot.model.config import Config
 from gatebot.model.suite import Suite
 from gatebot.model.values import Command
 from gatebot.text import counted, first_few, printable
@@ -21,13 +22,17 @@ def load_exam(repository: Repository, tree: str, suites: Mapping[str, Suite]) ->
     """Load each suite's cases, and check the visible ones. `load_holdout` checks the others."""
     exam = {}
     for name, suite in suites.items():
-        cases = read_cases(repository, tree, suite)
-        if suite.split:
-            exam[name] = divide(cases, load_split(repository, tree, suite.split), printable(suite.split))
-        else:
-            exam[name] = Sides(cases, [])
+        exam[name] = read_sides(repository, tree, suite)
         _check_side(suite, exam[name].visible)
     return exam
+
+
+def read_sides(repository: Repository, tree: str, suite: Suite) -> Sides:
+    """Return a suite's cases on each side of its split, unchecked, for a caller that lists every bad case."""
+    cases = read_cases(repository, tree, suite)
+    if not suite.split:
+        return Sides(cases, [])
+    return divide(cases, load_split(repository, tree, suite.split), printable(suite.split))
 
 
 def read_cases(repository: Repository, tree: str, suite: Suite) -> list[Case]:
@@ -51,12 +56,15 @@ def load_holdout(suite: Suite, sides: Sides) -> list[Case]:
     return holdout
 
 
-def check_committed_exam(repository: Repository, tree: str, suites: Mapping[str, Suite]) -> None:
+def check_committed_exam(repository: Repository, tree: str, config: Config) -> None:
     """Raise what a run would raise for the cases that are in the tree. It runs and downloads nothing."""
-    for name, suite in suites.items():
+    for name, suite in config.suites.items():
         if not isinstance(suite.cases, Command):
             sides = load_exam(repository, tree, {name: suite})[name]
-            _read_holdout(suite, sides, None)
+            if suite.split and config.confirm and suite.gates():
+                load_holdout(suite, sides)
+            else:
+                _read_holdout(suite, sides, None)
             continue
         if suite.qrels:
             _load_qrels(repository, tree, suite.qrels)

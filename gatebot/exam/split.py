@@ -20,6 +20,14 @@ class Sides(NamedTuple):
     holdout: list[Case]
 
 
+class SplitMismatchError(FileError):
+    """A split and its cases differ. `ids` are those that only one of them has, which may be held out."""
+
+    def __init__(self, file: str, problem: str, ids: list[str]) -> None:
+        super().__init__("invalid-split", file, problem, "Give every case exactly one side.")
+        self.ids = ids
+
+
 def load_split(repository: Repository, tree: str, path: str) -> Split:
     data = repository.read(tree, path)
     if data is None:
@@ -73,7 +81,7 @@ def divide(cases: list[Case], split: Split, name: str) -> Sides:
     if unknown:
         problems.append(f"has ids that are not cases: {first_few(unknown)}")
     if problems:
-        raise FileError("invalid-split", name, ", and ".join(problems), "Give every case exactly one side.")
+        raise SplitMismatchError(name, ", and ".join(problems), sorted(known ^ split.keys()))
 
     visible = [case for case in cases if split[case.id] == "visible"]
     if not visible:

@@ -49,6 +49,13 @@ def check_freshness(
     )
 
 
+def reject_for_other_base(report: FreshnessReport) -> FreshnessReport:
+    """Return a stale report, for evidence whose base is not in the history of the branch that it would merge into."""
+    message = "The run's base is not in the history of the base branch."
+    reason = Reason(code="base-changed", message=message, advice=RUN_AGAIN_ADVICE)
+    return report.replace(status="blocked", reasons=[reason])
+
+
 @contextlib.contextmanager
 def _collect_errors(reasons: list[Reason]) -> Iterator[None]:
     """Add the block's GateError to `reasons`, so that the evidence is stale and the other checks still run."""

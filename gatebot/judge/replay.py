@@ -72,8 +72,7 @@ class Replay:
             if len(parts) < len(slots):
                 return [slot for slot in slots if slot not in parts]
             passes = self._join_shards(parts)
-            # An arm that runs alone, as in a calibration, is compared with itself.
-            suite.add(passes["base"], passes.get("candidate", passes["base"]))
+            suite.add(passes["base"], passes[suite.terms.judged_arm])
             self.rounds += parts.values()
         return []
 

@@ -22,6 +22,7 @@ class Terms:
     alpha: float
     max_errors: float  # the share of cases on which the base may error
     grading: Grading
+    judged_arm: str = "candidate"  # in a calibration the base runs alone, and is compared with itself
     base_advice: str = ""  # said first when the base fails
     whole: bool = False  # every round is used, with no stopping early
     gapless: frozenset[str] = frozenset()  # watched metrics that still need a score for every case

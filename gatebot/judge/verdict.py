@@ -26,15 +26,15 @@ def compute_verdict(
     plan_digest: str,
     stored: Stored,
     confirmation: Confirmation | None = None,
-    objections: Sequence[Reason] = (),
+    run_problems: Sequence[Reason] = (),
 ) -> Verdict:
     """Return the verdict on a plan and its stored results.
 
-    `objections` are reasons against the run as a whole, such as that it was cancelled.
+    `run_problems` are reasons against the run as a whole, such as that it was cancelled.
     """
     replay = Replay.of_plan(plan, stored)
     # No waiver lifts these.
-    reasons = list(objections) or _replay_rounds(replay)
+    reasons = list(run_problems) or _replay_rounds(replay)
     reasons += plan.reasons
 
     if plan.recalled:

@@ -132,7 +132,7 @@ def _check_merged_exam(repository: Repository, tree: str, merged: Policy) -> lis
 
     try:
         merged.compile_schemas()
-        check_committed_exam(repository, tree, merged.config.suites)
+        check_committed_exam(repository, tree, merged.config)
     except GateError as error:
         return [_describe_invalid_exam(error)]
     return []

@@ -58,7 +58,7 @@ class Experiment:
 class RoundChance(NamedTuple):
     """All that is random in a round. It follows from the experiment's seed alone."""
 
-    first_arm: int  # the arms take their turns from this one on, counted round and round
+    first_arm: int  # the arms take their turns from this one on, modulo their number
     seed: int
 
 

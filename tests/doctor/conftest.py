@@ -11,7 +11,7 @@ write = init_fixtures.write
 @pytest.fixture
 def doctor(repo, gatebot, init, write, monkeypatch):
     """Doctor on a fresh set-up with these files added, on a machine that has a sandbox."""
-    monkeypatch.setattr(checkup, "sandbox_problem", lambda folder: None)
+    monkeypatch.setattr(checkup, "find_sandbox_error", lambda folder: None)
     assert init("--agent", "agent").code == 0
 
     def run(files=None, *flags, env=None):

@@ -79,7 +79,8 @@ def test_each_pattern_that_matches_nothing_is_named(doctor, repo):
 
 def test_cases_must_load(doctor):
     task = {"evals/tasks/one/task.json": '{"check_cmd": "true"}'}
-    assert doctor(task | project(cases="evals/tasks")).codes == []
+    assert doctor(task | project(cases="evals/tasks", grader="checks")).codes == []
+    assert doctor(task | project(cases="evals/tasks")).codes == ["invalid-config"]
     assert doctor(project(cases="evals/other.jsonl")).codes == ["no-cases"]
     assert doctor(project() | {"evals/cases.jsonl": "{"}).codes == ["invalid-cases"]
 

@@ -130,7 +130,7 @@ def test_an_edited_run_gives_none(run, create, file, old, new, code):
 
 def test_a_waived_run_gives_none(passed):
     class Waived(RunFolder):
-        def judged(self):
+        def compute_verdict(self):
             return super().compute_verdict().replace(waiver=Waiver(by="an-approver", reason="a bug fix"))
 
     with pytest.raises(Blocked, match="waived"):

@@ -6,10 +6,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from gatebot.errors import GateError
-from gatebot.freshness.check import check_freshness
+from gatebot.freshness.check import check_freshness, reject_for_other_base
 from gatebot.freshness.commit_state import CommitState
 from gatebot.freshness.evidence import Evidence
-from gatebot.freshness.lifetime import RUN_AGAIN_ADVICE
 from gatebot.github.actions.checkout import JobCheckout
 from gatebot.github.api.client import Client
 from gatebot.github.api.statuses import (
@@ -25,12 +24,6 @@ from gatebot.model.freshness import FreshnessReport
 from gatebot.plan.inspection import load_base_policy
 from gatebot.policy.scope import PullRequest, find_commit_demand
 from gatebot.policy.trust import exports_cases, require_trusted_base
-
-OTHER_BASE = Reason(
-    code="base-changed",
-    message="The run's base is not in the history of the base branch.",
-    advice=RUN_AGAIN_ADVICE,
-)
 
 
 class EvidenceCheck(NamedTuple):
@@ -119,5 +112,5 @@ class BaseBranches:
         # Not the time at which the sweep began: a verdict that has landed since would lie in the future.
         report = check_freshness(base.current, evidence, datetime.now(UTC))
         if not self._checkout.is_ancestor(record.base, base.current.commit):
-            return report.replace(status="blocked", reasons=[OTHER_BASE])
+            return reject_for_other_base(report)
         return report
