@@ -9,7 +9,7 @@ import yaml
 
 from gatebot.errors import GateError
 from gatebot.github.workflows.templates import WorkflowSettings, render_workflow
-from tests.support.act import ACTION, workflow
+from tests.support.act import ACTION, RELEASED_WORKFLOWS, workflow
 from tests.support.needs import ROOT, program
 
 VARIANTS = [
@@ -41,6 +41,9 @@ def test_actionlint_accepts_the_workflows_and_their_use_of_the_action(shipped):
     # actionlint reads an action's inputs and outputs only when it is local.
     for name, text in RENDERED.items():
         (shipped / f".github/workflows/local-{name}").write_text(text.replace(ACTION, "./"))
+    for path in RELEASED_WORKFLOWS.glob("*/*.yml"):
+        local = shipped / f".github/workflows/{path.parent.name}-{path.name}"
+        local.write_text(path.read_text().replace(ACTION, "./"))
     assert check(shipped, program("actionlint")) == (0, "")
 
 

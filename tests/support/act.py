@@ -20,12 +20,13 @@ from types import SimpleNamespace
 from filelock import FileLock
 
 from gatebot.github.workflows.templates import WorkflowSettings, render_workflow
-from tests.support.fake_github import TOKEN, FakeGitHub
+from tests.support.fake_github import APP, APP_TOKEN, TOKEN, FakeGitHub
 from tests.support.needs import ROOT, program, unavailable
 from tests.support.repository import Repo
 
 ACTION = "acme/gatebot@" + "1a" * 20
 STAND_INS = Path(__file__).with_name("stand_ins")
+RELEASED_WORKFLOWS = ROOT / "tests/data/workflows-0.1.0"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
 # Its environments start with this checkout and the tests' packages, all compiled, and a pip that does nothing.
@@ -44,6 +45,11 @@ ADMINISTRATION = ("sudo", "apt-get", "sysctl")
 
 def workflow(name="gate", **settings):
     return render_workflow(name, WorkflowSettings(ACTION, **settings))
+
+
+def succeeded(*jobs):
+    """Return what `Act.run` lists under "jobs" when all of these succeed."""
+    return sorted(f"{job} success" for job in jobs)
 
 
 def wheels():
@@ -114,8 +120,8 @@ def _warm_python(folder):
     return script
 
 
-def _local_actions(folder):
-    pinned = re.findall(r"uses: (actions/([\w-]+)@\w+)", workflow() + (ROOT / "action.yml").read_text())
+def _local_actions(folder, text):
+    pinned = re.findall(r"uses: (actions/([\w-]+)@\w+)", text + (ROOT / "action.yml").read_text())
     return {ACTION: folder / "action"} | {action: STAND_INS / name for action, name in pinned}
 
 
@@ -139,12 +145,15 @@ class Act:
             "STAND_IN_ARTIFACTS": artifacts,
         }
         command = [self._program, name, "--json", "-e", folder / "event.json", "-W", folder / "workflow.yml"]
-        command += ["-P", "ubuntu-latest=-self-hosted", "--container-daemon-socket", "-"]
+        command += ["-P", "ubuntu-latest=-self-hosted", "-P", "ubuntu-24.04=-self-hosted"]
+        command += ["--container-daemon-socket", "-"]
         command += ["--no-skip-checkout", "--no-cache-server", "-s", f"GITHUB_TOKEN={TOKEN}"]
         command += ["--cache-server-addr", "127.0.0.1", "--artifact-server-addr", "127.0.0.1"]
         command += [f"--secret={name}={value}" for name, value in (secrets or {}).items()]
         command += [f"--env={name}={value}" for name, value in variables.items()]
-        command += [f"--local-repository={name}={path}" for name, path in _local_actions(folder).items()]
+        command += [
+            f"--local-repository={name}={path}" for name, path in _local_actions(folder, text).items()
+        ]
         done = subprocess.run(
             command,
             cwd=self.repo.path,
@@ -176,6 +185,8 @@ def _inside(act, folder, repository, asked, python, wheel_folder):
     file, name = asked.rsplit(":", 1)
     variables = {
         "STAND_IN_PYTHON": python,
+        "STAND_IN_APP": APP,
+        "STAND_IN_APP_TOKEN": APP_TOKEN,
         "PIP_CONFIG_FILE": os.devnull,
         "PIP_NO_INDEX": "1",
         "PIP_FIND_LINKS": wheel_folder,
