@@ -24,6 +24,13 @@ class Failed(GateError):
     """An arm's command failed. That is stored as the result of its pass, and the judge decides whom to blame."""
 
 
+class Outage(GateError):
+    """Something that is no arm's doing stopped a pass: a full disk, a grader's crash, a provider that is down.
+
+    It is never stored as a result. The run ends with exit code 2, and `gatebot run` goes on from that pass.
+    """
+
+
 class FileError(GateError):
     """A file, or one line of it, cannot be used. `problem` goes on from the file's name: "is not JSON"."""
 

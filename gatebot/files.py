@@ -1,10 +1,13 @@
 """Read files within a size limit, and write them atomically."""
 
+import contextlib
 import os
 import secrets
 import shutil
 import stat
+from collections.abc import Iterator
 from pathlib import Path
+from typing import IO
 
 from gatebot.errors import FileError, GateError
 
@@ -16,20 +19,32 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     """Read a file that the user named."""
     try:
         with path.open("rb") as file:
-            check_size(str(path), os.fstat(file.fileno()).st_size, limit)
-            data = file.read(limit + 1)  # a pipe has no size to check first
+            size = os.fstat(file.fileno()).st_size
+            check_size(str(path), size, limit)
+            # A pipe has no size to check first. Asking for `limit` bytes at once would reserve that much memory.
+            pieces = [file.read(size)]
+            for piece in iter(lambda: file.read(MIB), b""):
+                size += len(piece)
+                check_size(str(path), size, limit)
+                pieces.append(piece)
     except OSError as error:
         raise GateError("unreadable-file", f"Cannot read {path}: {error.strerror}.") from error
-    check_size(str(path), len(data), limit)
-    return data
+    return b"".join(pieces)
 
 
 def read_untrusted(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
-    """Read a file that an arm wrote. It could be a link to the answers, or a pipe that never ends."""
+    """Read the whole of a file that an arm wrote."""
+    with open_untrusted(path, name, limit) as file:
+        return file.read(os.fstat(file.fileno()).st_size)
+
+
+@contextlib.contextmanager
+def open_untrusted(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> Iterator[IO[bytes]]:
+    """Open a file that an arm wrote. It could be a link to the answers, or a pipe that never ends."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError as error:
-        cause = "it is a link" if path.is_symlink() else error.strerror
+        cause = "it is a link" if os.path.islink(path) else error.strerror  # noqa: PTH114 - never raises
         raise GateError("unreadable-file", f"Cannot read {name}: {cause}.") from error
     try:
         status = os.fstat(descriptor)
@@ -37,7 +52,7 @@ def read_untrusted(path: Path, name: str, limit: int = MAX_FILE_BYTES) -> bytes:
             raise GateError("unreadable-file", f"Cannot read {name}: it is not a regular file.")
         check_size(name, status.st_size, limit)
         with open(descriptor, "rb", closefd=False) as file:
-            return file.read(status.st_size)
+            yield file
     finally:
         os.close(descriptor)
 
@@ -48,12 +63,12 @@ def check_size(name: str, size: int, limit: int) -> None:
         raise FileError("too-large", name, f"is larger than the limit of {limit / MIB:g} MiB")
 
 
-def decode(data: bytes, name: str) -> str:
+def decode(data: bytes, name: str, first_line: int = 1) -> str:
     """Return a file's UTF-8 text, without a byte order mark. Raise, with the line, if it is not UTF-8."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = data.count(b"\n", 0, error.start) + first_line
         raise FileError("not-utf-8", name, "is not UTF-8", "Save it as UTF-8.", line) from error
 
 
@@ -72,14 +87,24 @@ def write_atomically(path: Path, data: str | bytes) -> None:
 
 
 def remove_tree(root: Path) -> None:
-    """Remove a folder even where a tool, such as Go's module cache, took away write permission."""
-    shutil.rmtree(root, ignore_errors=True)
+    """Remove a folder however deep it is, and even where a tool, such as Go's module cache, took away permissions."""
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(root, ignore_errors=True)
+    if root.is_symlink() or root.is_file():
+        root.unlink()
     if not root.exists():
         return
     root.chmod(0o700)
-    for parent, folders, _ in os.walk(root):
-        for name in folders:
-            folder = Path(parent, name)
-            if not folder.is_symlink():
-                folder.chmod(0o700)
-    shutil.rmtree(root)
+    pending = [root]
+    while pending:
+        folder = pending.pop()
+        for path in list(folder.iterdir()):
+            if path.is_symlink() or not path.is_dir():
+                path.unlink()
+                continue
+            path.chmod(0o700)
+            # Each folder moves to the top, so that no path grows too long to name.
+            pending.append(path.rename(root / secrets.token_hex(8)))
+        if folder != root:
+            folder.rmdir()
+    root.rmdir()

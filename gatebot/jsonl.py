@@ -1,41 +1,59 @@
 """Read and write JSON Lines: one object a line, each with an id."""
 
 import codecs
+import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import IO, Any
 
 from pydantic_core import from_json
 
 from gatebot.codes import Code
 from gatebot.errors import FileError
-from gatebot.files import decode
+from gatebot.files import MIB, decode
 from gatebot.text import printable
 
+BLOCK_BYTES = 1 << 16
+MAX_LINE_BYTES = 64 * MIB
 MAX_ID_LENGTH = 2000
 ID_RULE = f"a whole number, or a text of 1 to {MAX_ID_LENGTH:,} characters"
 
 
-def read_objects(data: bytes, name: str, code: Code) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yield each line's number and object. Problems are raised under `code`. The parser caps nesting at 200."""
-    decode(data, name)  # only to name the cause if it is not UTF-8: the parser takes bytes
-    lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
+def read_objects(content: bytes | IO[bytes], name: str, code: Code) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield each line's number and object, reading no further than that line.
+
+    Problems are raised under `code`. The parser caps nesting at 200.
+    """
+    file = io.BytesIO(content) if isinstance(content, bytes) else content
+    lines = _read_lines(file, name)
     for number, line in enumerate(lines, 1):
+        if number == 1:
+            line = line.removeprefix(codecs.BOM_UTF8)
         if not line.strip():
             continue
         try:
             value = from_json(line)
         except ValueError as error:
+            decode(line, name, number)  # only to name the cause if it is not UTF-8: the parser takes bytes
             # The parser sees one line at a time, so its own line number is always 1.
             cause = re.sub(r" at line \d+ column", " at column", str(error))
-            if cause.startswith("EOF") and number == len(lines):
+            if cause.startswith("EOF") and next(lines, None) is None:
                 cause = "the file stops in the middle of it"
             advice = "Write one whole JSON object a line."
             raise FileError(code, name, f"is not JSON: {cause}", advice, line=number) from error
         if not isinstance(value, dict):
             raise FileError(code, name, "is not a JSON object", "Write one object a line.", line=number)
         yield number, value
+
+
+def _read_lines(file: IO[bytes], name: str) -> Iterator[bytes]:
+    """Yield the lines without their ends, which may be LF, CRLF or CR."""
+    for piece in iter(lambda: file.read(BLOCK_BYTES), b""):
+        rest_of_line = file.readline(MAX_LINE_BYTES)
+        if len(rest_of_line) == MAX_LINE_BYTES:
+            raise FileError("too-large", name, f"has a line of more than {MAX_LINE_BYTES // MIB} MiB")
+        yield from (piece + rest_of_line).splitlines()
 
 
 def write_objects(objects: Iterable[Mapping[str, Any]]) -> bytes:

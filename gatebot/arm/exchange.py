@@ -5,10 +5,10 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
-from gatebot.errors import Failed, GateError
-from gatebot.files import read_untrusted
+from gatebot.errors import Failed, GateError, Outage
+from gatebot.files import open_untrusted
 from gatebot.formats import READERS, read_pass
-from gatebot.formats.rows import Row, check_ids
+from gatebot.formats.rows import Row
 from gatebot.model.suite import Format
 from gatebot.sandbox.log import Log
 
@@ -41,10 +41,8 @@ class Exchange:
                 "Write them to the file that GATEBOT_OUT names.",
             )
         source = f"the output of `{key}`"
-        with blame_the_arm():
-            rows = read_pass(self._format, read_untrusted(out, source), source)
-            check_ids(rows, source, known)
-        return rows
+        with blame_the_arm(), open_untrusted(out, source) as file:
+            return read_pass(self._format, file, source, known)
 
 
 @contextlib.contextmanager
@@ -52,5 +50,7 @@ def blame_the_arm() -> Iterator[None]:
     """Turn an error into a failure of the pass, for code that reads what an arm wrote."""
     try:
         yield
+    except Outage:
+        raise
     except GateError as error:
         raise Failed(error.code, error.message, error.advice) from error

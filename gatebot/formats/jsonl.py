@@ -2,14 +2,14 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 from gatebot.errors import FileError
 from gatebot.formats.rows import NO_MESSAGE, Row
 from gatebot.jsonl import read_id, read_objects
 
 
-def read(data: bytes, name: str) -> Iterator[Row]:
+def read(data: bytes | IO[bytes], name: str) -> Iterator[Row]:
     """Yield a row for each line."""
     for line, fields in read_objects(data, name, "invalid-results"):
         scores = fields.get("scores")

@@ -1,7 +1,7 @@
 """The row that every format is read into, and the checks that turn rows into a pass."""
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,8 +42,14 @@ def is_score(value: Any) -> bool:
     return isinstance(value, (int, float)) and abs(value) <= MAX_SCORE
 
 
-def check_ids(rows: Iterable[Row], name: str, known: Collection[str] | None = None) -> None:
-    """Raise if an id comes twice, or is not among the `known` ones where those are given."""
+def check_ids(rows: Iterable[Row], name: str) -> None:
+    """Raise if an id comes twice."""
+    for _ in refuse_bad_ids(rows, name):
+        pass
+
+
+def refuse_bad_ids(rows: Iterable[Row], name: str, known: Collection[str] | None = None) -> Iterator[Row]:
+    """Yield the rows. Raise at one whose id comes twice, or is not among the `known` ones where those are given."""
     lines_by_id: dict[str, int] = {}
     for row in rows:
         if row.id in lines_by_id:
@@ -58,6 +64,7 @@ def check_ids(rows: Iterable[Row], name: str, known: Collection[str] | None = No
                 "unknown-case", name, problem, "Copy each id from GATEBOT_CASES.", row.line or None
             )
         lines_by_id[row.id] = row.line
+        yield row
 
 
 def collect_scores(rows: list[Row], metrics: Collection[str], name: str) -> Pass:

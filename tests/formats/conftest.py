@@ -1,10 +1,10 @@
+import io
 import json
 
 import pytest
 
 from gatebot.errors import GateError
 from gatebot.formats import read_pass
-from gatebot.formats.rows import check_ids
 from tests.support.needs import DATA
 
 
@@ -20,8 +20,7 @@ def read():
 
     def run(format, content):
         text = content if isinstance(content, bytes | str) else json.dumps(content)
-        rows = read_pass(format, text.encode() if isinstance(text, str) else text, "out")
-        check_ids(rows, "out")
+        rows = read_pass(format, io.BytesIO(text.encode() if isinstance(text, str) else text), "out")
         return {row.id: row for row in rows}
 
     return run
