@@ -54,4 +54,5 @@ def _format_attempt(attempt: "AttemptSummary") -> list[str]:
         f"{attempt.at:%Y-%m-%d %H:%M} UTC",
         f"head {attempt.head[:12]}",
         attempt.outcome or "no outcome",
+        "spent" if attempt.spent else "not spent",
     ]

@@ -9,6 +9,7 @@ import os
 import random
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
+from pathlib import PurePosixPath
 
 from gatebot.errors import ContentError, FileError, GateError
 from gatebot.git import GitError, Repository
@@ -57,6 +58,7 @@ class Ledger:
         self._ref = f"refs/heads/{branch}"
         self._env = {"GIT_TERMINAL_PROMPT": "0", **env}
         self._on_origin = has_origin(repository)
+        self._remote = ORIGIN if self._on_origin else THIS_REPOSITORY
         self._tip: str | None = None
         self._blobs: list[str] = []  # the id of each entry's file
         self._last_digest: str | None = None  # of the last entry's file
@@ -97,12 +99,27 @@ class Ledger:
         try:
             return retry(attempt, pauses, on=_WriteError, choose_pause=choose_pause)
         except _WriteError as error:
+            self._require_free_name()
             raise self._unreachable_error("write", error.stderr) from error
+
+    def _require_free_name(self) -> None:
+        """Raise if another branch keeps this one from being made: git cannot have both `a` and `a/b`."""
+        parents = [f"refs/heads/{parent}" for parent in PurePosixPath(self.branch).parents if parent.name]
+        found = list_remote_refs(self._repository, self._remote, *parents, f"{self._ref}/*", env=self._env)
+        for ref in found:
+            if ref in parents or ref.startswith(f"{self._ref}/"):
+                other = printable(ref.removeprefix("refs/heads/"))
+                place = f"on {ORIGIN}" if self._on_origin else "in this repository"
+                raise GateError(
+                    "ledger-unreachable",
+                    f"The ledger's branch {self.branch} cannot be made while there is a branch named {other} "
+                    f"{place}: git cannot have both.",
+                    f"Rename or delete {other}, or set another `branch` under [confirm]. Nothing was spent.",
+                )
 
     def _fetch_tip(self) -> str | None:
         """Return the branch's last commit, or None if there is no branch. Fetch its history if this clone lacks it."""
-        remote = ORIGIN if self._on_origin else THIS_REPOSITORY
-        tip = list_remote_refs(self._repository, remote, self._ref, env=self._env).get(self._ref)
+        tip = list_remote_refs(self._repository, self._remote, self._ref, env=self._env).get(self._ref)
         if tip is None or tip == self._tip:
             return tip
         # A shallow clone can have the tip without the commits before it.

@@ -8,12 +8,24 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from gatebot.model.base import digest_json
 from gatebot.model.case import Case
-from gatebot.model.confirmation import Confirmation
+from gatebot.model.confirmation import Confirmation, HoldoutGain
 from gatebot.model.ledger import Attempt, Entry, Marks, Outcome, Recalled, Screening
 from gatebot.model.plan import Plan
+
+
+class ConfirmedGain(NamedTuple):
+    """A gain in one metric that showed again in a confirmation."""
+
+    entry: int  # the number of the outcome's entry
+    head: str
+    tree: str
+    base: str | None  # 0.1.0 did not record it
+    label: str  # SUITE/METRIC
+    holdout: HoldoutGain | None  # None for a suite without a holdout, and from 0.1.0
 
 
 def compute_subject(plan: Plan) -> str:
@@ -51,8 +63,41 @@ def _find_confirmation(entries: Sequence[Entry]) -> Confirmation | None:
         event = entry.event
         if isinstance(event, Outcome) and event.outcome != "error" and event.attempt in attempts:
             plan = attempts[event.attempt].plan
-            return Confirmation(plan=plan, attempt=event.attempt, outcome=event.outcome, digest=event.digest)
+            return Confirmation(
+                plan=plan,
+                attempt=event.attempt,
+                outcome=event.outcome,
+                digest=event.digest,
+                findings=event.findings,
+            )
     return None
+
+
+def list_confirmed_gains(entries: Sequence[Entry]) -> list[ConfirmedGain]:
+    """List the confirmed gains, oldest first. Believe them only if the ledger is authenticated.
+
+    0.1.0 did not record which gains showed again, so its passes give every gain of their screening.
+    """
+    attempts = _index_attempts(entries)
+    screenings: dict[str, Screening] = {}  # the latest of each subject
+    settled: set[str] = set()  # the subjects whose latest screening has its answer
+    confirmed = []
+    for entry in entries:
+        event = entry.event
+        if isinstance(event, Screening):
+            screenings[entry.subject] = event
+            settled.discard(entry.subject)
+        if not isinstance(event, Outcome) or event.outcome == "error" or entry.subject in settled:
+            continue
+        settled.add(entry.subject)
+        if event.outcome != "pass" or event.attempt not in attempts or entry.subject not in screenings:
+            continue
+        screened = screenings[entry.subject].list_gains()
+        gains = event.findings.gains if event.findings else dict.fromkeys(screened)
+        base = attempts[event.attempt].base
+        for label, holdout in gains.items():
+            confirmed.append(ConfirmedGain(entry.number, entry.head, entry.tree, base, label, holdout))
+    return confirmed
 
 
 def compute_marks(names: Iterable[str]) -> Marks:
@@ -84,13 +129,38 @@ def find_known_pools(entries: Iterable[Entry]) -> dict[str, Marks]:
 
 def count_spent_attempts(entries: Sequence[Entry], pools: Mapping[str, Marks]) -> int:
     """Return how many attempts count against the most used of `pools`."""
-    attempts = _index_attempts(entries).values()
+    attempts = find_spent_attempts(entries).values()
     earlier_pools = find_known_pools(entries)
     counts = []
     for marks in pools.values():
         similar = _find_similar_pools(set(marks), earlier_pools)
         counts.append(sum(1 for attempt in attempts if similar.intersection(attempt.pools)))
     return max(counts, default=0)
+
+
+def find_spent_attempts(entries: Sequence[Entry]) -> dict[int, Attempt]:
+    """Return the attempts that count against a budget, by the numbers of their entries."""
+    outcomes = index_outcomes(entries)
+    attempts = _index_attempts(entries)
+    return {number: each for number, each in attempts.items() if _is_spent(each, outcomes.get(number))}
+
+
+def _is_spent(attempt: Attempt, outcome: Outcome | None) -> bool:
+    """Return whether an attempt counts. One at a gain does from its start, so that cancelling it buys nothing."""
+    if attempt.no_harm:
+        return outcome is not None and outcome.outcome == "fail"
+    if outcome is None or outcome.findings is None:
+        return True
+    return outcome.outcome != "pass" and not outcome.findings.unusable
+
+
+def index_outcomes(entries: Iterable[Entry]) -> dict[int, Outcome]:
+    """Return each attempt's outcome, by the attempt's number. A second one for the same attempt changes nothing."""
+    outcomes: dict[int, Outcome] = {}
+    for entry in entries:
+        if isinstance(entry.event, Outcome):
+            outcomes.setdefault(entry.event.attempt, entry.event)
+    return outcomes
 
 
 def _find_similar_pools(marks: set[str], pools: Mapping[str, Marks]) -> set[str]:

@@ -6,11 +6,16 @@ from typing import NamedTuple
 
 from gatebot.confirmation.holdout_run import load_confirmation_cases
 from gatebot.confirmation.ledger_branch import open_ledger
-from gatebot.confirmation.ledger_queries import compute_pools, count_spent_attempts
+from gatebot.confirmation.ledger_queries import (
+    compute_pools,
+    count_spent_attempts,
+    find_spent_attempts,
+    index_outcomes,
+)
 from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.model.confirmation import Result
-from gatebot.model.ledger import Attempt, Entry, Outcome, Screening
+from gatebot.model.ledger import Attempt, Entry, Screening
 from gatebot.protect.policy import load_policy
 from gatebot.text import printable
 
@@ -23,6 +28,7 @@ class AttemptSummary(NamedTuple):
     head: str
     tree: str
     outcome: Result | None  # None: it is running, or was cut short
+    spent: bool
 
 
 class LedgerSummary(NamedTuple):
@@ -59,10 +65,12 @@ def summarise_ledger(repository: Repository, ref: str) -> LedgerSummary:
 
 
 def _summarise_attempts(entries: Sequence[Entry]) -> list[AttemptSummary]:
-    events = [entry.event for entry in entries]
-    outcomes = {event.attempt: event.outcome for event in events if isinstance(event, Outcome)}
+    outcomes = {number: event.outcome for number, event in index_outcomes(entries).items()}
+    spent = find_spent_attempts(entries)
     return [
-        AttemptSummary(entry.number, entry.at, entry.head, entry.tree, outcomes.get(entry.number))
+        AttemptSummary(
+            entry.number, entry.at, entry.head, entry.tree, outcomes.get(entry.number), entry.number in spent
+        )
         for entry in entries
         if isinstance(entry.event, Attempt)
     ]

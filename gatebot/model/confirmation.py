@@ -41,6 +41,31 @@ class Sealed(Model):
         return self
 
 
+class HoldoutGain(Model):
+    """A gain on the holdout, rounded to about half a standard error so that it tells little of any case."""
+
+    delta: float = Field(description="Candidate minus base. On the log scale, the relative change.")
+    low: float
+    high: float
+
+
+class Findings(Model):
+    """What a confirmation gives out beside its outcome. A failure has no figures."""
+
+    gains: dict[str, HoldoutGain | None] = Field(
+        default={}, description="Each SUITE/METRIC whose gain showed again. Null if its suite has no holdout."
+    )
+    overfit: list[str] = Field(
+        default=[], description="Each SUITE/METRIC that gained far more on the visible cases."
+    )
+    repeats: dict[str, int] = Field(
+        default={}, description="By suite, the holdout's cases that repeat a visible input and were left out."
+    )
+    unusable: Reason | None = Field(
+        default=None, description="Why the base alone could not run the holdout. The candidate never saw it."
+    )
+
+
 class Confirmation(Model):
     """confirmation.json. This is all that ever comes out of a confirmation."""
 
@@ -52,4 +77,5 @@ class Confirmation(Model):
     digest: Digest | None = Field(
         default=None, description="Of its results, salted so that it gives nothing away."
     )
+    findings: Findings | None = Field(default=None, description="Null until it has run, and from 0.1.0.")
     refusal: Reason | None = Field(default=None, description="Why no attempt could be made.")

@@ -103,3 +103,11 @@ def test_the_command_lists_each_attempt_in_a_table(repo, gatebot, monkeypatch):
         f"  1  {entry.at:%Y-%m-%d %H:%M} UTC  head 222222222222  no outcome",
         "0 trees screened, 1 attempt to confirm.",
     ]
+
+
+@pytest.mark.parametrize("remote", [True, False])
+@pytest.mark.parametrize("other", ["gatebot", "gatebot/ledger/old"])
+def test_a_branch_in_the_way_of_the_ledger_is_named(repo, tmp_path, remote, other):
+    repo.commit(other, {"notes": "x"})
+    with pytest.raises(GateError, match=f"while there is a branch named {other} "):
+        append(ledger(clone_of(repo, tmp_path / "clone") if remote else repo))
