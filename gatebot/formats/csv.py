@@ -151,6 +151,7 @@ def _parse_row(columns: list[str], cells: list[str], numbers: NumberParser, name
         dry_run=values.pop("dry_run", 0) != 0,
         confirmed=values.pop("confirmed", 1) == 1,
         scores=values,
+        metadata=filled,
     )
 
 

@@ -18,6 +18,7 @@ def read(data: bytes | IO[bytes], name: str) -> Iterator[Row]:
             line=line,
             scores=scores if isinstance(scores, dict) else {},
             fields=fields,
+            metadata=fields,
             error=_read_error(fields),
             round=fields.get("round"),
             dry_run=_read_flag(fields, "dry_run", name, line, default=False),

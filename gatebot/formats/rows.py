@@ -23,6 +23,8 @@ class Row:
     # Checked only when a metric asks for one: a grader ignores whatever an arm writes here.
     scores: Mapping[str, Any] = field(default_factory=dict)
     fields: Mapping[str, Any] = field(default_factory=dict)  # the row as written, for graders
+    # What `cluster` and `each` can name: a value, or a list of values, for each field.
+    metadata: Mapping[str, Any] = field(default_factory=dict)
     measured: Mapping[str, float] | None = None  # by gatebot itself; these win over `scores`
     error: str | None = None
     round: Any = None

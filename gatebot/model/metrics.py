@@ -45,6 +45,14 @@ class Metric(Model):
     margin: float | None = Field(
         default=None, ge=0, description="The loss tolerated when it must hold. Required unless it is watched."
     )
+    min_gain: float | None = Field(
+        default=None, ge=0, description="The gain that the interval must lie above, in the unit of `margin`."
+    )
+    each: str | None = Field(
+        default=None,
+        min_length=1,
+        description="A field of the cases. Each of its values is judged too; `id` is each case.",
+    )
     better: Better = Field(
         default="higher", description="The good direction. Built-in metrics know theirs, and their `worst`."
     )
@@ -53,7 +61,7 @@ class Metric(Model):
         description="`panel`: real on these cases (the default to hold). `general`: also on similar ones.",
     )
     scale: Scale = Field(
-        default="linear", description="`log` compares ratios; the margin is then a fraction."
+        default="linear", description="`log` compares ratios; `margin` and `min_gain` are then fractions."
     )
     inconclusive: Literal["block", "pass"] = Field(
         default="block", description="With `pass`, a metric that must hold blocks only on evidence of harm."
@@ -74,6 +82,8 @@ class Metric(Model):
             raise ValueError("`min` is above `max`")
         if self.scale == "log" and self.better == "higher" and (self.margin or 0) >= 1:
             raise ValueError("on the log scale `margin` is a fraction below 1, such as 0.05 for 5%")
+        if self.scale == "log" and self.better == "lower" and (self.min_gain or 0) >= 1:
+            raise ValueError("on the log scale `min_gain` is a fraction below 1, such as 0.05 for 5%")
         if self.scale == "log" and self.worst is not None and self.worst <= 0:
             raise ValueError("on the log scale `worst` must be above zero")
         return self
