@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from gatebot.model.config import Protect
 from gatebot.model.protection import Protection, Waiver
+from gatebot.policy.logins import is_bot
 from gatebot.policy.slash_commands import SlashCommand
 from gatebot.text import printable
 
@@ -80,7 +81,7 @@ def explain_invalid_command(
 
 def find_commenter_problem(login: str, author: str, can_write: Callable[[str], bool]) -> str | None:
     """Return why this account can neither approve nor waive `author`'s pull request, or None if it can."""
-    if login.endswith("[bot]"):
+    if is_bot(login):
         return "it is a bot"
     if login and login.lower() == author.lower():
         return "they are the pull request's author"

@@ -29,6 +29,17 @@ def test_demand(scope, branch, author, expected):
     assert find_demand(scope, branch, author) == expected
 
 
+@pytest.mark.parametrize(
+    ("short_name", "slug"),
+    [("Copilot", "copilot-swe-agent"), ("Claude", "anthropic-code-agent"), ("Codex", "openai-code-agent")],
+)
+def test_any_name_of_an_agent_puts_it_in_scope(short_name, slug):
+    for listed in (short_name, f"{short_name}[bot]", slug, f"{slug}[bot]", f"app/{slug}"):
+        for author in (short_name, f"{slug}[bot]"):
+            assert find_demand(Scope(authors=[listed]), "fix", author) == "improve"
+        assert find_demand(Scope(authors=[listed]), "fix", "other[bot]") is None
+
+
 @given(st.text(min_size=1))
 def test_no_branch_name_frees_a_listed_author(branch):
     assert find_demand(TEAM, branch, "agent[bot]") in ("improve", "hold")

@@ -98,10 +98,16 @@ class FakeGitHub:
     def api_log(self):
         return [(r.method, r.path.removeprefix(API)) for r in self.log if r.path.startswith(API)]
 
-    def open_pull(self, branch, author="agent", base="main", fork=False):
-        """Open a pull request, and return its number. Its head follows the branch, as on GitHub."""
+    def open_pull(self, branch, author="agent", base="main", fork=False, trunk=None):
+        """Open a pull request, and return its number. Its head follows the branch. A `trunk` puts it in a stack."""
         number = len(self.pulls) + 1
-        self.pulls[number] = {"branch": branch, "author": author, "base": base, "state": "open"}
+        self.pulls[number] = {
+            "branch": branch,
+            "author": author,
+            "base": base,
+            "trunk": trunk,
+            "state": "open",
+        }
         self.pulls[number] |= {"repository": "someone/search" if fork else REPOSITORY, "draft": False}
         return number
 
@@ -164,11 +170,19 @@ class FakeGitHub:
             "url": f"{self.url}{API}/pulls/{number}",
             "number": number,
             "state": pull["state"],
-            "user": pull["author"] and {"login": pull["author"]},
+            "merged_at": pull.get("merged_at"),
+            "stack": pull["trunk"] and {"base": {"ref": pull["trunk"], "sha": tips[pull["trunk"]]}},
+            "user": pull["author"] and self._describe_user(pull["author"]),
             "draft": pull["draft"],
             "head": _describe_branch(pull["branch"], pull["repository"], tips),
             "base": _describe_branch(pull["base"], REPOSITORY, tips),
         }
+
+    def _describe_user(self, login):
+        slug = fake_graphql.find_app_slug(login)
+        if slug:
+            return {"login": login, "type": "Bot", "html_url": f"{self.url}/apps/{slug}"}
+        return {"login": login, "type": "User", "html_url": f"{self.url}/{login}"}
 
     @route("GET", API + "/pulls")
     def _list_pulls(self, request):
@@ -247,6 +261,8 @@ class FakeGitHub:
 
     @route("GET", API + "/collaborators/(.+)/permission")
     def _get_permission(self, request, login):
+        if login in fake_graphql.AGENTS:
+            return Reply(404, {"message": f"{login} is not a user"})
         return Reply(200, {"permission": self.permissions.get(unquote(login), "read")})
 
     @route("GET", API + "/actions/workflows/gatebot.yml/runs")

@@ -2,6 +2,16 @@
 
 import re
 
+# GitHub's own agents: their logins in REST and in events, and their Apps' slugs. The last is made up.
+AGENTS = {"Copilot": "copilot-swe-agent", "Newcomer": "new-code-agent"}
+
+
+def find_app_slug(login):
+    """Return the slug of the App that has this login in REST, or None for a person."""
+    if login.endswith("[bot]"):
+        return login.removesuffix("[bot]")
+    return AGENTS.get(login)
+
 
 def answer(github, query, variables):
     if "number" in variables:
@@ -64,6 +74,7 @@ def _describe_pull(github, number, tips, limit):
         "headRefName": pull["head"]["ref"],
         "headRefOid": head,
         "baseRefName": pull["base"]["ref"],
+        "isCrossRepository": pull["head"]["repo"] != pull["base"]["repo"],
         "author": _describe_actor(pull["user"]),
         "comments": {"nodes": comments[:limit]},
         "commits": {"nodes": [{"commit": commit}]},
@@ -83,8 +94,8 @@ def _describe_status(status):
 
 
 def _describe_actor(user):
-    """Return a user as GraphQL gives it: a bot's login has no suffix."""
+    """Return a user as GraphQL gives it: a bot's login is its App's slug."""
     if user:
-        login = user["login"].removesuffix("[bot]")
-        return {"__typename": "User" if login == user["login"] else "Bot", "login": login}
+        slug = find_app_slug(user["login"])
+        return {"__typename": "Bot" if slug else "User", "login": slug or user["login"]}
     return None

@@ -7,6 +7,7 @@ from typing import Any
 
 import github
 import github.CommitStatus
+from github.GithubObject import NonCompletableGithubObject
 from github.PaginatedList import PaginatedList
 from github.Requester import Requester
 
@@ -20,6 +21,16 @@ from gatebot.text import printable
 WRITE_PAUSE = 1  # seconds between the writes of a sweep: GitHub allows 80 a minute
 # GraphQL reports an error with a 200. These are the statuses that REST would give.
 STATUS_OF_GRAPHQL_ERROR = {"RATE_LIMITED": 429, "FORBIDDEN": 403, "NOT_FOUND": 404}
+
+
+class _Item(NonCompletableGithubObject):
+    """An item of any list, as its JSON. PyGithub's own classes lack the fields that GitHub added lately."""
+
+    def _initAttributes(self) -> None:
+        pass
+
+    def _useAttributes(self, attributes: object) -> None:
+        pass
 
 
 class Client:
@@ -59,6 +70,13 @@ class Client:
         return call_with_retries(
             f"read {printable(self._name + path)}",
             lambda: get_json(self._requester, self._name, path, *absent),
+        )
+
+    def get_all(self, purpose: str, path: str) -> list[Any]:
+        """Return the JSON of every item of a paged list beneath the repository."""
+        url = f"/repos/{self._name}{path}"
+        return call_with_retries(
+            purpose, lambda: [item.raw_data for item in PaginatedList(_Item, self._requester, url, None)]
         )
 
     def post(self, purpose: str, path: str) -> None:

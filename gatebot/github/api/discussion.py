@@ -65,8 +65,10 @@ class GitHubDiscussion:
     def _read_write_access(self, login: str) -> bool:
         try:
             return self._client.repository.get_collaborator_permission(login) in ("admin", "write")
-        except github.UnknownObjectException:
-            return False
+        except github.GithubException as error:
+            if error.status == 404:  # "Not Found" or, for an App, "is not a user"
+                return False
+            raise
 
     @cached_property
     def _thread(self) -> _Thread:

@@ -25,7 +25,7 @@ def query_pages(
 
 
 def read_login(actor: dict[str, str] | None) -> str:
-    """Return an actor's login as the REST API and `scope.authors` spell it, or "" for a deleted account."""
+    """Return an actor's login, with an App's as SLUG[bot], or "" for a deleted account."""
     if not actor:
         return ""
     login = actor["login"].removesuffix("[bot]")

@@ -4,7 +4,9 @@ from typing import Any, NamedTuple
 
 from gatebot.github.api.client import Client
 from gatebot.github.api.graphql import ACTOR_FRAGMENT, query_pages, read_login
+from gatebot.github.api.pull_requests import list_pull_requests
 from gatebot.github.api.statuses import CommitStatus
+from gatebot.policy.logins import is_bot
 from gatebot.policy.scope import PullRequest
 from gatebot.policy.slash_commands import WORKFLOW_LOGIN
 
@@ -15,7 +17,7 @@ query($owner: String!, $name: String!, $after: String) {
     pullRequests(states: OPEN, first: 50, after: $after, orderBy: {field: CREATED_AT, direction: ASC}) {
       pageInfo { hasNextPage endCursor }
       nodes {
-        number headRefName headRefOid baseRefName
+        number headRefName headRefOid baseRefName isCrossRepository
         author { ...actor }
         comments(first: 30) { nodes { body author { ...actor } } }
         commits(last: 1) { nodes { commit { oid status {
@@ -56,7 +58,27 @@ def list_open_pulls(client: Client, marker: str) -> list[ListedPull | None]:
             else:
                 statuses = _read_statuses(node, client.status_login)
                 listing.append(ListedPull(_read_pull(node), statuses, _find_comment(node, marker)))
-    return listing
+    return _complete_from_rest(client, listing)
+
+
+def _complete_from_rest(client: Client, listing: list[ListedPull | None]) -> list[ListedPull | None]:
+    """Give the pull requests the facts that the gate's own run sees, where GraphQL's may differ.
+
+    It shows some bots under another login, and not every server has its field for a stack.
+    """
+    pulls = [listed.pull for listed in listing if listed]
+    branches = {pull.branch for pull in pulls if not pull.fork}
+    if not any(is_bot(pull.author) or pull.base_branch in branches for pull in pulls):
+        return listing
+    by_number = {pull.number: pull for pull in list_pull_requests(client)}
+    completed: list[ListedPull | None] = []
+    for listed in listing:
+        if listed and listed.pull.number in by_number:
+            pull = by_number[listed.pull.number]._replace(head=listed.pull.head)  # whose statuses were read
+            completed.append(listed._replace(pull=pull))
+        else:
+            completed.append(listed)
+    return completed
 
 
 def _find_incomplete_nodes(reply: dict[str, Any]) -> set[int]:
@@ -68,7 +90,10 @@ def _find_incomplete_nodes(reply: dict[str, Any]) -> set[int]:
 
 def _read_pull(node: dict[str, Any]) -> PullRequest:
     author = read_login(node["author"])
-    return PullRequest(node["number"], author, node["headRefName"], node["headRefOid"], node["baseRefName"])
+    fork = bool(node.get("isCrossRepository"))
+    return PullRequest(
+        node["number"], author, node["headRefName"], node["headRefOid"], node["baseRefName"], fork
+    )
 
 
 def _find_comment(node: dict[str, Any], marker: str) -> str | None:
