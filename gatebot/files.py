@@ -82,8 +82,27 @@ def write_atomically(path: Path, data: str | bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         temporary.replace(path)
+    except OSError as error:  # a failed write names no file
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def walk_tree(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
+    """Yield everything in a folder of gatebot's own, parents first, without recursion and following no link.
+
+    A command may have taken away its owner's permission to read something. That is given back.
+    """
+    pending = [(root, root.stat())]
+    while pending:
+        path, status = pending.pop()
+        is_folder = stat.S_ISDIR(status.st_mode)
+        needed = stat.S_IRUSR | stat.S_IXUSR if is_folder else stat.S_IRUSR
+        if status.st_mode & needed != needed and not stat.S_ISLNK(status.st_mode):
+            path.chmod(stat.S_IMODE(status.st_mode) | needed)
+        yield path, status
+        if is_folder:
+            pending += [(child, child.lstat()) for child in path.iterdir()]
 
 
 def remove_tree(root: Path) -> None:

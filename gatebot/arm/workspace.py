@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from gatebot.arm.exposure import build_machine_view
-from gatebot.errors import GateError
+from gatebot.errors import Failed, GateError
 from gatebot.files import remove_tree
 from gatebot.git import Repository
 from gatebot.model.config import Config
 from gatebot.sandbox.bubblewrap import Bubblewrap
+from gatebot.sandbox.disk import blame_full_disk, measure_disk, name_full_disk
 from gatebot.sandbox.mounts import Mount, Sandbox, Unconfined
 from gatebot.sandbox.process import Halt, Launch
-from gatebot.sandbox.scratch import new_scratch
+from gatebot.sandbox.scratch import TREES, open_scratch
 from gatebot.sandbox.variables import read_toolchain_variables
 from gatebot.text import Announce
 
@@ -44,12 +45,15 @@ class Workspace:
     halt: Halt
 
     def new_folder(self) -> Path:
-        """Make an empty folder. Its name is random, since a command can read where its mounts come from."""
-        return Path(tempfile.mkdtemp(prefix="", dir=self.scratch))
+        """Make an empty folder for the rest of the run. Nothing of a pass's cases may go in it.
+
+        Its name is random, since a command can read where its mounts come from.
+        """
+        return Path(tempfile.mkdtemp(prefix="", dir=self.scratch / TREES))
 
     @contextlib.contextmanager
     def temporary_folder(self) -> Iterator[Path]:
-        folder = self.new_folder()
+        folder = Path(tempfile.mkdtemp(prefix="", dir=self.scratch))
         try:
             yield folder
         finally:
@@ -73,8 +77,20 @@ class Workspace:
         env = {**self.toolchain, **env, "HOME": str(self.inside("home")), "TMPDIR": str(self.inside("tmp"))}
         with self.temporary_folder() as tmp, self.temporary_folder() as runtime:
             mounts = {"tmp": Mount(tmp, "keep"), "run": Mount(runtime, "keep"), **mounts}
+            failure = None
             with self.sandbox.open(mounts, network) as launch:
-                yield launch._replace(env=env, halt=self.halt)
+                try:
+                    yield launch._replace(env=env, halt=self.halt)
+                except Failed as failed:
+                    failure = failed
+                disk = measure_disk(self.scratch.parent)  # before anything that the command wrote is removed
+            # Even a command that succeeded may have answered worse for lack of room.
+            if disk.is_full(command_failed=failure is not None):
+                raise blame_full_disk(
+                    disk, [each.source for each in mounts.values() if each.writes == "keep"]
+                )
+            if failure:
+                raise failure
 
 
 @contextlib.contextmanager
@@ -82,8 +98,7 @@ def open_workspace(
     repository: Repository, commit: str, config: Config, run_folder: Path, announce: Announce, halt: Halt
 ) -> Iterator[Workspace]:
     """Make a scratch folder and choose the sandbox. No arm sees `run_folder`."""
-    scratch = new_scratch()
-    try:
+    with open_scratch() as scratch, name_full_disk(scratch.parent):
         env = read_toolchain_variables(repository.root.resolve())
         sandbox: Sandbox = Unconfined(scratch)
         if config.sandbox.mode != "off":
@@ -95,5 +110,3 @@ def open_workspace(
                     raise
                 announce(f"{error.message} Going on without one.")
         yield Workspace(scratch, sandbox, env, halt)
-    finally:
-        remove_tree(scratch)

@@ -2,10 +2,8 @@
 
 import importlib
 import os
-import signal
 import sys
 import traceback
-from types import FrameType
 from typing import Any, NoReturn
 
 import click
@@ -13,6 +11,7 @@ from click.shell_completion import CompletionItem
 
 from gatebot import __version__
 from gatebot.cli.output import OutputMode, convert_to_gate_error, finish_verdict
+from gatebot.cli.signals import interrupt_on_signals
 
 # Each command's summary, in the order of the help text. A command is defined in the module of its name, which is
 # imported only to run it: some take a second to import. A test keeps the summaries equal to the docstrings.
@@ -80,11 +79,9 @@ class RootGroup(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         """Run the command, and turn a signal or an exception into a message and an exit code."""
-        previous_handlers = {}
-        for number in (signal.SIGTERM, signal.SIGHUP):
-            previous_handlers[number] = signal.signal(number, _raise_interrupt)
         try:
-            return super().invoke(ctx)
+            with interrupt_on_signals():
+                return super().invoke(ctx)
         except click.exceptions.Exit:
             raise
         except BrokenPipeError:  # the reader left; click would exit 1, which means "blocked"
@@ -92,13 +89,6 @@ class RootGroup(click.Group):
             sys.exit(2)
         except (Exception, KeyboardInterrupt) as error:
             _exit_with_error(ctx, error)
-        finally:
-            for number, handler in previous_handlers.items():
-                signal.signal(number, handler)
-
-
-def _raise_interrupt(number: int, frame: FrameType | None) -> NoReturn:
-    raise KeyboardInterrupt  # unwinds like Ctrl-C, so that child processes are ended
 
 
 def _exit_with_error(ctx: click.Context, error: BaseException) -> NoReturn:

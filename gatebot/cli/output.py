@@ -104,6 +104,14 @@ def convert_to_gate_error(error: BaseException) -> GateError:
             return GateError("interrupted", "Interrupted before there was a verdict.")
         case OSError(strerror=str(cause)):
             return GateError("system-error", f"{cause}: {error.filename}" if error.filename else f"{cause}.")
+        case MemoryError() | RuntimeError(args=("can't start new thread",)):
+            advice = "Give it more memory, or raise the limits that `ulimit -a` shows."
+            return GateError("system-error", "gatebot ran out of memory or threads.", advice)
+        case ImportError(path=str(library)) if library.endswith(".so"):
+            advice = (
+                "Raise any limit on memory that `ulimit -a` shows. If there is none, install gatebot again."
+            )
+            return GateError("system-error", f"A library cannot be loaded: {error.msg}.", advice)
     return GateError(
         "internal-error",
         f"gatebot has a bug: {error!r}",
