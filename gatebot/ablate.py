@@ -12,9 +12,9 @@ from gatebot.judge.terms import BASE_ADVICE, Terms, build_suite_terms
 from gatebot.model.case import Case
 from gatebot.model.plan import new_seed
 from gatebot.model.suite import Suite
+from gatebot.run.experiment import Experiment
 from gatebot.run.one_commit import load_policy_with_suites, make_conditions
 from gatebot.run.round_loop import open_round_loop
-from gatebot.run.runner import Experiment
 from gatebot.text import Announce
 
 

@@ -23,11 +23,11 @@ def gate(
     folder: RunFolder,
     options: PlanOptions,
     progress: Progress,
-    jobs: int = 1,
+    share: Share | None = None,
 ) -> Verdict:
     """Run all four stages in this process."""
     plan(repository, base, head, folder, options)
-    run(repository, folder, progress, Share(jobs=jobs))
+    run(repository, folder, progress, share)
     judge(folder)
     return report(folder)
 

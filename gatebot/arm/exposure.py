@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from gatebot.cache import locate_cache_folder
 from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.model.config import Config
@@ -12,7 +13,6 @@ from gatebot.sandbox.bubblewrap import Bubblewrap
 from gatebot.sandbox.toolchain import find_toolchain_paths
 from gatebot.sandbox.variables import is_project_path, read_toolchain_variables
 from gatebot.sandbox.view import build_view_arguments
-from gatebot.snapshot.cache import locate_cache_folder
 
 
 def build_machine_view(

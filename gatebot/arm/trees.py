@@ -1,7 +1,5 @@
-"""Each arm's tree on disk: exported with the base's exam and without its answers, and set up once."""
+"""Each arm's tree on disk: exported with the base's exam and without its answers."""
 
-import hashlib
-import os
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,22 +8,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gatebot.arm.workspace import Installation, Workspace
-from gatebot.errors import Failed
+from gatebot.files import remove_tree
 from gatebot.git import Repository
 from gatebot.git.export import SourcedEntry, expand_submodules, list_files_beneath, undo_changes, write_files
 from gatebot.protect.policy import Policy
-from gatebot.sandbox.log import SecretMasker, record_log
 from gatebot.sandbox.mounts import copy_tree
-from gatebot.sandbox.shell_command import ShellCommand, TimeLimit
-from gatebot.sandbox.variables import read_named_variables
-from gatebot.text import first_few
 
 
 @dataclass(frozen=True)
 class ArmSpec:
-    """An arm: a tree, and any variables that it alone gets. Arms of one name and tree share an installation."""
+    """An arm: a tree, and any variables that it alone gets. Arms with the same `tree` share an installation."""
 
-    name: str
+    name: str = field(compare=False)
     tree: str  # the id of a commit or a tree
     env: Mapping[str, str] = field(default_factory=dict, compare=False)
 
@@ -38,7 +32,7 @@ class TreeFiles(NamedTuple):
 
 
 class ArmTrees:
-    """Exports and sets up the arms of a run, and the trees in which the base's graders run."""
+    """Exports the arms of a run, and the trees in which the base's graders run."""
 
     def __init__(
         self, repository: Repository, exam_commit: str, policy: Policy, base: ArmSpec, workspace: Workspace
@@ -48,9 +42,7 @@ class ArmTrees:
         self._exam_commit = exam_commit
         self._policy = policy
         self._workspace = workspace
-        self._setup_env = read_named_variables(policy.config.sandbox.setup_env, "sandbox.setup_env")
         self._installations: dict[ArmSpec, Installation] = {}
-        self._exam_after_base_setup: dict[str, str] = {}
         self._grader_installations: dict[bool, Installation] = {}
         self._exam_folders: dict[str, Path] = {}
         self._lock = threading.RLock()  # shards run in threads, and each thing is made once
@@ -59,39 +51,17 @@ class ArmTrees:
         """Return the arm's installation, writing its files first if they are not there yet."""
         with self._lock:
             if arm not in self._installations:
-                files = self._base_files if arm == self.base else self._list_files(arm)
+                files = self._base_files if arm == self.base else self.list_files(arm)
                 installation = Installation(self._workspace.new_folder(), self._workspace.new_folder())
                 write_files(files.shown, installation.tree)
                 self._installations[arm] = installation
             return self._installations[arm]
 
-    def set_up(self, arm: ArmSpec, logs: Path, log_name: str) -> None:
-        """Run `setup` in the arm's tree. Raise `Failed` if it fails, or changes the exam as the base's did not."""
-        config = self._policy.config
-        command = ShellCommand(
-            "setup", config.setup or "", TimeLimit("setup_timeout", config.setup_timeout), {}
-        )
-        installation = self.export(arm)
-        before = self._describe_exam(installation.tree)
-        with (
-            record_log(logs, log_name, SecretMasker(self._setup_env.values())) as log,
-            self._workspace.open_sandbox(
-                installation.mounts(keep=True), self._setup_env, network=True
-            ) as sandbox,
-        ):
-            command.run(sandbox, log)
-        after = self._describe_exam(installation.tree)
-        if arm == self.base:
-            self._exam_after_base_setup = after
-        altered = [
-            path for path in after if after[path] not in (before[path], self._exam_after_base_setup[path])
-        ]
-        if altered:
-            raise Failed(
-                "exam-altered",
-                f"its `setup` changed protected files: {first_few(altered)}.",
-                "Leave the exam as it is. If they are build outputs, stop committing them.",
-            )
+    def remove(self, arm: ArmSpec) -> None:
+        """Delete the arm's installation, if it has one."""
+        with self._lock:
+            for folder in self._installations.pop(arm, ()):
+                remove_tree(folder)
 
     def export_for_grader(self, *, isolated: bool) -> Installation:
         """Return the installation in which a grader's command runs. It has the hidden files."""
@@ -110,7 +80,7 @@ class ArmTrees:
                 self._exam_folders[path] = folder
             return self._exam_folders[path]
 
-    def _list_files(self, arm: ArmSpec) -> TreeFiles:
+    def list_files(self, arm: ArmSpec) -> TreeFiles:
         """List the arm's files. Every arm has the same exam, even where a change to it was approved."""
         changes = self._repository.list_changes(self._exam_commit, arm.tree)
         exam_changes = [
@@ -125,21 +95,18 @@ class ArmTrees:
 
     @cached_property
     def _base_files(self) -> TreeFiles:
-        return self._list_files(self.base)
+        return self.list_files(self.base)
 
     @cached_property
-    def _shown_exam(self) -> list[SourcedEntry]:
+    def shown_exam(self) -> list[SourcedEntry]:
         """The protected files that the arms get."""
         shown = self._base_files.shown
         return [(source, entry) for source, entry in shown if self._policy.find_rule(entry.path, entry.mode)]
 
-    def _describe_exam(self, tree: Path) -> dict[str, str]:
-        return {entry.path: _describe_file(tree / entry.path) for _, entry in self._shown_exam}
-
     def _export_exam_alone(self) -> Installation:
         """Write only the exam. The rest of the base, and what its `setup` made, may be an earlier candidate's work."""
         tree = self._workspace.new_folder()
-        write_files([*self._shown_exam, *self._base_files.hidden], tree)
+        write_files([*self.shown_exam, *self._base_files.hidden], tree)
         return Installation(tree, self._workspace.new_folder())
 
     def _copy_base_with_hidden_files(self) -> Installation:
@@ -150,15 +117,3 @@ class ArmTrees:
             (tree / entry.path).unlink(missing_ok=True)
         write_files(self._base_files.hidden, tree)
         return Installation(tree, base.home)
-
-
-def _describe_file(path: Path) -> str:
-    """Say what stands at a path, without following a link that `setup` may have put there."""
-    if os.path.realpath(path.parent) != str(path.parent) or not os.path.lexists(path):
-        return "gone"
-    if path.is_symlink():
-        return f"link to {path.readlink()}"
-    if not (path.is_file() and os.access(path, os.R_OK)):
-        return "no file"
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

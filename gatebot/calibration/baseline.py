@@ -17,9 +17,9 @@ from gatebot.model.calibration import Binding, Noise
 from gatebot.model.plan import new_seed
 from gatebot.plan.bands import compute_binding
 from gatebot.protect.policy import Policy
+from gatebot.run.experiment import Experiment
 from gatebot.run.one_commit import make_conditions
 from gatebot.run.round_loop import open_round_loop
-from gatebot.run.runner import Experiment
 from gatebot.text import Announce
 
 

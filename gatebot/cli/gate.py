@@ -11,6 +11,7 @@ from gatebot.cli.output import CliCommand, announce_page, finish_verdict
 from gatebot.cli.progress import announce, show_progress
 from gatebot.git import Repository
 from gatebot.plan.freeze import PlanOptions
+from gatebot.run.stage import Share
 from gatebot.run_folder import RunFolder
 
 
@@ -22,8 +23,16 @@ from gatebot.run_folder import RunFolder
 @options.release
 @options.seed
 @options.jobs
+@options.no_cache
 def gate(
-    base: str, head: str, out: Path | None, hold: bool, release: bool, seed: int | None, jobs: int
+    base: str,
+    head: str,
+    out: Path | None,
+    hold: bool,
+    release: bool,
+    seed: int | None,
+    jobs: int,
+    no_cache: bool,
 ) -> None:
     """Protect the exam, run both arms, and judge the difference.
 
@@ -37,7 +46,15 @@ def gate(
     plan_options = PlanOptions(demand=options.choose_demand(hold, release), seed=seed)
     try:
         with show_progress() as progress:
-            verdict = pipeline.gate(repository, base, head, folder, plan_options, progress, jobs)
+            verdict = pipeline.gate(
+                repository,
+                base,
+                head,
+                folder,
+                plan_options,
+                progress,
+                Share(jobs=jobs, use_cache=not no_cache),
+            )
     finally:
         if not out:
             _announce_or_remove(folder)

@@ -21,6 +21,7 @@ release = click.option(
 jobs = click.option(
     "--jobs", type=click.IntRange(1), default=1, metavar="N", help="Run this many shards side by side."
 )
+no_cache = click.option("--no-cache", is_flag=True, help="Use nothing that an earlier run built or measured.")
 seed = click.option(
     "--seed",
     type=click.IntRange(0, 2**31 - 1),

@@ -19,7 +19,8 @@ from gatebot.text import counted
 @click.option("--shard", type=click.IntRange(1), metavar="K", help="Only this shard, from 1.")
 @click.option("--look", type=click.IntRange(1, 3), metavar="N", help="Only the rounds up to this look.")
 @options.jobs
-def run(folder: Path, shard: int | None, look: int | None, jobs: int) -> None:
+@options.no_cache
+def run(folder: Path, shard: int | None, look: int | None, jobs: int, no_cache: bool) -> None:
     """Stage 2: run the rounds that are unfinished.
 
     Run it inside the repository. An arm that fails is a result, for the judge to weigh.
@@ -32,5 +33,7 @@ def run(folder: Path, shard: int | None, look: int | None, jobs: int) -> None:
     reasons = run_folder.read_plan().reasons
     repository = Repository.open(Path.cwd())
     with show_progress() as progress:
-        rounds = pipeline.run(repository, run_folder, progress, Share(shard, look, jobs))
+        rounds = pipeline.run(
+            repository, run_folder, progress, Share(shard, look, jobs, use_cache=not no_cache)
+        )
     finish(f"Ran {counted(rounds, 'round')}. Next: gatebot judge {folder}", {"rounds": rounds}, reasons)

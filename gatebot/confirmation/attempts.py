@@ -54,6 +54,8 @@ def read_screening(folder: RunFolder) -> Screening | None:
     found, coverage = summarise_replay(plan, replay)
     if any(reason.code not in MEASURED_BLOCKS for reason in found.reasons):
         return None
+    if coverage.remembered:  # the ledger would make it final, and it cost nothing to find
+        return None
     trial = replay.trial
     return Screening(
         created_at=plan.created_at,

@@ -13,9 +13,9 @@ from gatebot.model.config import Config
 from gatebot.model.confirmation import Result
 from gatebot.model.ledger import Screening
 from gatebot.model.plan import Plan, new_seed
+from gatebot.run.experiment import Experiment
 from gatebot.run.planned import load_planned_conditions, make_planned_arms
 from gatebot.run.round_loop import open_round_loop
-from gatebot.run.runner import Experiment
 
 
 def load_confirmation_cases(repository: Repository, commit: str, config: Config) -> dict[str, list[Case]]:

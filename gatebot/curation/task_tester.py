@@ -10,17 +10,19 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from gatebot.arm.arm_pass import ArmPass
+from gatebot.arm.installer import InstallOutput
 from gatebot.curation.checkout import Checkout
 from gatebot.curation.leaks import find_leaks
 from gatebot.errors import GateError
 from gatebot.graders.checks import CheckResult, check_work, copy_fixture, find_fixture, find_task_folder
-from gatebot.graders.task_files import copy_over
 from gatebot.judge.replay import Slot
 from gatebot.model.case import HIDDEN, SOLUTION, TASK_FILE, Case
 from gatebot.model.curation import Task
 from gatebot.model.parse import explain_invalid
+from gatebot.run.experiment import Experiment
 from gatebot.run.one_commit import make_conditions
-from gatebot.run.runner import Experiment, Runner, open_runner
+from gatebot.run.runner import Runner, open_runner
+from gatebot.sandbox.mounts import copy_over
 from gatebot.sandbox.process import Halt
 from gatebot.text import Announce, first_few, printable
 
@@ -45,7 +47,7 @@ def open_task_tester(checkout: Checkout, announce: Announce) -> Iterator["TaskTe
         )
         experiment = Experiment([conditions.base], {}, 0, Path(folder, "logs"), announce)
         with open_runner(conditions, announce, Halt()) as runner:
-            failure = runner.set_up(experiment, conditions.base)
+            failure = runner.installer.install(conditions.base, InstallOutput(experiment.logs, "", announce))
             if failure:  # its advice names a log that is not kept
                 raise GateError(failure.code, f"No task was tried: {failure.message}", "Fix `setup`.")
             yield TaskTester(checkout, runner, experiment)

@@ -77,7 +77,11 @@ class Repository:
 
     def resolve_tree(self, ref: str) -> str:
         """Return the tree of the commit that `ref` names."""
-        return self.git("rev-parse", f"{self.resolve(ref)}^{{tree}}").text
+        return self.resolve_as_tree(self.resolve(ref))
+
+    def resolve_as_tree(self, oid: str) -> str:
+        """Return the tree that an id stands for, whether it is a commit's or a tree's."""
+        return self.git("rev-parse", f"{oid}^{{tree}}").text
 
     def has_object(self, name: str) -> bool:
         """Return whether this clone has the object, of whichever type."""

@@ -10,10 +10,10 @@ from gatebot.arm.answering import answer_questions
 from gatebot.arm.arm_pass import ArmPass
 from gatebot.formats.rows import Row
 from gatebot.graders.protocol import Grader
-from gatebot.graders.task_files import RUNS_A_MODULE, copy_hidden_files, copy_over, remove_shadowing_modules
+from gatebot.graders.task_files import RUNS_A_MODULE, copy_hidden_files, remove_shadowing_modules
 from gatebot.model.case import HIDDEN, Case, Question
 from gatebot.sandbox.log import Log
-from gatebot.sandbox.mounts import Mount
+from gatebot.sandbox.mounts import Mount, copy_over
 from gatebot.sandbox.shell_command import ShellCommand, TimeLimit
 from gatebot.text import printable
 
@@ -30,6 +30,7 @@ class CheckResult(NamedTuple):
 
 
 class ChecksGrader(Grader):
+    needs_base = True
     writes_log = True
 
     def is_self_reported(self, metric: str, cases: Sequence[Case]) -> bool:

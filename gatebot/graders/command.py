@@ -19,6 +19,7 @@ class CommandGrader(Grader):
     scores_source = "the output of `grader`"
 
     def __init__(self, settings: GraderCommand) -> None:
+        self.needs_base = not settings.isolated
         self._settings = settings
 
     def grade(self, arm_pass: ArmPass, cases: Mapping[str, Case], rows: list[Row]) -> None:

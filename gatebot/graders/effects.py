@@ -10,6 +10,8 @@ from gatebot.model.case import Case
 
 
 class EffectsGrader(Grader):
+    needs_base = True
+
     def check_case(self, case: Case) -> None:
         EffectLabels.check(case)
 

@@ -17,6 +17,7 @@ from gatebot.model.case import Case
 class Grader:
     """Turns an arm's work into scores. A grader overrides the methods whose default does not suit it."""
 
+    needs_base: bool = False  # whether it uses the base's tree or HOME, as `setup` left them
     writes_log: ClassVar[bool] = False  # whether it runs commands whose output is worth keeping
     scores_source: ClassVar[str | None] = (
         None  # what messages call the scores' origin, if that is not the arm

@@ -2,13 +2,11 @@
 
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from gatebot.files import remove_tree
-from gatebot.sandbox.mounts import copy_tree
+from gatebot.sandbox.mounts import copy_over, is_real_folder, remove_path
 
 # `python -m` puts the work folder first on the import path.
 RUNS_A_MODULE = re.compile(r"\bpython[\d.]*( +-\w+)* +-m")
@@ -24,26 +22,7 @@ def copy_hidden_files(hidden: Path, work: Path) -> None:
         # A package or an extension of the same name would be imported instead.
         for path in _list_importable(copy.parent):
             if _module_name(path) == source.stem and not os.path.lexists(source.with_name(path.name)):
-                _remove_path(path)
-
-
-def copy_over(source: Path, target: Path) -> None:
-    """Copy the folder `source` onto what an arm left, removing what is in the way and following none of its links."""
-    if not _is_real_folder(source):
-        return
-    target.chmod(0o700)
-    # A planted bytecode file would be run in place of the hidden source.
-    for name in ("__pycache__", *os.listdir(source)):  # noqa: PTH208
-        original = source / name
-        copy = target / name
-        if _is_real_folder(original) and _is_real_folder(copy):
-            copy_over(original, copy)
-            continue
-        _remove_path(copy)
-        if _is_real_folder(original):
-            copy_tree(original, copy)
-        elif os.path.lexists(original):
-            shutil.copy2(original, copy, follow_symlinks=False)
+                remove_path(path)
 
 
 def remove_shadowing_modules(work: Path, fixture: Path | None) -> Iterator[str]:
@@ -53,19 +32,19 @@ def remove_shadowing_modules(work: Path, fixture: Path | None) -> Iterator[str]:
     reserved = TEST_RUNNER_MODULES - {_module_name(path) for path in fixture_paths}
     for path in _list_importable(work):
         if _module_name(path) in reserved:
-            _remove_path(path)
+            remove_path(path)
             yield path.name
 
 
 def _list_importable(folder: Path) -> list[Path]:
     """Return what Python might import from `folder`."""
-    if not _is_real_folder(folder):
+    if not is_real_folder(folder):
         return []
     return [path for path in folder.iterdir() if _may_be_importable(path)]
 
 
 def _may_be_importable(path: Path) -> bool:
-    is_unreadable_folder = _is_real_folder(path) and not os.access(path, os.R_OK)
+    is_unreadable_folder = is_real_folder(path) and not os.access(path, os.R_OK)
     if is_unreadable_folder or path.is_symlink():  # there is no safe way to look inside
         return True
     return path.suffix in (".py", ".pyc", ".so") or any(path.glob("__init__.*"))
@@ -73,14 +52,3 @@ def _may_be_importable(path: Path) -> bool:
 
 def _module_name(path: Path) -> str:
     return path.name.partition(".")[0]
-
-
-def _remove_path(path: Path) -> None:
-    if _is_real_folder(path):
-        remove_tree(path)
-    else:
-        path.unlink(missing_ok=True)
-
-
-def _is_real_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()

@@ -25,6 +25,7 @@ def join_passes(passes: list[Pass]) -> Pass:
         errors=errors,
         exempt=exempt,
         self_reported=list(dict.fromkeys(metric for each in passes for metric in each.self_reported)),
+        remembered=any(each.remembered for each in passes),
         dry_run=sum(each.dry_run for each in passes),
         unconfirmed=sum(each.unconfirmed for each in passes),
     )

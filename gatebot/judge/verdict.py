@@ -19,6 +19,12 @@ from gatebot.text import first_few
 MEASURED_BLOCKS = ("no-improvement", "regression", "inconclusive", "out-of-bounds", "too-many-regressed")
 WAIVABLE = (*MEASURED_BLOCKS, "not-confirmed", "budget-spent")
 NOTHING_COMMITTED = "Commit your change: gatebot reads commits, and the head is still the base."
+NOT_FRESH = Reason(
+    code="missing-results",
+    message="Some of this run's passes were remembered, and a pass rests on fresh runs of both arms.",
+    advice="Start a new run with --no-cache.",
+    status="error",
+)
 
 
 def compute_verdict(
@@ -46,6 +52,9 @@ def compute_verdict(
     else:
         found, coverage = summarise_replay(plan, replay)
         results_digest = digest_json(replay.digests) if replay.digests else ""
+
+    if coverage.remembered and not (reasons or found.reasons):
+        reasons.append(NOT_FRESH)
 
     blocks = [_advise_if_uncommitted(plan, reason) for reason in found.reasons]
     if plan.confirm() and not reasons and not blocks:
@@ -90,6 +99,7 @@ def summarise_replay(plan: Plan, replay: Replay) -> tuple[TrialSummary, Coverage
         suites = plan.suites().values()
         coverage = coverage.replace(
             sandboxed=replay.sandboxed,
+            remembered=any(each.remembered for result in replay.rounds for each in result.passes.values()),
             network=not replay.sandboxed or any(suite.network for suite in suites),
             snapshot_pinned=all(suite.replica for suite in suites),
             holdout=_classify_holdout(plan, replay),

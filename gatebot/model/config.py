@@ -69,14 +69,27 @@ class Freshness(Model):
     )
 
 
+class Dependencies(Model):
+    run: Shell = Field(description="A shell command, run in a tree that has only `files`.")
+    files: list[RepositoryPath] = Field(
+        min_length=1,
+        description="The files, folders or patterns that it reads. It runs again when they change.",
+    )
+
+
 class Config(Model):
     """gatebot.toml, read from the base."""
 
     schema_: Literal["gatebot/config/1"] = Field(
         default="gatebot/config/1", alias="schema", description="The format's version."
     )
+    dependencies: Dependencies | None = Field(
+        default=None, description="What to build before `setup`. It is kept, and both arms get a copy."
+    )
     setup: Shell | None = Field(default=None, description="A shell command run once in each arm's tree.")
-    setup_timeout: Duration = Field(default="30m", description="The time limit of `setup`, for one arm.")
+    setup_timeout: Duration = Field(
+        default="30m", description="The time limit of `setup` and of `dependencies`, for one arm."
+    )
     scope: Scope = Field(default_factory=Scope)
     protect: Protect = Field(default_factory=Protect)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)

@@ -17,6 +17,7 @@ class Pass(Model):
     self_reported: list[str] = Field(default=[], description="The metrics that rest on the arm's own word.")
     dry_run: int = Field(default=0, ge=0, description="Rows marked as a dry run.")
     unconfirmed: int = Field(default=0, ge=0, description='Rows marked "confirmed": false.')
+    remembered: bool = Field(default=False, description="It was taken from the cache, and did not run.")
     failure: Reason | None = Field(default=None, description="Why the whole pass failed.")
 
     @model_validator(mode="after")
@@ -26,6 +27,13 @@ class Pass(Model):
         if any(len(column) != len(self.ids) for column in self.scores.values()):
             raise ValueError("each metric needs one score for each id")
         return self
+
+    def has_same_scores(self, other: Self) -> bool:
+        """Say whether both passes gave every case the same scores, in whatever order."""
+        return self._index_scores() == other._index_scores() and self.failure == other.failure
+
+    def _index_scores(self) -> dict[str, dict[str, float | None]]:
+        return {metric: dict(zip(self.ids, column, strict=True)) for metric, column in self.scores.items()}
 
 
 class Round(Model):

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from gatebot.model.base import Duration, Model
 from gatebot.model.catalog import QRELS_GRADER, GraderName, GraderSpec, find_grader_spec, find_traits
 from gatebot.model.confirmation import Sealed
-from gatebot.model.metrics import LATENCY, RESTART_IDENTITY, Metric, add_built_in_keys
+from gatebot.model.metrics import LATENCY, RESTART_IDENTITY, TIMINGS, Metric, add_built_in_keys
 from gatebot.model.values import Command, GraderCommand, Name, RepositoryPath, Rounds, Route, Shell, Variable
 
 MAX_SHARDS = 100
@@ -165,6 +165,10 @@ class Suite(Model):
 
     def is_deterministic(self) -> bool:
         return self.rounds == 1 and self.rule == "paired"
+
+    def may_be_remembered(self) -> bool:
+        """Say whether a pass could be the same another day. A timing cannot, nor what rests on the network."""
+        return not self.network and not any(name in TIMINGS for name in self.metrics)
 
     def gates(self) -> bool:
         """Say whether any of its metrics must improve or hold."""

@@ -96,6 +96,9 @@ class Coverage(Model):
     recalled: bool = Field(
         default=False, description="The measurements are an earlier run's, from the ledger."
     )
+    remembered: bool = Field(
+        default=False, description="Some passes were taken from the cache, and did not run."
+    )
     approval: Literal["authenticated", "recorded"] | None = None
     run_noise_measured: bool | None = None
     exam_restored: bool = Field(

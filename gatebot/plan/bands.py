@@ -77,8 +77,10 @@ def compute_configuration_digest(config: Config, name: str) -> str:
     replica_settings = (
         replica.model_dump(exclude_defaults=True, exclude=BOUND_BY_CONTENT) if replica else None
     )
+    dependencies = {"dependencies": config.dependencies.model_dump()} if config.dependencies else {}
     return digest_json(
         {
+            **dependencies,
             "setup": config.setup,
             "suite": suite.model_dump(exclude_defaults=True, exclude=JUDGING_KEYS | BOUND_BY_CONTENT),
             "replica": replica_settings,

@@ -16,6 +16,7 @@ from typing import IO, Literal
 
 from filelock import FileLock
 
+from gatebot.cache import locate_cache_folder
 from gatebot.errors import Failed, GateError
 from gatebot.files import remove_tree, write_atomically
 from gatebot.git import Repository
@@ -26,7 +27,6 @@ from gatebot.replica.supervisor_client import SupervisorClient, build_supervisor
 from gatebot.sandbox.log import Log, SecretMasker
 from gatebot.sandbox.mounts import copy_tree
 from gatebot.sandbox.scratch import new_scratch
-from gatebot.snapshot.cache import locate_cache_folder
 from gatebot.snapshot.configured import compute_snapshot_digest, prepare_snapshot_folder
 from gatebot.text import counted, first_few, printable
 

@@ -179,6 +179,8 @@ def describe_coverage(verdict: Verdict) -> list[str]:
         phrases.append("no holdout")
     if coverage.recalled:
         phrases.append("measurements recalled from the ledger")
+    if coverage.remembered:
+        phrases.append("some passes remembered")
     if coverage.exam_restored:
         phrases.append("run with the base's exam, not the approved one")
     return phrases

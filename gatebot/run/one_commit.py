@@ -8,7 +8,7 @@ from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.model.config import CONFIG_FILE
 from gatebot.protect.policy import Policy, load_policy
-from gatebot.run.runner import Conditions
+from gatebot.run.experiment import Conditions
 from gatebot.snapshot.configured import compute_snapshot_digests
 
 

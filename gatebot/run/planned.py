@@ -12,7 +12,7 @@ from gatebot.model.plan import Plan
 from gatebot.model.values import Command
 from gatebot.protect.exam_digest import compute_exam_digest
 from gatebot.protect.policy import load_policy
-from gatebot.run.runner import Conditions
+from gatebot.run.experiment import Conditions
 
 
 def load_planned_conditions(repository: Repository, plan: Plan, folder: Path) -> Conditions:

@@ -6,11 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import NamedTuple, Protocol
 
+from gatebot.arm.trees import ArmSpec
 from gatebot.judge.replay import LOOKS, Replay, Slot
 from gatebot.judge.terms import Terms
+from gatebot.model.case import Case
 from gatebot.model.plan import deal_into_shards
 from gatebot.model.results import Pass
-from gatebot.run.runner import Conditions, Experiment, Runner, open_runner
+from gatebot.run.experiment import Conditions, Experiment
+from gatebot.run.runner import Runner, open_runner
 from gatebot.run_folder import describe_cancellation
 from gatebot.sandbox.process import Halt
 
@@ -99,6 +102,18 @@ class RoundLoop:
         self.run(experiment, replay, store)
         return replay
 
+    def has_repeated(self, experiment: Experiment, suite: str, shards: list[list[str]]) -> bool:
+        """Say whether the first arm is remembered to give the same scores every time, in each of these shards."""
+        self._prepare(experiment)
+        memory = self._runners[0].memory
+        arm = experiment.arms[0]
+        return all(memory.find_repeated(arm, suite, _select_cases(experiment, suite, ids)) for ids in shards)
+
+    def remove_arm(self, arm: ArmSpec) -> None:
+        """Free the disk space of an arm that will not run again."""
+        for runner in self._runners:
+            runner.installer.remove(arm)
+
     def _prepare(self, experiment: Experiment) -> None:
         while self._idle.qsize() < self._jobs:
             # Without a sandbox, a runner has one place to work in, and so one job.
@@ -110,8 +125,7 @@ class RoundLoop:
             each.prepare(experiment)
 
     def _run_round(self, experiment: Experiment, replay: Replay, store: RoundStore, slot: Slot) -> None:
-        ids = set(replay.shards[slot.suite][slot.shard - 1])
-        cases = [case for case in experiment.cases[slot.suite] if case.id in ids]
+        cases = _select_cases(experiment, slot.suite, replay.shards[slot.suite][slot.shard - 1])
         runner = self._idle.get()
         try:
             passes = runner.run_round(experiment, slot, cases, slot.shard if replay.is_sharded() else None)
@@ -120,3 +134,8 @@ class RoundLoop:
         if self._halt.triggered:  # the passes were killed, and say nothing about their arms
             raise describe_cancellation()
         store.write(slot, passes, runner.sandboxed)
+
+
+def _select_cases(experiment: Experiment, suite: str, ids: list[str]) -> list[Case]:
+    wanted = set(ids)
+    return [case for case in experiment.cases[suite] if case.id in wanted]

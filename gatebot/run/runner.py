@@ -1,70 +1,33 @@
 """Running passes and rounds in one workspace, on arms that are exported and set up once."""
 
 import contextlib
-import hashlib
+import os
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from gatebot.arm.arm_pass import ArmPass, ReplicaSource
+from gatebot.arm.dependencies import DependencyCache
+from gatebot.arm.installer import ArmInstaller, InstallOutput
+from gatebot.arm.machine import fingerprint_machine
 from gatebot.arm.shared_installs import find_python_search_path, refuse_installs_from
 from gatebot.arm.trees import ArmSpec, ArmTrees
 from gatebot.arm.workspace import Workspace, open_workspace
+from gatebot.cache import locate_cache_folder
 from gatebot.errors import Failed
-from gatebot.git import Repository
 from gatebot.graders.scoring import score_pass
 from gatebot.graders.table import find_grader
 from gatebot.judge.replay import Slot
 from gatebot.model.base import Reason
 from gatebot.model.case import Case
-from gatebot.model.plan import MAX_SEED
 from gatebot.model.results import Pass
-from gatebot.protect.policy import Policy
+from gatebot.run.experiment import Conditions, Experiment, draw_round
+from gatebot.run.recall import PassMemory
 from gatebot.sandbox.log import SecretMasker, record_log
 from gatebot.sandbox.process import Halt
 from gatebot.sandbox.shell_command import TimeLimit
 from gatebot.sandbox.variables import read_named_variables
 from gatebot.snapshot.configured import prepare_snapshot_folder
 from gatebot.text import Announce
-
-
-@dataclass(frozen=True)
-class Conditions:
-    """What stays the same for every arm and every pass of a run."""
-
-    repository: Repository
-    exam_commit: str  # where the configuration and the exam come from
-    policy: Policy
-    base: ArmSpec  # graders run in its tree
-    snapshots: Mapping[str, str]  # the digest of each replica's snapshot
-    folder: Path  # the run's own files, which no arm may see
-    withheld: Collection[str] = ()  # variables that are not passed through, whatever `env` says
-
-
-@dataclass(frozen=True)
-class Experiment:
-    """Which arms to run on which cases."""
-
-    arms: Sequence[ArmSpec]  # the first is the one that the others are compared with
-    cases: Mapping[str, Sequence[Case]]  # for each suite to run; empty where the first pass names them
-    seed: int
-    logs: Path
-    announce: Announce
-    log_prefix: str = ""  # a folder in `logs`, where several experiments share it
-
-
-class RoundChance(NamedTuple):
-    """All that is random in a round. It follows from the experiment's seed alone."""
-
-    first_arm: int  # the arms take their turns from this one on, modulo their number
-    seed: int
-
-
-def draw_round(seed: int, suite: str, number: int) -> RoundChance:
-    bits = hashlib.sha256(f"{seed}/{suite}/{number}".encode()).digest()
-    return RoundChance(bits[0] + 1, int.from_bytes(bits[1:5]) & MAX_SEED)
 
 
 @contextlib.contextmanager
@@ -87,56 +50,58 @@ class Runner:
         self._trees = ArmTrees(
             conditions.repository, conditions.exam_commit, conditions.policy, conditions.base, workspace
         )
-        self._python_path: list[Path] = []
         self._replicas: dict[str, ReplicaSource] = {}
-        self._setup_failures: dict[ArmSpec, Reason | None] = {}
-        self._lock = threading.RLock()  # shards run in threads, and each thing is prepared once
+        self._lock = threading.Lock()  # shards run in threads, and each snapshot is verified once
+
+        env = dict(workspace.toolchain)
+        for suite in self._config.suites.values():
+            env |= {name: os.environ[name] for name in suite.env if name in os.environ}
+        self._python_path = find_python_search_path(env)
+        machine = fingerprint_machine(self._config, workspace, self._python_path)
+        self.memory = PassMemory(conditions, machine)
+        # Without a sandbox, an arm could write to the cache, and a build has this run's paths in it.
+        is_kept = conditions.use_cache and self.sandboxed
+        built = DependencyCache(locate_cache_folder() / "dependencies" if is_kept else workspace.new_folder())
+        self.installer = ArmInstaller(self._config, self._trees, workspace, built, self._python_path, machine)
 
     def prepare(self, experiment: Experiment) -> None:
-        """Check the environment, export the arms and verify the snapshots, cheapest first."""
-        env = dict(self._workspace.toolchain)
+        """Check the environment and verify the snapshots, before anything is spent on an arm."""
         for suite in experiment.cases:
-            env |= self._read_suite_env(suite)
-        self._python_path = find_python_search_path(env)
+            self._read_suite_env(suite)
         refuse_installs_from(self._conditions.repository.root.resolve(), self._python_path, editable_too=True)
-        experiment.announce("exporting the arms")
-        for arm in experiment.arms:
-            self._trees.export(arm)
         for suite in experiment.cases:
             self._verify_snapshot(suite, experiment.announce)
 
     def run_round(
         self, experiment: Experiment, slot: Slot, cases: Sequence[Case], shard: int | None
     ) -> dict[str, Pass]:
-        """Run one pass of each arm, and return them by the arm's name. `shard` is None if there is only one."""
+        """Return one pass of each arm, by the arm's name. `shard` is None if there is only one."""
         arms = list(experiment.arms)
         reference = arms[0]
-        passes = {arm.name: Pass() for arm in arms}
-        # All are set up before any runs, so that their passes follow one another closely.
-        failure = self.set_up(experiment, reference, shard)
-        if failure:
-            return passes | {reference.name: Pass(failure=failure)}
-        for arm in arms:
-            self.set_up(experiment, arm, shard)
+        known = {arm.name: self.memory.recall(experiment, arm, slot, cases) for arm in arms}
+        passes = {name: result or Pass() for name, result in known.items()}
+        to_run = [arm for arm in arms if not known[arm.name]]
+
+        # All are installed before any runs, so that their passes follow one another closely.
+        output = InstallOutput(experiment.logs, _log_folder(shard), experiment.announce)
+        failures = self._install_arms(to_run, reference, output)
+        passes |= {name: Pass(failure=failure) for name, failure in failures.items()}
+        if (
+            to_run
+            and find_grader(self._config.suites[slot.suite]).needs_base
+            and reference.name not in failures
+        ):
+            self.installer.require_base(output)
+
         first = draw_round(experiment.seed, slot.suite, slot.round).first_arm % len(arms)
         for arm in arms[first:] + arms[:first]:
-            passes[arm.name] = self._run_pass(experiment, arm, slot, cases, shard)
             # After another arm fails the reference still runs, to show whose doing it was; not the reverse.
-            if arm is reference and passes[arm.name].failure:
+            if passes[reference.name].failure:
                 break
+            if not known[arm.name] and arm.name not in failures:
+                passes[arm.name] = self._run_pass(experiment, arm, slot, cases, shard)
+                self.memory.remember(experiment, arm, slot, cases, passes[arm.name])
         return passes
-
-    def set_up(self, experiment: Experiment, arm: ArmSpec, shard: int | None = None) -> Reason | None:
-        """Run `setup` in the base and then in the arm, once each. Return why that failed, if it did."""
-        if not self._config.setup:
-            return None
-        with self._lock:
-            for each in (self._conditions.base, arm):
-                if each not in self._setup_failures:
-                    self._setup_failures[each] = self._try_setup(experiment, each, shard)
-                if self._setup_failures[each]:
-                    return self._setup_failures[each]
-        return None
 
     @contextlib.contextmanager
     def open_pass(
@@ -173,9 +138,6 @@ class Runner:
     def _run_pass(
         self, experiment: Experiment, arm: ArmSpec, slot: Slot, cases: Sequence[Case], shard: int | None
     ) -> Pass:
-        failure = self.set_up(experiment, arm, shard)
-        if failure:
-            return Pass(failure=failure)
         where = f"{slot.suite}, shard {shard}" if shard else slot.suite
         experiment.announce(f"{where}, round {slot.round}, {arm.name}")
         try:
@@ -184,15 +146,20 @@ class Runner:
         except Failed as failed:
             return Pass(failure=Reason.of(failed))
 
-    def _try_setup(self, experiment: Experiment, arm: ArmSpec, shard: int | None) -> Reason | None:
-        experiment.announce(f"setting up the {arm.name}")
-        try:
-            self._trees.set_up(arm, experiment.logs, f"{_log_folder(shard)}setup-{arm.name}.log")
-        except Failed as failed:
-            return Reason.of(failed)
-        # A copy installed outside the tree would be overwritten by the next arm's.
-        refuse_installs_from(self._workspace.inside("tree"), self._python_path, editable_too=False)
-        return None
+    def _install_arms(
+        self, arms: list[ArmSpec], reference: ArmSpec, output: InstallOutput
+    ) -> dict[str, Reason]:
+        """Return why each arm that failed did so. If the reference fails, the others are not worth installing."""
+        for arm in arms:  # first, since a tree that cannot be exported stops the whole run
+            self._trees.export(arm)
+        failures = {}
+        for arm in arms:
+            failure = self.installer.install(arm, output)
+            if failure:
+                failures[arm.name] = failure
+            if failure and arm is reference:
+                break
+        return failures
 
     def _read_suite_env(self, suite: str) -> dict[str, str]:
         names = [name for name in self._config.suites[suite].env if name not in self._conditions.withheld]

@@ -1,14 +1,15 @@
 """Stage 2: run the rounds that a run folder still lacks."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.judge.replay import LOOKS, Replay
+from gatebot.run.experiment import Experiment
 from gatebot.run.planned import load_planned_cases, load_planned_conditions, make_planned_arms
-from gatebot.run.round_loop import open_round_loop
-from gatebot.run.runner import Experiment
+from gatebot.run.quick_discard import will_block
+from gatebot.run.round_loop import RoundLoop, open_round_loop
 from gatebot.run.shard_locks import ShardLocks
 from gatebot.run_folder import RunFolder
 from gatebot.text import counted
@@ -23,6 +24,7 @@ class Share:
     shard: int | None = None  # None: all
     look: int | None = None  # None: to the end
     jobs: int = 1
+    use_cache: bool = True
 
 
 def run_rounds(repository: Repository, folder: RunFolder, progress: Progress, share: Share) -> int:
@@ -52,9 +54,18 @@ def run_rounds(repository: Repository, folder: RunFolder, progress: Progress, sh
             return 0
         with locks.keep_alive() as halt:
             conditions = load_planned_conditions(repository, plan, folder.path)
+            conditions = replace(conditions, use_cache=share.use_cache)
             cases = load_planned_cases(repository, plan)
             experiment = Experiment(
                 make_planned_arms(repository, plan), cases, plan.seed, folder.logs_path, announce
             )
             with open_round_loop(conditions, min(share.jobs, len(ours)), halt) as loop:
+                if not (share.shard or share.look):  # only a worker with the whole run can see that it blocks
+                    experiment = _allow_recall(loop, experiment, replay)
                 return loop.run(experiment, replay, locks, only_shard, look)
+
+
+def _allow_recall(loop: RoundLoop, experiment: Experiment, replay: Replay) -> Experiment:
+    """Return the experiment with remembered passes in place of runs, but only if they show that it blocks."""
+    recalling = replace(experiment, recall="repeated")
+    return recalling if will_block(loop, recalling, replay) else replace(experiment, recall="none")

@@ -1,6 +1,7 @@
 """What a sandbox must offer, and the stand-in for machines that have none."""
 
 import contextlib
+import os
 import shutil
 import stat
 from collections.abc import Iterator, Mapping
@@ -69,3 +70,33 @@ def copy_tree(source: Path, target: Path) -> None:
             shutil.copy2(file, to)
 
     shutil.copytree(source, target, symlinks=True, copy_function=copy_regular_file, dirs_exist_ok=True)
+
+
+def copy_over(source: Path, target: Path) -> None:
+    """Copy the folder `source` onto what an arm left, removing what is in the way and following none of its links."""
+    if not is_real_folder(source):
+        return
+    target.chmod(0o700)
+    # A planted bytecode file would be run in place of the hidden source.
+    for name in ("__pycache__", *os.listdir(source)):  # noqa: PTH208
+        original = source / name
+        copy = target / name
+        if is_real_folder(original) and is_real_folder(copy):
+            copy_over(original, copy)
+            continue
+        remove_path(copy)
+        if is_real_folder(original):
+            copy_tree(original, copy)
+        elif os.path.lexists(original):
+            shutil.copy2(original, copy, follow_symlinks=False)
+
+
+def remove_path(path: Path) -> None:
+    if is_real_folder(path):
+        remove_tree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def is_real_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

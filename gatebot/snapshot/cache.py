@@ -1,13 +1,13 @@
 """Keeps the user's cache of snapshots. A snapshot is verified each time it is used."""
 
 import contextlib
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import filelock
 
+from gatebot.cache import locate_cache_folder
 from gatebot.errors import GateError
 from gatebot.files import remove_tree
 from gatebot.snapshot.archive import unpack_archive
@@ -15,14 +15,6 @@ from gatebot.snapshot.digest import FOLDER, digest_entries, digest_folder, hash_
 from gatebot.snapshot.download import ReportProgress, download, is_url, redact_url
 from gatebot.snapshot.listing import check_listing, list_folder
 from gatebot.text import printable
-
-
-def locate_cache_folder() -> Path:
-    """Return gatebot's folder in the user's cache."""
-    home = Path(os.environ.get("XDG_CACHE_HOME", ""))
-    if not home.is_absolute():
-        home = Path.home() / ".cache"
-    return home / "gatebot"
 
 
 def obtain_snapshot(source: str, digest: str, *, token: str | None, progress: ReportProgress) -> Path:

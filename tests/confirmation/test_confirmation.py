@@ -15,7 +15,7 @@ from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.model.protection import Waiver
 from gatebot.plan.freeze import PlanOptions
-from gatebot.run.runner import draw_round
+from gatebot.run.experiment import draw_round
 from gatebot.run_folder import RunFolder
 from tests.support.project import answering, commit_base, lines, system
 

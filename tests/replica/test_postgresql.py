@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gatebot.snapshot.cache import locate_cache_folder
+from gatebot.cache import locate_cache_folder
 from gatebot.snapshot.digest import digest_folder
 from tests.support.needs import ROOT, program, unavailable
 from tests.support.processes import running, wait_until

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gatebot.run.runner import draw_round
+from gatebot.run.experiment import draw_round
 from tests.support.project import commit_base, system
 
 SEEDED = "random.seed(os.environ['GATEBOT_SEED'])"

@@ -11,8 +11,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from gatebot.cache import locate_cache_folder
 from gatebot.errors import GateError
-from gatebot.snapshot.cache import locate_cache_folder, obtain_snapshot
+from gatebot.snapshot.cache import obtain_snapshot
 from gatebot.snapshot.digest import digest_folder
 from gatebot.snapshot.download import download
 
