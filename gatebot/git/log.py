@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from gatebot.git.command import stream_lines
@@ -30,6 +31,17 @@ def read_commit(repository: Repository, commit: str) -> LoggedCommit:
     """Return the parent and the time of a commit that has one parent."""
     (found,) = _walk_commits(repository, "-1", commit)
     return found
+
+
+def read_timestamp(repository: Repository, commit: str) -> int:
+    """Return the committer's time of any commit, in seconds since 1970."""
+    return int(repository.git("rev-list", "--timestamp", "-1", commit, "--").stdout.split()[0])
+
+
+def list_commits_changing(repository: Repository, files: Sequence[Path]) -> list[str]:
+    """Return the commits of every branch and tag that changed any of the checkout's `files`, newest first."""
+    paths = {str(file.relative_to(repository.root)) for file in files}
+    return list(stream_lines(repository.root, "rev-list", "--all", "--full-history", "--", *paths))
 
 
 def walk_commits_since(repository: Repository, head: str, start: datetime) -> Iterator[LoggedCommit]:

@@ -2,6 +2,9 @@
 
 import json
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +12,7 @@ from gatebot.curation.mining import convention_changes
 from gatebot.curation.mining.file_kinds import UNKNOWN_CHECK, guess_check
 from tests.curation.exam import TASKS, contents
 from tests.support.project import config
+from tests.support.repository import IDENTITY
 
 SUBJECT = "Raise the default timeout to 45s"
 
@@ -227,3 +231,51 @@ def test_no_history_is_an_error(repo, gatebot, source, code):
 )
 def test_the_check_is_guessed_from_the_tests(path, text, check):
     assert guess_check({path: text}, []) == check
+
+
+def pluralise(rule, *rows, top=""):
+    table = "".join(f"    {row!r},\n" for row in rows)
+    test = "def test_it(word, many):\n    assert app.plural(word) == many\n"
+    return {
+        "src/app/__init__.py": f"{top}\ndef plural(word):\n    return {rule}\n",
+        "tests/test_app.py": f"import app, pytest\n@pytest.mark.parametrize('word, many', [\n{table}])\n{test}",
+    }
+
+
+@pytest.fixture
+def validate(gatebot, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    return lambda: gatebot("cases", "validate", "mined")
+
+
+def test_a_fix_with_a_new_row_in_a_package_that_needs_installing_is_a_valid_task(repo, mine, validate):
+    top = "import importlib.metadata\nfrom ._version import __version__\nimportlib.metadata.version(__name__)"
+    repo.commit("main", pluralise("word + 's'", ("cat", "cats"), top=top))
+    fixed = pluralise("word and word + 's'", ("cat", "cats"), (None, None), top=top)
+    repo.commit("main", fixed, "Fix a crash without a word")
+    assert mine()[0]["tasks"] == 1
+    assert validate().code == 0
+
+
+def test_a_changed_helper_is_checked_through_the_tests_beside_it(repo, mine, validate):
+    helper = "import app\nclass Shared:\n    def test_it(self):\n        self.assertEqual(app.size, {})\n"
+    user = "from unittest import TestCase\nfrom . import Shared\nclass One(TestCase, Shared): pass\n"
+    for size in (30, 45):
+        files = {"app.py": f"size = {size}\n", "tests/__init__.py": helper.format(size)}
+        repo.commit("main", files | {"tests/test_one.py": user}, "Fix the size")
+    _, [files] = mine()
+    assert "hidden/tests/test_one.py" in files
+    assert validate().code == 0
+
+
+def test_a_fix_needs_a_new_assertion_and_must_be_recent(repo, mine):
+    rows = [("cat", "cats"), ("dog", "dogs")]
+    repo.commit("main", pluralise("word + 's'", rows[0]))
+    repo.commit("main", pluralise("f'{word}s'", *rows), "Fix dogs")
+    repo.commit("main", pluralise("word + chr(115)", *reversed(rows)), "Fix the order")
+    repo.commit("main", pluralise("word + 's'", rows[0]), "Fix: drop a test")
+    repo.checkout()
+    later = {"GIT_COMMITTER_DATE": "2099-01-01T00:00:00Z"}
+    command = ["git", "commit", "--quiet", "--allow-empty", "--message=Go on"]
+    subprocess.run(command, cwd=repo.path, env=os.environ | IDENTITY | later, check=True)
+    assert mine()[0]["skipped"] == {"no_evidence": 2, "too_old": 1}

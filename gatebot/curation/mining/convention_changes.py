@@ -1,4 +1,4 @@
-"""Finds the commits that changed a convention, and a test with it."""
+"""Finds the commits that changed a convention or fixed a bug, and a test with it."""
 
 import itertools
 import re
@@ -10,8 +10,11 @@ from gatebot.curation.tokens import ASSERTION, find_tokens, is_distinctive, ment
 from gatebot.git import LINK, SUBMODULE, Repository
 from gatebot.git.log import stream_patches, walk_message_lines
 
-TOPIC = re.compile(r"(?<![a-z])(convention|renam|default|contract|format)", re.IGNORECASE)
+CONVENTION = re.compile(r"(?<![a-z])(convention|renam|default|contract|format)", re.IGNORECASE)
+FIX = re.compile(r"\b(bug|(bug)?fix(e[sd])?)\b", re.IGNORECASE)
+TEST_TABLE = re.compile(r"\.(parametrize|each)\(")  # its rows hold what the test asserts
 COMMENT = re.compile(r'\s*(#\s|//|/?\*\s|""")')
+LAYOUT = re.compile(r"""[\s"',()]""")
 MAX_CHANGED_LINES = 2000  # a larger change is no single convention
 CONTEXT_LINES = 10  # above a change, in which the assertion that it belongs to may start
 BATCH_SIZE = 500  # commits for one git process, whose caches would otherwise grow with the history
@@ -49,7 +52,7 @@ class DiffSide:
 
     def _follow_assertion(self, line: str) -> bool:
         """Return whether a test's next line belongs to an assertion, and count its brackets if it does."""
-        if not (self.open_brackets or ASSERTION.search(line)):
+        if not (self.open_brackets or ASSERTION.search(line) or TEST_TABLE.search(line)):
             return False
         opened = sum(line.count(bracket) for bracket in "([{")
         closed = sum(line.count(bracket) for bracket in ")]}")
@@ -87,6 +90,11 @@ class CommitDiff:
             self.new.add_context_line(path, text)
             self.old.add_context_line(path, text)
 
+    def asserts_something_new(self) -> bool:
+        """Return whether the tests gained an assertion that was not merely moved, wrapped or quoted otherwise."""
+        old = LAYOUT.sub("", "".join(self.old.assertions))
+        return any(LAYOUT.sub("", line) not in old for line in self.new.assertions)
+
     def find_evidence(self) -> tuple[list[str], list[str]]:
         """Return the tokens that the code gained and those that it lost, of those that changed in a test too."""
         changed_in_code = self.new.code_tokens ^ self.old.code_tokens
@@ -109,7 +117,7 @@ def read_diffs_on_topic(repository: Repository, head: str) -> Iterator[CommitDif
 def _find_commits_on_topic(repository: Repository, head: str) -> Iterator[str]:
     last_found = None
     for commit, line in walk_message_lines(repository, head):
-        if commit != last_found and TOPIC.search(line):
+        if commit != last_found and (CONVENTION.search(line) or FIX.search(line)):
             yield commit
             last_found = commit
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 TEST = re.compile(
     r"(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$"
@@ -12,9 +12,10 @@ TEST = re.compile(
 PROSE = re.compile(r"\.(md|rst|adoc)$|(^|/)(docs?/|(README|CHANGES|CHANGELOG|NEWS|HISTORY)(\.txt)?$)")
 
 PYTEST = "python3 -m pytest -q"
+PYTHON_TEST = r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$"
 # The command that takes test files as arguments, by a pattern for their paths. The first that matches is used.
 FILE_RUNNERS = {
-    r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$": PYTEST,
+    PYTHON_TEST: PYTEST,
     r"\.bats$": "bats",
     r"_spec\.rb$": "rspec",
     r"_test\.rb$": "ruby -Ilib -Itest",
@@ -32,6 +33,14 @@ def is_test(path: str) -> bool:
 def is_code(path: str) -> bool:
     """Return whether `path` is neither a test nor prose."""
     return not is_test(path) and not PROSE.search(path)
+
+
+def list_tests_beside_helpers(changed: Sequence[str], paths: Iterable[str]) -> list[str]:
+    """If no changed file is a test that can be run, return the Python tests in their folders, which may use them."""
+    if any(re.search(pattern, path) for pattern in FILE_RUNNERS for path in changed):
+        return []
+    folders = {posixpath.dirname(path) for path in changed}
+    return [path for path in paths if posixpath.dirname(path) in folders and re.search(PYTHON_TEST, path)]
 
 
 def guess_check(tests: Mapping[str, str], files: Sequence[str]) -> str:
@@ -52,7 +61,9 @@ def _build_command(runner: str, tests: Mapping[str, str], files: Sequence[str]) 
     texts = tests.values()
     if runner == "sh":
         return " && ".join(f"sh {argument}" for argument in arguments)
-    if runner == PYTEST and not any("def test" in text for text in texts):  # plain scripts
+    if runner == PYTEST and not any(
+        "def test" in text or "TestCase" in text for text in texts
+    ):  # plain scripts
         return " && ".join(f"PYTHONPATH=.:src python3 {argument}" for argument in arguments)
 
     if all("node:test" in text for text in texts):

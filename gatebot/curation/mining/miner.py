@@ -9,18 +9,25 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from gatebot.curation.mining.convention_changes import MAX_CHANGED_LINES, CommitDiff, read_diffs_on_topic
+from gatebot.curation.mining.convention_changes import (
+    CONVENTION,
+    FIX,
+    MAX_CHANGED_LINES,
+    CommitDiff,
+    read_diffs_on_topic,
+)
 from gatebot.curation.mining.episodes import Episode
 from gatebot.curation.mining.file_kinds import guess_check
 from gatebot.curation.mining.task_draft import NoTask, TaskDraft, redact_secrets
 from gatebot.curation.records import compute_opaque_id
 from gatebot.errors import GateError
 from gatebot.git import Repository
-from gatebot.git.log import LoggedCommit, read_commit, walk_commits_since
+from gatebot.git.log import LoggedCommit, read_commit, read_timestamp, walk_commits_since
 from gatebot.model.curation import MAX_EPOCH_SECONDS
 from gatebot.text import printable
 
 TIME_TO_COMMIT = timedelta(hours=1)  # a fix is often committed only once it has passed
+OLDEST_FIX = timedelta(days=5 * 365)  # older code seldom runs with the tools that HEAD runs with
 LONGEST_SUBJECT = 300
 
 
@@ -32,12 +39,13 @@ class TaskMiner:
         _require_outside(self._repository, out)
         self._out = out.resolve()
         self._head = self._repository.resolve("HEAD")
+        self._head_time = _convert_timestamp(read_timestamp(self._repository, self._head))
         self.shallow = self._repository.shallow
         self.written = 0
         self.skipped = Counter[str]()  # by cause
 
     def mine_history(self) -> int:
-        """Draft a task from each commit that changed a convention. Return the number of commits on topic."""
+        """Draft a task from each commit that changed a convention or fixed a bug. Return how many were on topic."""
         on_topic = 0
         for diff in read_diffs_on_topic(self._repository, self._head):
             on_topic += 1
@@ -54,16 +62,23 @@ class TaskMiner:
     def _write_commit_task(self, diff: CommitDiff) -> None:
         if diff.changed_lines > MAX_CHANGED_LINES:
             raise NoTask("too_large")
+        if not diff.asserts_something_new():  # the old code would pass
+            raise NoTask("no_evidence")
         added, removed = diff.find_evidence()
-        if not (added or removed):
+        message = self._repository.read_message(diff.commit)
+        changed_a_value = bool(added or removed)
+        if not (changed_a_value or FIX.search(message)):
             raise NoTask("no_evidence")
         folder = self._choose_folder(diff.commit)
         commit = read_commit(self._repository, diff.commit)
+        is_convention = changed_a_value and CONVENTION.search(message)
+        if not is_convention and self._head_time - _convert_timestamp(commit.timestamp) > OLDEST_FIX:
+            raise NoTask("too_old")
         draft = TaskDraft(self._repository, commit.parent, commit.oid)
-        if not draft.changed_tests:
+        if not draft.tests:
             raise NoTask("no_evidence")
 
-        first_line = self._repository.read_message(commit.oid).strip().partition("\n")[0]
+        first_line = message.strip().partition("\n")[0]
         subject = first_line.strip()[:LONGEST_SUBJECT]
         answers = draft.select_answers(added)
         prompt = f"Make this change: {redact_secrets(subject, added)}"
@@ -71,9 +86,9 @@ class TaskMiner:
             prompt += f"\nStart in {', '.join(draft.edited_paths)}."
         # The fixture shows these paths anyway, so only an answer is blanked out of them.
         prompt = redact_secrets(prompt, answers)
-        check = guess_check(draft.changed_tests, list(draft.fixture))
+        check = guess_check(draft.tests, list(draft.fixture))
         evidence = {"subject": subject, "added": added, "removed": removed, "answers": answers}
-        draft.write(folder, prompt, check, evidence, "history", _get_commit_time(commit))
+        draft.write(folder, prompt, check, evidence, "history", _convert_timestamp(commit.timestamp))
 
     def _write_episode_task(self, episode: Episode) -> None:
         cwd = self._make_relative(episode.success.cwd)
@@ -100,7 +115,7 @@ class TaskMiner:
         during = []
         soon_after = []
         for commit in walk_commits_since(self._repository, self._head, episode.start):
-            time = _get_commit_time(commit)
+            time = _convert_timestamp(commit.timestamp)
             if time < episode.start:
                 continue
             if time <= episode.success.time:
@@ -143,8 +158,8 @@ def _require_outside(repository: Repository, out: Path) -> None:
         )
 
 
-def _get_commit_time(commit: LoggedCommit) -> datetime:
-    return datetime.fromtimestamp(min(commit.timestamp, MAX_EPOCH_SECONDS), UTC)
+def _convert_timestamp(timestamp: int) -> datetime:
+    return datetime.fromtimestamp(min(timestamp, MAX_EPOCH_SECONDS), UTC)
 
 
 def _guess_named_paths(command: str, cwd: str) -> list[str]:

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from gatebot.curation.leaks import SHORTEST_ANSWER
 from gatebot.curation.mining.dependencies import MAX_FILES, read_texts, read_with_dependencies
-from gatebot.curation.mining.file_kinds import is_code, is_test
+from gatebot.curation.mining.file_kinds import is_code, is_test, list_tests_beside_helpers
+from gatebot.curation.mining.installation import make_installed_files
 from gatebot.curation.tokens import compile_word_pattern, is_distinctive, mentions
 from gatebot.git import ABSENT, LINK, SUBMODULE, Change, Repository, TreeEntry
 from gatebot.git.export import expand_submodules, write_files
@@ -26,6 +27,7 @@ SkipCause = Literal[
     "no_solution",
     "outside_repository",
     "too_large",
+    "too_old",
     "unreadable",
 ]
 
@@ -66,18 +68,21 @@ class TaskDraft:
 
         tree = {entry.path: entry for entry in repository.list_entries(before) if entry.mode not in NOT_FILES}
         changed = [change.path for change in changes]
-        # The tests that a logged command ran are hidden too, or editing them would pass the check.
-        unchanged_tests = []
         if cwd:
             tests_run = _list_tests_at(tree, named) or _list_tests_at(tree, [cwd])
-            unchanged_tests = [path for path in tests_run if path not in changed]
+        else:
+            tests_run = list_tests_beside_helpers([entry.path for entry in new_tests], tree)
+        # Every test that is run is hidden too, or editing it would pass the check.
+        unchanged_tests = [path for path in tests_run if path not in changed]
         if len(unchanged_tests) > MAX_FILES:
             raise NoTask("too_large")
 
         new_texts = read_texts(repository, new_entries)
         wanted = [*changed, *unchanged_tests, *named]
         self.fixture = read_with_dependencies(repository, tree, wanted, new_texts)
-        self.changed_tests = {entry.path: new_texts[entry.path] for entry in new_tests}
+        self.tests = {entry.path: new_texts[entry.path] for entry in new_tests}
+        self.tests |= {path: self.fixture[path] for path in unchanged_tests}
+        self._installed = make_installed_files(self.fixture | new_texts, {*tree, *changed})
         self.edited_paths = [entry.path for entry in solution if entry.path in tree]
         self._folders = {
             FIXTURES[0]: [tree[path] for path in self.fixture],
@@ -114,6 +119,10 @@ class TaskDraft:
                 if entries:
                     (draft / name).mkdir()
                     write_files(list(expand_submodules(self._repository, entries)), draft / name)
+            for path, text in self._installed.items():
+                target = draft / FIXTURES[0] / path
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(storable(text).encode())
             (draft / TASK_FILE).write_bytes(Task.model_validate(task).to_json().encode())
 
 
