@@ -15,6 +15,16 @@ from gatebot.text import counted
 
 EXISTING_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 suite_option = click.option("--suite", metavar="NAME", help="Needed if several suites have cases.")
+judge_option = click.option(
+    "--judge", "judges", multiple=True, metavar="NAME", help="By default, `protect.approvers`."
+)
+consensus_option = click.option(
+    "--consensus",
+    "quorum",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Keep a case only while N listed judges agree on it.",
+)
 
 
 def _read_optional_time(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
@@ -27,8 +37,9 @@ def cases() -> None:
 
 
 @cases.command()
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=options.FILE)
-@click.option("--judge", "judges", multiple=True, metavar="NAME", help="By default, `protect.approvers`.")
+@click.argument("files", metavar="FILE...", nargs=-1, type=options.FILE)
+@judge_option
+@consensus_option
 @click.option(
     "--alias", "aliases", multiple=True, metavar="OLD=NEW", help="Replace an id. Or a file of such lines."
 )
@@ -39,11 +50,14 @@ def cases() -> None:
 def add(
     files: tuple[Path, ...],
     judges: tuple[str, ...],
+    quorum: int | None,
     aliases: tuple[str, ...],
     side: Literal["visible", "holdout"],
     suite: str | None,
 ) -> None:
     """Turn reviewed records into cases. --judge and --alias can be repeated.
+
+    With --consensus, FILE is optional, and every case that was added earlier is decided again.
 
     \b
     Example:
@@ -51,15 +65,46 @@ def add(
     """
     from gatebot.curation.aliases import Aliases
     from gatebot.curation.checkout import Checkout
-    from gatebot.curation.intake import add_records, collect_records
+    from gatebot.curation.consensus import Consensus
+    from gatebot.curation.intake import add_records, collect_records, list_judges
     from gatebot.curation.views import describe_intake
 
+    if not (files or quorum):
+        raise click.MissingParameter(param_hint="'FILE...'", param_type="argument")
     checkout = Checkout(Path.cwd(), suite)
-    records = collect_records(checkout, files, judges, Aliases(aliases))
-    result = add_records(checkout, records.listed, side)
+    listed = list_judges(checkout, judges)
+    records = collect_records(checkout, files, listed, Aliases(aliases))
+    result = add_records(checkout, records.listed, side, Consensus(quorum, listed) if quorum else None)
     ignored = len(records.ignored)
     fields = {"records": len(records.listed) + ignored, "ignored": ignored, **result._asdict()}
+    fields["disagreements"] = [disagreement._asdict() for disagreement in result.disagreements]
     finish(describe_intake(records, result), fields)
+
+
+@cases.command()
+@click.option("--source", required=True, metavar="NAME", help="The `source` of the records.")
+@judge_option
+@consensus_option
+@suite_option
+def remove(source: str, judges: tuple[str, ...], quorum: int | None, suite: str | None) -> None:
+    """Remove the records and cases that came from one source, and say what still holds them.
+
+    \b
+    Example:
+      gatebot cases remove --source chat
+    """
+    from gatebot.curation.checkout import Checkout
+    from gatebot.curation.consensus import Consensus
+    from gatebot.curation.intake import list_judges
+    from gatebot.curation.removal import remove_source
+    from gatebot.curation.views import describe_removal
+
+    if judges and not quorum:
+        raise GateError("usage", "--judge says whom --consensus counts.", "Give both, or neither.")
+    checkout = Checkout(Path.cwd(), suite)
+    consensus = Consensus(quorum, list_judges(checkout, judges)) if quorum else None
+    removal = remove_source(checkout, source, consensus)
+    finish(describe_removal(source, removal, sealed=bool(checkout.suite.holdout)), removal._asdict())
 
 
 @cases.command()

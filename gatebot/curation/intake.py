@@ -1,19 +1,19 @@
 """Adds reviewed records to a suite's cases. The result depends on the records, and not on their order."""
 
-import contextlib
-from collections.abc import Collection, Iterator, Sequence
+import itertools
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from gatebot.curation.aliases import Aliases
 from gatebot.curation.cases_file import CaseChanges, CasesFile
-from gatebot.curation.checkout import PROVENANCE, Checkout
-from gatebot.curation.provenance import ReviewsByCase, group_reviews, read_provenance, write_provenance
-from gatebot.curation.records import ReviewedRecord, compute_opaque_id, read_records
+from gatebot.curation.checkout import Checkout
+from gatebot.curation.consensus import Consensus, Disagreement, choose_digest, find_disagreements
+from gatebot.curation.provenance import group_reviews
+from gatebot.curation.records import ReviewedRecord, read_records
+from gatebot.curation.suite_files import SuiteFiles, find_cases_path
 from gatebot.errors import ContentError, GateError
-from gatebot.exam.rotation import lock_folder, read_split_state, write_split
-from gatebot.exam.split import Side, Split
-from gatebot.files import read_bytes, write_atomically
+from gatebot.exam.split import Side
 from gatebot.model.case import Case
 from gatebot.model.curation import Provenance
 from gatebot.text import printable
@@ -34,91 +34,102 @@ class IntakeResult(NamedTuple):
     updated: int
     withdrawn: int
     unmatched: int  # new rejections of an input that was never accepted
+    no_consensus: int  # cases that some judge accepted, and that are left out
+    missing: int  # cases with a consensus whose input and labels are neither in the file nor in the records
+    disagreements: list[Disagreement]
     written: list[str]  # the files that changed
 
 
-def collect_records(
-    checkout: Checkout, files: Sequence[Path], judges: Sequence[str], aliases: Aliases
-) -> RecordsByJudge:
-    """Read the records in `files`, and set aside those that are not by `judges` or, by default, the approvers."""
-    _find_cases_path(checkout)  # a suite that takes no records should be reported before any record is
-    listed = {judge.casefold() for judge in judges or checkout.config.protect.approvers}
-    if not listed:
+def list_judges(checkout: Checkout, named: Sequence[str]) -> set[str]:
+    """Return the judges who are `named` or, by default, the approvers, in the form that `casefold` gives."""
+    judges = {judge.casefold() for judge in named or checkout.config.protect.approvers}
+    if not judges:
         raise GateError("usage", "No judge is listed.", "Name each with --judge, or in `protect.approvers`.")
+    return judges
+
+
+def collect_records(
+    checkout: Checkout, files: Sequence[Path], judges: Collection[str], aliases: Aliases
+) -> RecordsByJudge:
+    """Read the records in `files`, and set aside those that are not by `judges`."""
+    find_cases_path(checkout)  # a suite that takes no records should be reported before any record is
     records = RecordsByJudge(listed=[], ignored=[])
     for file in files:
         for record in read_records(file, checkout.suite, aliases):
-            if record.provenance.judge.casefold() in listed:
+            if record.provenance.judge.casefold() in judges:
                 records.listed.append(record)
             else:
                 records.ignored.append(record)
     return records
 
 
-def add_records(checkout: Checkout, records: Sequence[ReviewedRecord], side: Side) -> IntakeResult:
-    """Update the cases, split and provenance files from `records`: all of them or, on an error, none."""
-    cases_path = _find_cases_path(checkout)
-    provenance_path = checkout.beside_cases(PROVENANCE)
-    split_path = checkout.root / checkout.suite.split if checkout.suite.split else None
-    if side == "holdout" and not split_path:
+def add_records(
+    checkout: Checkout, records: Sequence[ReviewedRecord], side: Side, consensus: Consensus | None = None
+) -> IntakeResult:
+    """Update the suite's files from `records`. With `consensus`, decide every reviewed case again."""
+    files = SuiteFiles(checkout)
+    if side == "holdout" and not files.split_path:
         raise GateError("usage", f"The suite {checkout.name} has no `split`.", "Give it one, or drop --side.")
-    checkout.require_hidden(provenance_path)
+    checkout.require_hidden(files.provenance_path)
 
-    paths = [path for path in (split_path, cases_path, provenance_path) if path]
-    with _edit_files(paths) as before:
-        stored = read_provenance(checkout)
-        new = _find_new_reviews(stored, records)
+    with files.edit():
+        stored = list(itertools.chain.from_iterable(files.stored.values()))
+        new = _find_new_reviews(stored, records, consensus)
         reviews = group_reviews([*stored, *new])
-        cases = CasesFile(before[cases_path] or b"", checkout.format_path(cases_path), reviews)
+        cases = files.read_cases(reviews)
+        sealed = files.list_possibly_sealed(cases, by_consensus=consensus is not None)
 
         # Repeated records count too: they bring back a case that was lost, as when only its file was reverted.
-        latest = [record for record in records if reviews[record.provenance.case][-1] == record.provenance]
-        if checkout.suite.holdout:
-            latest = _drop_possibly_sealed(latest, group_reviews(stored), cases.list_ids())
-        changes = _plan_changes(latest, set(new), cases)
+        if consensus:
+            chosen = {case_id: choose_digest(entries, consensus) for case_id, entries in reviews.items()}
+            unsealed = _drop_possibly_sealed(records, new, sealed)
+            deciding = [each for each in unsealed if each.case and each.case.digest == chosen[each.case.id]]
+        else:
+            chosen = {}
+            latest = [each for each in records if reviews[each.provenance.case][-1] == each.provenance]
+            deciding = _drop_possibly_sealed(latest, new, sealed)
+        changes = {**dict.fromkeys(cases.list_contradicted(chosen)), **_plan_changes(deciding, new, cases)}
         counts = cases.apply(changes)
 
-        if split_path:
-            _update_split(split_path, changes, side)
-        if any(counts):
-            write_atomically(cases_path.resolve(), cases.to_bytes())
-        if new:  # last, so that repeating a command that was killed finishes it
-            write_provenance(provenance_path, reviews)
-        written = [checkout.format_path(path) for path in paths if _read_if_present(path) != before[path]]
+        absent = reviews.keys() - cases.list_record_ids() - sealed
+        waiting = {case_id for case_id in absent & chosen.keys() if _was_ever_accepted(reviews[case_id])}
+        files.update_split(changes, side)
+        written = files.write(cases, reviews, absent & (files.left_out | waiting))
 
-    unmatched = sum(not _was_ever_accepted(reviews[review.case]) for review in new)
-    return IntakeResult(len(new), counts.added, counts.updated, counts.withdrawn, unmatched, written)
-
-
-def _find_cases_path(checkout: Checkout) -> Path:
-    suite = checkout.suite
-    if not isinstance(suite.cases, str) or suite.has_tasks() or suite.qrels:
-        raise GateError(
-            "usage",
-            f"The suite {checkout.name} does not keep its cases and their labels in one JSON Lines file.",
-            "Add to its tasks, store or qrels directly.",
-        )
-    return checkout.root / suite.cases
+    missing = sum(chosen[case_id] is not None for case_id in waiting)
+    return IntakeResult(
+        new_records=len(new),
+        added=counts.added,
+        updated=counts.updated,
+        withdrawn=counts.withdrawn,
+        unmatched=sum(not _was_ever_accepted(reviews[review.case]) for review in new),
+        no_consensus=len(waiting) - missing,
+        missing=missing,
+        disagreements=find_disagreements(records, reviews, consensus),
+        written=written,
+    )
 
 
-def _find_new_reviews(stored: Sequence[Provenance], records: Sequence[ReviewedRecord]) -> list[Provenance]:
+def _find_new_reviews(
+    stored: Sequence[Provenance], records: Sequence[ReviewedRecord], consensus: Consensus | None
+) -> set[Provenance]:
     """Return the reviews that are not stored yet. Raise if a record contradicts another."""
     by_key = {(review.source, review.key): review for review in stored}
-    by_moment = {(review.case, review.judged_at): review for review in stored}
-    new = []
+    by_moment = {_identify_moment(review, consensus): review for review in stored}
+    new = set()
     for record in records:
         review = record.provenance
         key = (review.source, review.key)
         if key not in by_key:
             by_key[key] = review
-            new.append(review)
+            new.add(review)
         elif by_key[key] != review:
             raise _conflict_error(
                 record,
                 f"{_describe_key(review)} already names a record with other content.",
                 "A new judgment needs a new key, and a repeated one the same aliases.",
             )
-        simultaneous = by_moment.setdefault((review.case, review.judged_at), review)
+        simultaneous = by_moment.setdefault(_identify_moment(review, consensus), review)
         if simultaneous.digest != review.digest:
             raise _conflict_error(
                 record,
@@ -126,6 +137,11 @@ def _find_new_reviews(stored: Sequence[Provenance], records: Sequence[ReviewedRe
                 "Give the one that should count a later `judged_at`.",
             )
     return new
+
+
+def _identify_moment(review: Provenance, consensus: Consensus | None) -> tuple[object, ...]:
+    """Return what reviews share if neither can replace the other. In a consensus, each judge has a say."""
+    return review.case, review.judged_at, review.judge.casefold() if consensus else None
 
 
 def _describe_key(review: Provenance) -> str:
@@ -137,19 +153,14 @@ def _was_ever_accepted(reviews: Sequence[Provenance]) -> bool:
 
 
 def _drop_possibly_sealed(
-    records: Sequence[ReviewedRecord], stored: ReviewsByCase, ids_in_file: Collection[str]
+    records: Sequence[ReviewedRecord], new: Collection[Provenance], sealed: Collection[str]
 ) -> list[ReviewedRecord]:
-    """Leave out the records of accepted cases that have left the file, and raise if one would change its case.
-
-    Such a case may be in the sealed holdout, and must not be brought back.
-    """
+    """Leave out the records of cases that may be sealed, which must not come back. Raise if one of them is new."""
     kept = []
     for record in records:
-        case_id = record.provenance.case
-        last = stored[case_id][-1] if case_id in stored else None
-        if last is None or last.digest is None or case_id in ids_in_file:
+        if record.provenance.case not in sealed:
             kept.append(record)
-        elif last != record.provenance:
+        elif record.provenance in new:
             raise _conflict_error(
                 record,
                 "its case has left the cases file, and may be in the sealed holdout.",
@@ -162,11 +173,7 @@ def _plan_changes(
     records: Sequence[ReviewedRecord], new: Collection[Provenance], cases: CasesFile
 ) -> CaseChanges:
     """Return what becomes of each record's case. One that a person wrote or edited is neither changed nor doubled."""
-    hand_written_lines = {}
-    for number, case in cases.hand_written.items():
-        hand_written_lines[case.id] = number
-        hand_written_lines[compute_opaque_id(case.fields.get("input"))] = number
-
+    hand_written_lines = cases.find_hand_written_lines()
     changes = {}
     for record in records:
         line = hand_written_lines.get(record.provenance.case)
@@ -190,46 +197,3 @@ def _agrees_with(record: ReviewedRecord, hand_written: Case) -> bool:
 
 def _conflict_error(record: ReviewedRecord, detail: str, advice: str) -> ContentError:
     return ContentError("record-conflict", record.where, detail, f"Nothing was added. {advice}")
-
-
-def _update_split(path: Path, changes: CaseChanges, side: Side) -> None:
-    """Put new cases on `side`, and remove withdrawn ones. A case that has a side keeps it."""
-    old: Split = {}
-    if path.exists():
-        state = read_split_state(path)
-        if state.find_interrupted():
-            raise GateError(
-                "invalid-history", f"The last rotation of {path} was interrupted.", "Repeat it, to finish it."
-            )
-        old = state.split
-    split = dict(old)
-    for case_id, case in changes.items():
-        if case is None:
-            split.pop(case_id, None)
-        else:
-            split.setdefault(case_id, side)
-    if split != old:
-        write_split(path, split)
-
-
-@contextlib.contextmanager
-def _edit_files(paths: Sequence[Path]) -> Iterator[dict[Path, bytes | None]]:
-    """Give the files' contents, under the lock that a rotation takes too. If the block fails, put them back."""
-    with contextlib.ExitStack() as locks:
-        for folder in sorted({path.parent.resolve() for path in paths}):
-            folder.mkdir(parents=True, exist_ok=True)
-            locks.enter_context(lock_folder(folder))
-        before = {path: _read_if_present(path) for path in paths}
-        try:
-            yield before
-        except BaseException:
-            for path, data in before.items():
-                if data is None:
-                    path.resolve().unlink(missing_ok=True)
-                elif _read_if_present(path) != data:
-                    write_atomically(path.resolve(), data)
-            raise
-
-
-def _read_if_present(path: Path) -> bytes | None:
-    return read_bytes(path) if path.exists() else None

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +19,7 @@ from gatebot.model.curation import Provenance, StatedOrigin
 from gatebot.model.parse import parse_document
 
 ReviewsByCase = dict[str, list[Provenance]]
-"""Each case's reviews, oldest first. The last one counts."""
+"""Each case's reviews, oldest first."""
 
 
 class CaseOrigin(NamedTuple):
@@ -45,11 +45,16 @@ def read_provenance(checkout: Checkout) -> list[Provenance]:
         raise GateError(error.code, error.message, error.advice or "Restore it from git.") from error
 
 
-def write_provenance(path: Path, reviews: ReviewsByCase) -> None:
-    """Replace a provenance file."""
+def write_provenance(path: Path, reviews: ReviewsByCase, left_out: Collection[str]) -> None:
+    """Replace a provenance file, and mark the reviews of the cases that are `left_out`."""
     lines = []
-    for entries in reviews.values():
-        lines += [json.dumps(entry.model_dump(mode="json"), sort_keys=True) + "\n" for entry in entries]
+    for case_id, entries in reviews.items():
+        for entry in entries:
+            row = entry.replace(left_out=case_id in left_out).model_dump(mode="json")
+            for key in ("rubric", "left_out"):  # unused, they would change every line of an existing file
+                if not row[key]:
+                    del row[key]
+            lines.append(json.dumps(row, sort_keys=True) + "\n")
     write_atomically(path.resolve(), "".join(lines))
 
 
@@ -71,6 +76,12 @@ def find_origins(checkout: Checkout, cases: Sequence[Case]) -> dict[str, CaseOri
     return {case_id: origin for case_id, origin in origins.items() if origin}
 
 
+def list_stated_sources(case: Case) -> set[str]:
+    """Return the source that a hand-written case gives for itself, if it gives one."""
+    origin = _parse_stated_origin(case.fields)
+    return origin.sources if origin else set()
+
+
 def _find_origin(case: Case, reviews: ReviewsByCase) -> CaseOrigin | None:
     if not reviews:
         return _parse_stated_origin(case.fields)
@@ -80,7 +91,7 @@ def _find_origin(case: Case, reviews: ReviewsByCase) -> CaseOrigin | None:
     entries = reviews.get(reviewed.id)
     if not entries:
         return _parse_stated_origin(case.fields)
-    if entries[-1].digest != reviewed.digest:
+    if all(entry.digest != reviewed.digest for entry in entries):
         return None
     sources = {entry.source for entry in entries if entry.decision == "accepted"}
     if is_hand_written:

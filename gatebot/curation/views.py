@@ -1,7 +1,7 @@
 """Words what the `gatebot cases` commands print."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +10,12 @@ from gatebot.model.curation import Panel
 from gatebot.text import counted, first_few, printable
 
 if TYPE_CHECKING:  # so that no command imports what only the others need
+    from gatebot.curation.consensus import Disagreement
     from gatebot.curation.counts import CaseCounts
     from gatebot.curation.intake import IntakeResult, RecordsByJudge
     from gatebot.curation.mining.miner import TaskMiner
     from gatebot.curation.panel import PanelProgress
+    from gatebot.curation.removal import Removal
 
 
 def describe_intake(records: "RecordsByJudge", result: "IntakeResult") -> str:
@@ -30,8 +32,52 @@ def describe_intake(records: "RecordsByJudge", result: "IntakeResult") -> str:
     if result.unmatched:
         rejections = counted(result.unmatched, "rejection")
         lines.append(f"No case matches {rejections}. To withdraw one, give the same --alias.")
-    lines.append(f"Commit {', '.join(result.written)}." if result.written else "No file changed.")
-    return "\n".join(lines)
+    if result.no_consensus:
+        cases = counted(result.no_consensus, "case")
+        lines.append(f"Left out {cases} on which too few listed judges agree under one rubric.")
+    lines += [_describe_disagreement(disagreement) for disagreement in result.disagreements]
+    return "\n".join(lines + _list_next_steps(result.missing, result.written))
+
+
+def _describe_disagreement(disagreement: "Disagreement") -> str:
+    positions: list[str] = []
+    for judges in disagreement.accepted:
+        labels = " with other labels" if positions else ""
+        positions.append(f"{first_few(judges)} accepted it{labels}")
+    if disagreement.rejected:
+        positions.append(f"{first_few(disagreement.rejected)} rejected it")
+    outcome = "admitted" if disagreement.admitted else "left out"
+    return f"Judges disagree on {disagreement.record}: {'; '.join(positions)}. It is {outcome}."
+
+
+def describe_removal(source: str, removal: "Removal", *, sealed: bool) -> str:
+    """Return the text of `cases remove`."""
+    lines = [
+        f"Removed {counted(removal.records, 'record')} from {printable(source, 80)}.",
+        f"Cases: {removal.withdrawn:,} withdrawn, {removal.kept:,} kept without it.",
+    ]
+    if removal.in_panel:
+        lines.append(f"The frozen panel still has a copy of {counted(removal.in_panel, 'withdrawn case')}.")
+    if sealed:
+        lines.append("The sealed holdout was not read, and keeps any case that it has from this source.")
+    if removal.history:
+        lines.append(
+            "git's history still holds every input, label and review that was committed: "
+            f"{counted(len(removal.history), 'commit')} changed these files, from {removal.history[-1][:12]} on. "
+            "To erase them, rewrite that history in every clone."
+        )
+    else:
+        lines.append("git's history in this clone holds no version of these files.")
+    return "\n".join(lines + _list_next_steps(removal.missing, removal.written))
+
+
+def _list_next_steps(missing: int, written: Sequence[str]) -> list[str]:
+    lines = []
+    if missing:
+        cases = counted(missing, "case")
+        lines.append(f"The judgments admit {cases} that the file lacks. Add the accepted records again.")
+    lines.append(f"Commit {', '.join(written)}." if written else "No file changed.")
+    return lines
 
 
 def describe_validation(total: int, invalid: int, unreviewed: int, *, sealed: bool) -> str:

@@ -52,6 +52,7 @@ class Review(Model):
     decision: Literal["accepted", "rejected"]
     judge: ShortText
     judged_at: Time
+    rubric: ShortText | None = Field(default=None, description="What the judge went by, such as its version.")
     created_at: Time | None = Field(default=None, description="When it happened. By default, `judged_at`.")
 
 
@@ -81,6 +82,9 @@ class Provenance(Review):
     schema_: Literal["gatebot/provenance/1"] = Field(default="gatebot/provenance/1", alias="schema")
     case: str = Field(description="The id of the case with this input.")
     digest: Digest | None = Field(description="Of the case as this record has it. Null for a rejection.")
+    left_out: bool = Field(
+        default=False, description="gatebot left the case out, so no sealed holdout has it."
+    )
 
 
 class Panel(Model):
