@@ -41,12 +41,16 @@ class MetricVerdict(Model):
     scale: Scale
     claim: Claim
     alpha: float = Field(description="The one-sided level of this interval.")
+    geometric: bool = Field(default=False, description="`base` and `candidate` are geometric means.")
     min: float | None = None
     max: float | None = None
+    bounded_mean: float | None = Field(
+        default=None, description="What `min` and `max` apply to: the candidate's plain mean over all rounds."
+    )
     self_reported: bool = Field(default=False, description="It rests on the arm's own word.")
-    cases_better: int
+    cases_better: int = Field(description="By more than their noise.")
     cases_worse: int
-    moved: list[CaseMove] = Field(default=[], description="The cases that moved most, largest move first.")
+    moved: list[CaseMove] = Field(default=[], description="The largest losses, then the largest gains.")
     more_rounds: int | None = Field(
         default=None, description="About how many more rounds would settle it, if the difference is real."
     )
@@ -70,13 +74,17 @@ class SuiteVerdict(Model):
     errored: dict[Arm, int] = Field(default={}, description="Cases that errored or were missing, by arm.")
     errors: list[CaseError] = Field(default=[], description="The first of those cases.")
     improved: int = Field(
-        default=0, description="Cases better on some metric that counts, and worse on none."
+        default=0, description="Cases better beyond noise on some metric that counts, and worse on none."
     )
-    regressed: int = Field(default=0, description="Cases worse on any metric that counts.")
+    regressed: int = Field(default=0, description="Cases worse beyond noise on any metric that counts.")
     classes: dict[Literal["improved", "regressed"], list[str]] = Field(
         default={}, description="The first of those cases. The rest of the population is unchanged."
     )
     max_regressed: int | None = None
+    scored_worse: int | None = Field(
+        default=None,
+        description="What `max_regressed` applies to: the cases that scored worse by any amount.",
+    )
     ignored: int = Field(default=0, description="Ids outside the base's population, which earn nothing.")
     failed: Arm | None = Field(default=None, description="The arm whose pass gave no usable scores.")
 
@@ -120,6 +128,10 @@ class Verdict(Model):
     schema_: Literal["gatebot/verdict/1"] = Field(default="gatebot/verdict/1", alias="schema")
     status: Status
     reasons: list[Reason] = Field(default=[], description="Empty on a pass; otherwise the main one is first.")
+    promising: bool = Field(
+        default=False,
+        description="It lacks only a proven gain: a target leans the right way, and all else holds.",
+    )
     base: ObjectId | None = None
     head: ObjectId | None = None
     tree: ObjectId | None = Field(default=None, description="The merge result.")

@@ -46,6 +46,8 @@ def describe_metric(verdict: Verdict, metric: MetricVerdict) -> ChecklistItem:
         notes.append(f"at most {figures.format_setting(metric.max)}")
     if metric.better == "lower":
         notes.append("lower is better")
+    if metric.geometric:
+        notes.append("geometric means")
     if metric.self_reported and verdict.base:
         notes.append("self-reported")
     detail = f"{_describe_outcome(metric)} ({', '.join(notes)})"
@@ -114,10 +116,14 @@ def _describe_suite(verdict: Verdict, suite: SuiteVerdict) -> ChecklistItem:
     state: CheckState = "warning" if warnings else "passed"
 
     unchanged = suite.cases - suite.improved - suite.regressed
-    classes = f"{suite.improved:,} improved, {unchanged:,} unchanged, {suite.regressed:,} regressed"
+    unmoved = wording.name_unmoved(suite.rounds)
+    classes = f"{suite.improved:,} better, {suite.regressed:,} worse, {unchanged:,} {unmoved}"
     if suite.max_regressed is not None:
-        classes += f" (at most {suite.max_regressed:,} may)"
-        if suite.regressed > suite.max_regressed:
+        scored_worse = suite.regressed if suite.scored_worse is None else suite.scored_worse
+        if scored_worse > suite.regressed:
+            classes += f"; {scored_worse:,} scored worse by any amount"
+        classes += f" (at most {suite.max_regressed:,} may be worse)"
+        if scored_worse > suite.max_regressed:
             state = "failed"
     return ChecklistItem(state, subject, "; ".join([size, classes, *warnings]))
 
@@ -166,9 +172,10 @@ def _describe_outcome(metric: MetricVerdict) -> str:
         return "not settled when the run stopped"
     if metric.passed:
         return metric.outcome
-    if metric.min is not None and metric.candidate < metric.min:
+    mean = metric.candidate if metric.bounded_mean is None else metric.bounded_mean
+    if metric.min is not None and mean < metric.min:
         return f"{metric.outcome}, and below its minimum"
-    if metric.max is not None and metric.candidate > metric.max:
+    if metric.max is not None and mean > metric.max:
         return f"{metric.outcome}, and above its maximum"
     if metric.goal == "improve" and metric.outcome == "held":
         return "no gain shown"

@@ -8,6 +8,7 @@ from gatebot.model.verdict import MetricVerdict
 # Sizes outside this range are written with an exponent.
 SMALLEST_PLAIN = 1e-4
 LARGEST_PLAIN = 1e12
+GAP_ERROR = 0.2  # the share by which rounding may stretch or shrink the gap between two scores
 
 # The drawing of an interval.
 SIDE = 10  # cells on each side of zero
@@ -36,11 +37,12 @@ def format_number(value: float, digits: int = 3, beside: float = 0) -> str:
 
 
 def format_pair(base: float, candidate: float) -> tuple[str, str]:
-    """Return two scores, with enough digits to tell them apart."""
-    for digits in range(3, 10):
+    """Return two scores, with enough digits to show how far apart they are."""
+    for digits in range(3, 12):
         base_text = format_number(base, digits, beside=candidate)
         candidate_text = format_number(candidate, digits, beside=base)
-        if base_text != candidate_text or math.isclose(base, candidate):
+        shown = float(candidate_text.replace(",", "")) - float(base_text.replace(",", ""))
+        if math.isclose(base, candidate) or math.isclose(shown, candidate - base, rel_tol=GAP_ERROR):
             break
     return base_text, candidate_text
 

@@ -22,13 +22,14 @@ def render(verdict: Verdict, details_url: str | None = None) -> str:
     if details_url:
         url = escaping.Markdown(quote(details_url, safe=":/?#&=%+"))
     metrics = wording.sort_metrics(verdict)
+    moves = [(metric, move) for metric in metrics for move in metric.moved]
     values = {
         "verdict": verdict,
         "url": url,
         "metrics": metrics,
         "errors": [(suite, error) for suite in verdict.suites for error in suite.errors],
         "errored": sum(sum(suite.errored.values()) for suite in verdict.suites),
-        "moves": [(metric, move) for metric in metrics for move in metric.moved],
+        "moves": sorted(moves, key=lambda pair: wording.name_move(*pair) != "worse"),
     }
     for rows in ROW_LIMITS:
         comment = _load_template().render(values, rows=rows)

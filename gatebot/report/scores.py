@@ -13,6 +13,7 @@ import numpy as np
 from gatebot.errors import GateError
 from gatebot.judge.interval import Scores
 from gatebot.judge.metric_trial import MetricTrial
+from gatebot.judge.moves import average_scores, find_moves
 from gatebot.judge.replay import Replay
 from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.judge.summary import MAX_EXPONENT
@@ -25,6 +26,7 @@ MAX_ROWS = 100_000  # in all the tables of a page, which a browser must keep in 
 
 
 Move = Literal["better", "worse", "unchanged"]
+MOVES: dict[int, Move] = {1: "better", -1: "worse", 0: "unchanged"}
 
 
 class CaseRow(NamedTuple):
@@ -63,18 +65,19 @@ def read_scores(folder: RunFolder, verdict: Verdict) -> dict[tuple[str, str], Me
     for row in verdict.metrics:
         suite, metric = trials[row.suite, row.metric]
         scores[row.suite, row.metric] = MetricScores(
-            base=[float(paired.base.mean()) for paired in metric.rounds],
-            candidate=[float(paired.candidate.mean()) for paired in metric.rounds],
+            base=[float(average_scores(paired.base, metric)) for paired in metric.rounds],
+            candidate=[float(average_scores(paired.candidate, metric)) for paired in metric.rounds],
             cases=_build_case_rows(suite, metric, row, limit=MAX_ROWS // len(verdict.metrics)),
         )
     return scores
 
 
 def _build_case_rows(suite: SuiteTrial, metric: MetricTrial, row: MetricVerdict, limit: int) -> list[CaseRow]:
-    """Return the rows of the `limit` cases that moved most."""
-    base, candidate, gain = metric.average_by_case(row.rounds)
-    tolerance = metric.read(row.goal).tolerance
-    gain = np.where(np.abs(gain) > tolerance, gain, 0)
+    """Return the rows of `limit` cases: the losses, the gains and then the rest, each with the largest move first."""
+    moves = find_moves(metric, row.rounds)
+    base, candidate = moves.base, moves.candidate
+    gain = metric.average_by_case(row.rounds).difference
+    gain = np.where(np.abs(gain) > metric.compute_tolerance(), gain, 0)
     change = gain if row.better == "higher" else -gain
 
     format_score = _choose_format(np.concatenate([base, candidate]))
@@ -86,7 +89,7 @@ def _build_case_rows(suite: SuiteTrial, metric: MetricTrial, row: MetricVerdict,
         unit = "%"
 
     rows = []
-    for index in _rank_cases(gain, limit, is_harm=row.passed is False and bool(gain.mean() < 0)):
+    for index in (moves.rank(-1) + moves.rank(1) + moves.rank(0))[:limit]:
         case = metric.ids[index]
         plus = "+" if change[index] > 0 else ""
         errored_arms = [arm for arm in ARMS if (arm, case) in suite.error_rounds]
@@ -95,25 +98,11 @@ def _build_case_rows(suite: SuiteTrial, metric: MetricTrial, row: MetricVerdict,
             base=format_score(base[index]),
             candidate=format_score(candidate[index]),
             difference=f"{plus}{format_change(change[index])}{unit}" if gain[index] else "0",
-            move=_name_move(gain[index]),
+            move=MOVES[int(moves.direction[index])],
             errored=" and the ".join(errored_arms),
         )
         rows.append(case_row)
     return rows
-
-
-def _rank_cases(gain: Scores, limit: int, is_harm: bool) -> list[int]:
-    """Return the indices of the largest moves. Where harm blocks the merge, those that got worse come first."""
-    largest = np.argsort(-np.abs(gain), kind="stable")[:limit]
-    if is_harm:
-        largest = largest[np.argsort(gain[largest] >= 0, kind="stable")]
-    return list(largest.tolist())
-
-
-def _name_move(gain: float) -> Move:
-    if gain == 0:
-        return "unchanged"
-    return "better" if gain > 0 else "worse"
 
 
 def _choose_format(column: Scores) -> Callable[[float], str]:

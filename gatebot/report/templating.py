@@ -11,9 +11,9 @@ GLOBALS = {
     "describe_coverage": wording.describe_coverage,
     "describe_error_scoring": wording.describe_error_scoring,
     "describe_metric": checklist.describe_metric,
+    "describe_moves": wording.describe_moves,
     "describe_next_step": wording.describe_next_step,
     "describe_provenance": wording.describe_provenance,
-    "describe_shortfalls": wording.describe_shortfalls,
     "draw_interval": figures.draw_interval,
     "format_difference": figures.format_difference,
     "format_headline": wording.format_headline,
@@ -28,6 +28,8 @@ GLOBALS = {
     "list_reasons": wording.list_reasons,
     "list_ways_to_approve": wording.list_ways_to_approve,
     "name_metric": wording.name_metric,
+    "name_move": wording.name_move,
+    "name_unmoved": wording.name_unmoved,
 }
 
 

@@ -9,13 +9,14 @@ from click import style
 
 from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Reason, Status
-from gatebot.model.verdict import Verdict
+from gatebot.model.verdict import MetricVerdict, Verdict
 from gatebot.report import checklist, figures, wording
 from gatebot.report.checklist import ChecklistItem, CheckState
 from gatebot.report.tables import format_table
 from gatebot.text import printable
 
 MAX_ROWS = 20
+MAX_LOSSES = 3
 COLOURS: dict[Status, str] = {"pass": "green", "blocked": "red", "error": "yellow"}
 MARKS: dict[CheckState, str] = {
     "passed": style("✓", fg="green"),
@@ -74,7 +75,6 @@ def _render_opening(verdict: Verdict) -> Iterator[str]:
         yield render_reasons(wording.list_reasons(verdict))
     else:
         yield render_headline(verdict)
-    yield from map(_format_advice, wording.describe_shortfalls(verdict))
 
 
 def _render_gates(verdict: Verdict) -> Iterator[str]:
@@ -86,11 +86,24 @@ def _render_gates(verdict: Verdict) -> Iterator[str]:
         yield (
             f"    {figures.draw_interval(metric)}  {base} → {candidate}"
             f"  {difference} ({figures.format_interval(metric)})"
-            f"  {metric.cases_better:,} better, {metric.cases_worse:,} worse"
+            f"  {wording.describe_moves(metric)}"
         )
+        yield from _render_losses(metric)
     if verdict.metrics:
         yield style(f"    {figures.LEGEND}", dim=True)
     yield from map(_format_item, checklist.list_closing_items(verdict))
+
+
+def _render_losses(metric: MetricVerdict) -> Iterator[str]:
+    """Yield a line with the cases that lost most, unless the metric is only watched."""
+    losses = [move for move in metric.moved if wording.name_move(metric, move) == "worse"][:MAX_LOSSES]
+    if not losses or metric.goal == "watch":
+        return
+    cases = []
+    for move in losses:
+        base, candidate = figures.format_pair(move.base, move.candidate)
+        cases.append(f"{printable(move.id, 60)} ({base} → {candidate})")
+    yield f"    Lost most: {', '.join(cases)}"
 
 
 def _render_protected_changes(verdict: Verdict) -> Iterator[str]:

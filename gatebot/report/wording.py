@@ -1,14 +1,15 @@
 """Word the sentences that views share. They are plain text, and may quote what a candidate wrote."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from typing import Literal
 
 from gatebot.model.artifacts import ArtifactFinding
 from gatebot.model.base import Arm, Reason
-from gatebot.model.verdict import MetricVerdict, Verdict
+from gatebot.model.verdict import CaseMove, MetricVerdict, Verdict
 from gatebot.protect.instructions import APPROVAL_ADVICE, ApprovalInstruction, list_approval_instructions
 from gatebot.report import figures
-from gatebot.text import counted, first_few, printable
+from gatebot.text import first_few, printable
 
 SKIPPED = {
     "stopped": "stopped before any run",
@@ -20,8 +21,28 @@ SKIPPED = {
 
 
 def format_headline(verdict: Verdict) -> str:
-    """Return the verdict's main reason, or why it passed, on one line."""
-    return printable(verdict.reasons[0].message if verdict.reasons else _explain_pass(verdict))
+    """Return the verdict's main reason, or why it passed and what weakens that, on one line."""
+    if verdict.reasons:
+        return printable(verdict.reasons[0].message)
+    return f"{printable(_explain_pass(verdict))} {describe_caveats(verdict)}".rstrip()
+
+
+def describe_caveats(verdict: Verdict) -> str:
+    """Return a sentence on what makes a measured pass easy to fake, or nothing."""
+    coverage = verdict.coverage
+    has_run = coverage.sandboxed is not None  # unlike a comparison of stored results
+    caveats = []
+    if has_run and not coverage.sandboxed:
+        caveats.append("not sandboxed")
+    if coverage.grading == "self-reported":
+        caveats.append("self-reported")
+    if has_run and not coverage.holdout:
+        caveats.append("no holdout")
+    elif has_run and not verdict.confirmation:
+        caveats.append("holdout not used")
+    if not (caveats and coverage.measured):
+        return ""
+    return f"Caution: {', '.join(caveats)}."
 
 
 def _explain_pass(verdict: Verdict) -> str:
@@ -93,18 +114,21 @@ def describe_next_step(verdict: Verdict) -> str:
     return "Review the diff, then merge." if verdict.head else "Nothing stands in the way."
 
 
-def describe_shortfalls(verdict: Verdict) -> Iterator[str]:
-    """Yield a sentence on what would settle each inconclusive metric that stands in the way."""
-    for metric in verdict.metrics:
-        if metric.passed or metric.goal == "watch":
-            continue
-        if metric.more_rounds:
-            more = counted(metric.more_rounds, "more round")
-        elif metric.more_cases:
-            more = counted(metric.more_cases, "more case")
-        else:
-            continue
-        yield f"About {more} would settle {name_metric(verdict, metric)}, if the difference is real."
+def describe_moves(metric: MetricVerdict) -> str:
+    """Return how many cases got better and worse."""
+    counts = f"{metric.cases_better:,} better, {metric.cases_worse:,} worse"
+    return f"{counts} beyond noise" if metric.rounds > 1 else counts
+
+
+def name_move(metric: MetricVerdict, move: CaseMove) -> Literal["better", "worse"]:
+    """Return which way a case went."""
+    has_risen = move.candidate > move.base
+    return "better" if has_risen == (metric.better == "higher") else "worse"
+
+
+def name_unmoved(rounds: int) -> str:
+    """Return what to call the cases that are neither better nor worse. One round measures no noise."""
+    return "within noise" if rounds > 1 else "unchanged"
 
 
 def list_ways_to_approve(verdict: Verdict) -> list[ApprovalInstruction]:

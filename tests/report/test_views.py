@@ -173,7 +173,7 @@ def test_only_allowed_ways_to_approve_are_offered():
     ],
 )
 def test_a_pass_claims_no_more_than_was_shown(fields, sentence):
-    assert wording.format_headline(gated(metrics=[metric(**fields)])) == sentence
+    assert wording.format_headline(gated(metrics=[metric(**fields)])).startswith(f"{sentence} Caution:")
 
 
 @pytest.mark.parametrize("method", ["signature", "trailer"])
