@@ -76,10 +76,14 @@ def reserve(path: Path, needs: str) -> None:
 def report(path: Path, needs: str, subjects: str) -> None:
     """Judge, publish the verdict, sign it if there is a key, and exit with it."""
     from gatebot.github.steps.report.decision import decide_outcome
+    from gatebot.github.steps.report.idle_run import end_idle_run
     from gatebot.github.steps.report.publication import publish_outcome
     from gatebot.github.steps.report.release_artifact import publish_release
 
     job = _start_job()
+    explanation = end_idle_run(job, needs)
+    if explanation:
+        finish(explanation, {})
     folder = _open_folder(path)
     outcome = decide_outcome(job, folder, needs, convert_to_gate_error)
     publish_outcome(job, folder, outcome)

@@ -47,7 +47,7 @@ class WorkflowRun:
         self.folder = home / "job/run"  # the latest job's
         self.needs = {"plan": {"result": "skipped"}, "evaluate": {"result": "skipped"}}
         self.token, self.keys, self.variables, self.attempt = TOKEN, "", {}, 1
-        self.job_name = "gatebot"
+        self.job_name, self.id = "gatebot", 77
         self.artifacts.mkdir()
         (home / "event.json").write_text(json.dumps(event))
 
@@ -74,7 +74,7 @@ class WorkflowRun:
             "GITHUB_EVENT_NAME": self.name,
             "GITHUB_EVENT_PATH": str(self.home / "event.json"),
             "GITHUB_WORKSPACE": str(self.workspace),
-            "GITHUB_RUN_ID": "77",
+            "GITHUB_RUN_ID": str(self.id),
             "GITHUB_REF_NAME": "main",
             "GITHUB_JOB": self.job_name,
             "GITHUB_RUN_ATTEMPT": str(self.attempt),

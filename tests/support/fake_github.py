@@ -5,12 +5,15 @@ To add an endpoint, write a method and decorate it with `route`.
 
 import base64
 import copy
+import io
 import json
 import os
 import re
 import subprocess
 import threading
+import zipfile
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
@@ -70,6 +73,9 @@ class FakeGitHub:
         self.statuses, self.issues, self.artifacts = [], [], []
         self.rules = {}  # of each protected branch
         self.runs, self.permissions = [], {"maintainer": "write", "owner": "admin", "agent": "write"}
+        self.workflow_states = {}  # by file name, of those that are not active
+        self._uploads = []  # each artifact's run, name and zip
+        self._clock = datetime(2026, 1, 1, tzinfo=UTC)
         self.exchanges = {}  # one of each kind of REST request, with its reply
         self.remaining = 1000  # of the token's REST requests
         self.before = lambda request: None  # lets a test make something happen between two requests
@@ -136,15 +142,31 @@ class FakeGitHub:
             comment["issue"] = None
         return event | {"comment": _strip_bookkeeping(comment)}
 
-    def add_run(self, head, event="pull_request", status="completed"):
+    def _tick(self):
+        self._clock += timedelta(seconds=1)
+        return f"{self._clock:%Y-%m-%dT%H:%M:%SZ}"
+
+    def add_run(self, head, event="pull_request", status="completed", conclusion=None):
         identifier = len(self.runs) + 1
         run = {"id": identifier, "run_attempt": 1, "head_sha": head, "event": event, "status": status}
+        run |= {"conclusion": conclusion, "run_started_at": self._tick()}
         self.runs.append(run | {"html_url": f"{self.url}/{REPOSITORY}/actions/runs/{identifier}"})
         return self.runs[-1]
 
+    def end_run(self, run, passed, files):
+        """Complete a run. `files` has the one file of each artifact that it uploaded, by the artifact's name."""
+        run |= {"status": "completed", "conclusion": "success" if passed else "failure"}
+        for name, path in files.items():
+            data = io.BytesIO()
+            with zipfile.ZipFile(data, "w") as archive:
+                archive.write(path, path.name)
+            self._uploads.append((run["id"], name, data.getvalue()))
+
     def add_status(self, commit, context, state, description="", target_url=None, author=BOT):
         status = {"context": context, "state": state, "description": description, "target_url": target_url}
-        self.statuses.append(status | {"commit": commit, "creator": {"login": author}})
+        self.statuses.append(
+            status | {"commit": commit, "creator": {"login": author}, "created_at": self._tick()}
+        )
         return self.statuses[-1]
 
     def status(self, commit, context="gatebot"):
@@ -278,6 +300,31 @@ class FakeGitHub:
             run["status"] = "completed"
         return reply
 
+    @route("GET", API + "/actions/workflows/([^/]+)")
+    def _get_workflow(self, request, name):
+        return Reply(200, {"state": self.workflow_states.get(name, "active")})
+
+    @route("GET", API + r"/actions/runs/(\d+)/artifacts")
+    def _list_run_artifacts(self, request, identifier):
+        artifacts = [
+            {
+                "id": index,
+                "expired": False,
+                "archive_download_url": f"{self.url}{API}/actions/artifacts/{index}/zip",
+            }
+            for index, (run_id, name, _) in enumerate(self._uploads)
+            if (run_id, name) == (int(identifier), request.query["name"])
+        ]
+        return Reply(200, {"total_count": len(artifacts), "artifacts": artifacts})
+
+    @route("GET", API + r"/actions/artifacts/(\d+)/zip")
+    def _redirect_to_artifact(self, request, index):
+        return Reply(302, b"", {"Location": f"{self.url}/blobs/{index}"})
+
+    @route("GET", r"/blobs/(\d+)")
+    def _get_blob(self, request, index):
+        return Reply(200, self._uploads[int(index)][2])
+
     @route("POST", API + r"/actions/runs/(\d+)/cancel")
     def _cancel_run(self, request, identifier):
         self.runs[int(identifier) - 1]["conclusion"] = "cancelled"
@@ -289,6 +336,7 @@ class FakeGitHub:
         if run["status"] != "completed":
             return Reply(403, {"message": "This workflow is already running"})
         run |= {"run_attempt": run["run_attempt"] + 1, "status": "queued", "conclusion": None}
+        run["run_started_at"] = self._tick()
         return Reply(201, {})
 
     @route("POST", GRAPHQL)
@@ -345,7 +393,7 @@ class FakeGitHub:
 
     def _dispatch(self, request):
         basic = base64.b64encode(f"x-access-token:{TOKEN}".encode()).decode()
-        accepted = [[f"token {TOKEN}"], [f"Basic {basic}"]]
+        accepted = [[f"token {TOKEN}"], [f"Bearer {TOKEN}"], [f"Basic {basic}"]]
         accepted += [[f"token {APP_TOKEN}"]] if "/statuses/" in request.path else []
         if request.headers.get_all("Authorization") not in accepted:
             return Reply(401, {"message": "Bad credentials"})

@@ -25,6 +25,7 @@ class PullRequestEvent:
     queue_base: str | None = None  # set in the merge queue only
     hardened: bool = False  # pull_request_target, under which a fork's run has the repository's secrets
     reworded: bool = False  # only the title or the description has changed
+    in_public_repository: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ def read_gate_event(job: Job) -> PullRequestEvent | TagEvent:
                 pull["head"]["sha"],
                 hardened=name == "pull_request_target",
                 reworded=payload.get("action") == "edited" and "base" not in payload["changes"],
+                in_public_repository=payload.get("repository", {}).get("private") is False,
             )
     raise GateError(
         "unsupported-event",

@@ -11,6 +11,8 @@ from gatebot.errors import GateError
 OUT_OF_SCOPE = "out-of-scope"
 FIRST_POLICY = "first-policy"  # out of scope too, and it brings gatebot to the base
 STILL_BLOCKED = "still-blocked"
+CLOSED = "closed"
+SUPERSEDED = "superseded"  # a newer run of the same commit gives the verdict
 
 WORKFLOW_ADVICE = "Compare the workflow with the one that `gatebot init` writes."
 

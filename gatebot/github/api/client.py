@@ -124,6 +124,14 @@ class Client:
 
         return call_with_retries(f"read the statuses of {commit[:12]}", attempt)
 
+    def read_status_time(self, commit: str, context: str) -> str | None:
+        """Return when gatebot last posted a status with this context, in ISO 8601, or None if it never has."""
+        for status in self.get_all(f"read the statuses of {commit[:12]}", f"/commits/{commit}/statuses"):
+            creator = status["creator"] or {}
+            if status["context"] == context and creator.get("login") == self.status_login:
+                return str(status["created_at"])
+        return None
+
     def post_status(self, commit: str, status: CommitStatus) -> None:
         """Post a status, as the App if the job has one."""
         self.count_write()

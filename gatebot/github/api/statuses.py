@@ -27,6 +27,7 @@ DESCRIPTIONS = {
 STALE_PREFIX = "Stale:"
 UNPROVEN_PREFIX = "Unproven:"
 NO_EVIDENCE = "No passing evidence."
+LEFT_TO_RUN = "No passing evidence. This run will give the verdict."
 RECORD_FORMAT = re.compile(r"base ([0-9a-f]{40,64}) at (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ) digest ([0-9a-f]+)")
 
 
@@ -37,6 +38,12 @@ class CommitStatus(NamedTuple):
     state: str
     description: str
     url: str  # of the workflow run that gave the verdict
+
+    @property
+    def run_id(self) -> int | None:
+        """Return the id of the workflow run that it links to."""
+        last_part = self.url.rpartition("/")[2]
+        return int(last_part) if last_part.isdecimal() else None
 
 
 class EvidenceRecord(NamedTuple):
@@ -67,6 +74,11 @@ def make_evidence_status(status: Status, record: EvidenceRecord | None, url: str
 def make_pending_evidence_status(url: str) -> CommitStatus:
     """Return the evidence status that withdraws the last verdict."""
     return CommitStatus(EVIDENCE, "pending", NO_EVIDENCE, url)
+
+
+def make_left_to_run_status(url: str) -> CommitStatus:
+    """Return the evidence status that leaves the verdict to one run, so that older ones need not give theirs."""
+    return CommitStatus(EVIDENCE, "pending", LEFT_TO_RUN, url)
 
 
 def make_gate_status(evidence: CommitStatus) -> CommitStatus:

@@ -2,18 +2,19 @@
 
 import time
 from contextlib import suppress
-from typing import NamedTuple
-
-import github.WorkflowRun
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from gatebot.errors import GateError
 from gatebot.github.api.client import Client
-from gatebot.github.api.retries import call_with_retries
+from gatebot.github.api.rulesets import JsonGetter
 from gatebot.github.workflows.templates import name_workflow_file
 
 # A cancelled run still has its last job to do.
 POLL_SECONDS = 5
 MAX_POLLS = 60
+MAX_QUEUED_POLLS = 4  # the only runner may be the one that is waiting
+RED_CONCLUSIONS = ("failure", "cancelled", "timed_out")
 
 
 class WorkflowRun(NamedTuple):
@@ -21,27 +22,51 @@ class WorkflowRun(NamedTuple):
 
     id: int
     attempt: int
-    completed: bool
+    status: str
+    conclusion: str | None
+    hardened: bool  # the workflow file was the default branch's
+    started_at: str  # in ISO 8601
     url: str
+
+    @property
+    def completed(self) -> bool:
+        """Return whether the run has ended."""
+        return self.status == "completed"
+
+    @property
+    def passed(self) -> bool:
+        """Return whether the run has ended in success."""
+        return self.conclusion == "success"
+
+    @property
+    def is_red(self) -> bool:
+        """Return whether the run has ended with a check that fails."""
+        return self.conclusion in RED_CONCLUSIONS
+
+
+def list_runs(client: Client, head: str) -> list[WorkflowRun]:
+    """Return the gate's runs for pull requests with this head, oldest first."""
+    page = client.get(f"/actions/workflows/{name_workflow_file('gate')}/runs?head_sha={head}&per_page=100")
+    return sorted(_convert(run) for run in page["workflow_runs"] if run["event"].startswith("pull_request"))
 
 
 def find_newest_run(client: Client, head: str) -> WorkflowRun | None:
     """Return the gate's newest run for a pull request with this head."""
-    name = name_workflow_file("gate")
-    workflow = client.repository.get_workflow(name)
-
-    def attempt() -> WorkflowRun | None:
-        runs = workflow.get_runs(head_sha=head)
-        return max((_convert(run) for run in runs if run.event.startswith("pull_request")), default=None)
-
-    return call_with_retries(f"list the runs of {name}", attempt)
+    return max(list_runs(client, head), default=None)
 
 
 def read_run(client: Client, run_id: int) -> WorkflowRun:
     """Return a run as it is now."""
-    return call_with_retries(
-        "read the gate's run", lambda: _convert(client.repository.get_workflow_run(run_id))
-    )
+    return _convert(client.get(f"/actions/runs/{run_id}"))
+
+
+def wait_for_run(client: Client, run_id: int) -> None:
+    """Wait a few minutes for a short run to end, or a few seconds if no runner takes it."""
+    for poll in range(MAX_POLLS):
+        run = read_run(client, run_id)
+        if run.completed or (run.status != "in_progress" and poll >= MAX_QUEUED_POLLS):
+            return
+        time.sleep(POLL_SECONDS)
 
 
 def restart_run(client: Client, run: WorkflowRun) -> None:
@@ -73,6 +98,21 @@ def find_run_with_artifact(client: Client, name: str, branch: str) -> int | None
     return None
 
 
+def locate_artifact(client: Client, run: WorkflowRun, name: str) -> str | None:
+    """Return the URL of the zip of a run's newest artifact with this name, or None if it has none."""
+    artifacts = client.get(f"/actions/runs/{run.id}/artifacts?name={name}")["artifacts"]
+    kept = [artifact for artifact in artifacts if not artifact["expired"]]
+    if not kept:
+        return None
+    return str(max(kept, key=lambda artifact: artifact["id"])["archive_download_url"])
+
+
+def is_workflow_disabled(get: JsonGetter, file_name: str) -> bool:
+    """Return whether GitHub says that a workflow is disabled, as it is after 60 idle days in a public repository."""
+    workflow = get(f"/actions/workflows/{quote(file_name)}", 403, 404)
+    return bool(workflow) and workflow["state"].startswith("disabled")
+
+
 def _rerun(client: Client, run: WorkflowRun) -> None:
     try:
         client.post("rerun the gate's run", f"/actions/runs/{run.id}/rerun")
@@ -82,5 +122,13 @@ def _rerun(client: Client, run: WorkflowRun) -> None:
             raise
 
 
-def _convert(run: github.WorkflowRun.WorkflowRun) -> WorkflowRun:
-    return WorkflowRun(run.id, run.run_attempt, run.status == "completed", run.html_url)
+def _convert(run: dict[str, Any]) -> WorkflowRun:
+    return WorkflowRun(
+        id=run["id"],
+        attempt=run["run_attempt"],
+        status=run["status"],
+        conclusion=run.get("conclusion"),
+        hardened=run["event"] == "pull_request_target",
+        started_at=run.get("run_started_at", ""),
+        url=run["html_url"],
+    )

@@ -13,8 +13,14 @@ from gatebot.github.api.client import Client
 from gatebot.github.api.comments import write_comment
 from gatebot.github.api.discussion import GitHubDiscussion
 from gatebot.github.api.pull_requests import read_pull_request
-from gatebot.github.api.statuses import EVIDENCE, find_newest, make_gate_status, make_pending_evidence_status
-from gatebot.github.api.workflow_runs import WorkflowRun, find_newest_run, read_run, restart_run
+from gatebot.github.api.statuses import (
+    EVIDENCE,
+    find_newest,
+    make_gate_status,
+    make_left_to_run_status,
+    make_pending_evidence_status,
+)
+from gatebot.github.api.workflow_runs import WorkflowRun, list_runs, read_run, restart_run, wait_for_run
 from gatebot.github.steps import StepResult
 from gatebot.model.config import Protect
 from gatebot.plan.inspection import inspect_merge, load_base_policy
@@ -103,20 +109,33 @@ def _restart_gate(job: Job, client: Client, pull: PullRequest) -> None:
         client.post_blocking_statuses(pull.head, make_gate_status(pending), pending)
     except GateError as error:  # the new run withdraws the pass too, only later
         job.warn(f"The status could not be set to pending. {error.message}")
-    restart_run(client, _find_gate_run(client, pull.head))
+    *older_runs, newest = list_runs(client, pull.head) or [_find_linked_run(client, pull.head)]
+    red_runs = [run for run in older_runs if run.is_red]
+    if red_runs and not job.app:  # with an App, a branch requires only its status
+        try:
+            _clear_red_runs(client, pull.head, red_runs, newest)
+        except GateError as error:
+            job.warn(
+                f"An older run of the gate stays red, and may have to be re-run by hand. {error.message}"
+            )
+    restart_run(client, newest)
 
 
-def _find_gate_run(client: Client, head: str) -> WorkflowRun:
-    run = find_newest_run(client, head)
-    if run:
-        return run
-    # Reports differ on the commit under which GitHub lists a pull_request_target run. A verdict links to it.
+def _clear_red_runs(client: Client, head: str, red_runs: list[WorkflowRun], newest: WorkflowRun) -> None:
+    """Re-run older runs, which then end at once: a ruleset may require every run on a commit to pass."""
+    client.post_status(head, make_left_to_run_status(newest.url))
+    for run in red_runs:
+        restart_run(client, run)
+        wait_for_run(client, run.id)  # the next one would cancel it, since they share a concurrency group
+
+
+def _find_linked_run(client: Client, head: str) -> WorkflowRun:
+    """Return the run that the last verdict links to. A pull_request_target run may be listed under another commit."""
     settled = [status for status in client.list_statuses(head) if status.state != "pending"]
     evidence = find_newest(settled, EVIDENCE)
-    run_id = evidence.url.rpartition("/")[2] if evidence else ""
-    if not run_id.isdecimal():
+    if evidence is None or evidence.run_id is None:
         raise GateError("github-failed", f"GitHub lists no run of the gate for {head[:12]}.")
-    return read_run(client, int(run_id))
+    return read_run(client, evidence.run_id)
 
 
 def _reply(client: Client, number: int, text: str, create: bool = True) -> StepResult:

@@ -25,6 +25,7 @@ from gatebot.github.api.statuses import (
 )
 from gatebot.github.publishing.base_branches import BaseBranches, EvidenceCheck
 from gatebot.github.publishing.freshness_comment import FRESHNESS_MARKER, render_freshness_comment
+from gatebot.github.publishing.relaying import may_lack_verdict, relay_unposted_verdict
 from gatebot.github.steps import StepResult
 from gatebot.model.base import Reason
 from gatebot.policy.scope import PullRequest
@@ -42,7 +43,7 @@ def sweep_pull_requests(job: Job) -> StepResult:
     """Check each open pull request's last pass, and update its status and its freshness comment."""
     client = Client(job, paced=True)
     with open_temporary_checkout(job) as checkout:
-        sweep = Sweep(client, BaseBranches(client, checkout), job.run_url)
+        sweep = Sweep(job, client, BaseBranches(client, checkout))
         sweep.run()
     lines = sweep.summary.format_lines()
     reason_lines = [escape_prose(f"{reason.message} {reason.advice}") for reason in sweep.reasons]
@@ -58,6 +59,7 @@ class SweepSummary:
     stale: list[int] = field(default_factory=list)
     unproven: list[int] = field(default_factory=list)
     unrecorded: list[int] = field(default_factory=list)
+    relayed: list[int] = field(default_factory=list)
     deferred_statuses: list[int] = field(default_factory=list)
     deferred_comments: list[int] = field(default_factory=list)
 
@@ -68,6 +70,7 @@ class SweepSummary:
             "Stale": self.stale,
             "Could not be checked": self.unproven,
             "Set to pending, with no verdict on record": self.unrecorded,
+            "Verdict posted for a run that could not post it": self.relayed,
             "Status left for the next sweep by the token's limits": self.deferred_statuses,
             "Comment left for the next sweep by the token's limits": self.deferred_comments,
         }
@@ -102,10 +105,11 @@ class _AllowanceSpent(Exception):
 class Sweep:
     """One pass over the open pull requests. `run` fills in `summary` and `reasons`."""
 
-    def __init__(self, client: Client, bases: BaseBranches, run_url: str) -> None:
+    def __init__(self, job: Job, client: Client, bases: BaseBranches) -> None:
+        self._job = job
         self._client = client
         self._bases = bases
-        self._run_url = run_url
+        self._awaiting_verdict: list[PullRequest] = []
         self._is_rate_limited = False
         self.summary = SweepSummary()
         self.reasons: list[Reason] = []
@@ -121,6 +125,7 @@ class Sweep:
         self._mark_unrecorded(unrecorded)
         for entry, check in checks:
             self._update_comment(entry, check)
+        self._relay_verdicts()
         if self.summary.deferred_statuses:
             self.reasons.append(_explain_deferral(len(self.summary.deferred_statuses)))
 
@@ -135,6 +140,8 @@ class Sweep:
             statuses = self._read_statuses(listed)
             if statuses is None:
                 continue
+            if may_lack_verdict(listed.pull, statuses):
+                self._awaiting_verdict.append(listed.pull)
             evidence = find_newest(statuses, EVIDENCE)
             gate = find_newest(statuses, GATE)
             if evidence and EvidenceRecord.parse(evidence):
@@ -188,7 +195,7 @@ class Sweep:
         for pull, evidence in unrecorded:
             if self._bases.is_in_scope(pull):
                 self.summary.unrecorded.append(pull.number)
-                self._post_status(pull, evidence, make_no_verdict_status(self._run_url))
+                self._post_status(pull, evidence, make_no_verdict_status(self._job.run_url))
 
     def _post_status(self, pull: PullRequest, evidence: CommitStatus | None, status: CommitStatus) -> None:
         """Post a gate status that was worked out from `evidence`, and correct it if that has been replaced."""
@@ -211,6 +218,21 @@ class Sweep:
             self._require_allowance(keep_requests=RESERVED_REQUESTS)
             if self._read_evidence(pull) == entry.evidence:
                 write_comment(self._client, pull.number, FRESHNESS_MARKER, text, head=pull.head)
+
+    def _relay_verdicts(self) -> None:
+        """Post the verdicts that no job could. Nothing merges for lack of one, so a failure only warns."""
+        for pull in reversed(self._awaiting_verdict):  # the newest first, in case the allowance runs out
+            try:
+                self._require_allowance(keep_requests=RESERVED_REQUESTS)
+                if relay_unposted_verdict(self._job, self._client, pull):
+                    self.summary.relayed.append(pull.number)
+            except (_AllowanceSpent, RateLimited):
+                return
+            except GateError as error:
+                self._job.warn(
+                    f"Pull request #{pull.number} may have a verdict that is not posted. {error.message} "
+                    "Check that this job has `actions: read`."
+                )
 
     def _read_evidence(self, pull: PullRequest) -> CommitStatus | None:
         return find_newest(self._client.list_statuses(pull.head), EVIDENCE)

@@ -12,11 +12,11 @@ from gatebot.github.actions.event import PullRequestEvent, TagEvent, read_gate_e
 from gatebot.github.actions.job import Job
 from gatebot.github.actions.job_artifacts import PLAN_ARTIFACT, ErrorExplainer, JobArtifacts
 from gatebot.github.actions.matrix import NO_WAVE_OUTPUTS, build_wave_outputs
-from gatebot.github.actions.needs import FIRST_POLICY, OUT_OF_SCOPE, STILL_BLOCKED
+from gatebot.github.actions.needs import CLOSED, FIRST_POLICY, OUT_OF_SCOPE, STILL_BLOCKED, SUPERSEDED
 from gatebot.github.api.client import Client
 from gatebot.github.api.discussion import GitHubDiscussion
 from gatebot.github.api.pull_requests import list_pull_requests_with_head, read_pull_request
-from gatebot.github.api.statuses import EVIDENCE, find_newest
+from gatebot.github.api.statuses import EVIDENCE, GATE, LEFT_TO_RUN, find_newest
 from gatebot.github.steps import StepResult, finish_with_outputs
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.model.plan import Demand, Plan
@@ -82,6 +82,11 @@ def _plan_pull_request(job: Job, folder: RunFolder, event: PullRequestEvent) -> 
     job.set_outputs(base=pull.base_branch)
     head = pull.head if event.queue_base else event.commit
     others = [other for other in list_pull_requests_with_head(client, head) if other.number != pull.number]
+    if not event.queue_base:
+        if not others and _is_closed_for_good(client, pull, head):
+            return CLOSED
+        if _is_superseded(job, client, head):
+            return SUPERSEDED
     _check_other_bases(checkout, pull, others)
 
     base = checkout.fetch_commit(event.queue_base or f"refs/heads/{pull.base_branch}")
@@ -110,6 +115,31 @@ def _plan_pull_request(job: Job, folder: RunFolder, event: PullRequestEvent) -> 
     if not plan.skipped:
         trust.require_runnable_head(pull, forks_get_secrets=event.hardened)
     return plan
+
+
+def _is_closed_for_good(client: Client, pull: PullRequest, head: str) -> bool:
+    """Return whether a pull request was closed with a pass, or merged with no verdict against it.
+
+    GitHub reports an edit of a closed one too. Its check must not turn a commit green that was not.
+    """
+    if pull.state == "open":
+        return False
+    evidence = find_newest(client.list_statuses(head), EVIDENCE)
+    if evidence is None:
+        return pull.state == "merged"
+    return evidence.state == "success"
+
+
+def _is_superseded(job: Job, client: Client, head: str) -> bool:
+    """Return whether the approval step re-ran this run only to clear its check, with a status holding the merge."""
+    if job.run_attempt == "1":
+        return False
+    statuses = client.list_statuses(head)
+    gate = find_newest(statuses, GATE)
+    evidence = find_newest(statuses, EVIDENCE)
+    if gate is None or evidence is None or (gate.state, evidence.description) != ("pending", LEFT_TO_RUN):
+        return False
+    return int(job.require_variable("GITHUB_RUN_ID")) < (evidence.run_id or 0)
 
 
 def _check_other_bases(checkout: JobCheckout, pull: PullRequest, others: list[PullRequest]) -> None:

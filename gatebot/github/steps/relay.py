@@ -1,27 +1,19 @@
-"""The relay step: post the verdict of a fork's run, whose own token cannot write.
-
-A fork supplies its workflow, so this proves no more than that run's check. It lets the sweep see a fork's
-evidence, and a new verdict replace a failing status. The verdict file is data, and is rendered anew.
-"""
+"""The relay step: post the verdict of a fork's run, whose own token cannot write."""
 
 from pathlib import Path
 
 from gatebot.errors import GateError
-from gatebot.files import MIB, read_untrusted
-from gatebot.github.actions.event import PullRequestEvent, read_run_ended_event
+from gatebot.files import read_untrusted
+from gatebot.github.actions.event import read_run_ended_event
 from gatebot.github.actions.job import Job
 from gatebot.github.api.client import Client
 from gatebot.github.api.pull_requests import list_pull_requests_with_head
 from gatebot.github.api.workflow_runs import find_newest_run
-from gatebot.github.publishing.posting import VerdictPoster, repeats_earlier_verdict
+from gatebot.github.publishing.relaying import MAX_VERDICT_BYTES, post_relayed_verdict
 from gatebot.github.steps import StepResult
-from gatebot.judge.workflow_verdict import judge_relayed_run
 from gatebot.model.parse import parse_document
 from gatebot.model.verdict import Verdict
-from gatebot.report import markdown
 from gatebot.run_folder import RunFolder
-
-MAX_VERDICT_BYTES = 16 * MIB
 
 
 def relay_verdict(job: Job, folder: RunFolder) -> StepResult:
@@ -39,13 +31,9 @@ def relay_verdict(job: Job, folder: RunFolder) -> StepResult:
         return StepResult("A newer run has replaced that one.")
 
     uploaded = _read_uploaded_verdict(folder.verdict_path)
-    verdict = judge_relayed_run(uploaded, ended.head, run_passed=ended.conclusion == "success")
-    if repeats_earlier_verdict(verdict):
+    verdict = post_relayed_verdict(job, client, pulls, run._replace(conclusion=ended.conclusion), uploaded)
+    if verdict is None:
         return StepResult("The earlier verdict stands.")
-    for pull in pulls:
-        poster = VerdictPoster(job, client, PullRequestEvent(pull.number, ended.head), verdict)
-        poster.post_statuses(run.url)
-        poster.post_comment(markdown.render(verdict, details_url=run.url))
     return StepResult(f"Posted the verdict: {verdict.status}.")
 
 

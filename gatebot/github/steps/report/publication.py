@@ -1,15 +1,17 @@
 """Publishes the verdict: as files, outputs, a summary and annotations, and then on the pull request."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from gatebot.errors import GateError
 from gatebot.files import write_atomically
 from gatebot.github.actions.event import PullRequestEvent, read_gate_event
 from gatebot.github.actions.job import Job
 from gatebot.github.api.client import Client
+from gatebot.github.api.workflow_runs import is_workflow_disabled
 from gatebot.github.publishing.posting import VerdictPoster, repeats_earlier_verdict
 from gatebot.github.steps.report.decision import WorkflowOutcome
+from gatebot.github.workflows.templates import name_workflow_file
 from gatebot.model.verdict import Verdict
 from gatebot.report import html, markdown
 from gatebot.report.wording import format_headline
@@ -23,6 +25,10 @@ FIRST_POLICY_NOTE = (
 UNPOSTED_NOTE = (
     "\n> [!WARNING]\n> The commit status could not be posted. If it disagrees with this verdict, re-run the "
     "`gatebot` job.\n"
+)
+STOPPED_SWEEP_NOTE = (
+    "\n> [!WARNING]\n> The freshness workflow is disabled, so this pass will not expire. GitHub does that after 60 "
+    "days without activity. Enable it on the Actions tab.\n"
 )
 
 
@@ -58,11 +64,16 @@ def _post_on_pull_request(job: Job, outcome: WorkflowOutcome, text: str) -> None
     event = read_gate_event(job)
     if not isinstance(event, PullRequestEvent) or repeats_earlier_verdict(outcome.verdict):
         return
-    poster = VerdictPoster(job, Client(job), event, outcome.verdict)
+    client = Client(job)
+    poster = VerdictPoster(job, client, event, outcome.verdict)
     note = UNPOSTED_NOTE
     with _warn_on_error(job, "The commit status and the freshness comment may be out of date."):
         poster.post_statuses(job.run_url)
         note = ""
+    if event.in_public_repository and outcome.verdict.status == "pass":
+        with suppress(GateError):  # the comment matters more
+            if is_workflow_disabled(client.get, name_workflow_file("freshness")):
+                note += STOPPED_SWEEP_NOTE
     poster.post_comment(text + note, even_out_of_scope=outcome.brings_first_policy)
 
 
