@@ -1,6 +1,7 @@
 """Prepare text for people to read. A candidate may have written it."""
 
 import difflib
+import re
 from collections.abc import Callable, Collection, Iterable
 
 Announce = Callable[[str], None]  # tells the user what is starting
@@ -20,6 +21,20 @@ def storable(text: str) -> str:
         return text.encode(errors="surrogateescape").decode(errors="backslashreplace")
     except UnicodeEncodeError:  # half a surrogate pair, from a JSON escape
         return text.encode(errors="backslashreplace").decode()
+
+
+def find_phrase(text: str, phrase: str) -> re.Match[str] | None:
+    """Find `phrase` in `text`, however its words are spaced, where it is no part of a longer word or number."""
+    words = phrase.split()
+    if not words:
+        return None
+    # Only ASCII has boundaries here, since some scripts put no space between words.
+    before = r"(?<![A-Za-z0-9])(?<!\d\.)" if re.match(r"[A-Za-z0-9]", words[0]) else ""
+    after = r"(?![A-Za-z0-9]|\.\d)" if re.match(r"[A-Za-z0-9]", words[-1][-1]) else ""
+    first = text.find(words[0])  # far quicker than a pattern that starts by looking behind
+    if first < 0:
+        return None
+    return re.compile(before + r"\s+".join(map(re.escape, words)) + after).search(text, first)
 
 
 def counted(number: int, noun: str) -> str:

@@ -11,6 +11,7 @@ from gatebot.canary import history_page
 from gatebot.canary.views import format_bound_and_mean
 from gatebot.codes import Code
 from gatebot.errors import GateError
+from gatebot.exam.citations import collect_citations, explain_outdated, find_outdated
 from gatebot.files import remove_tree, write_atomically
 from gatebot.git import Repository
 from gatebot.judge.metric_trial import RELATIVE_TOLERANCE
@@ -118,8 +119,15 @@ def _check_suite(
 ) -> CanarySuite:
     suite = policy.config.suites[name]
     baseline = None
+    outdated = None
+    reasons = []
     try:
         baseline = Baseline(repository, commit, policy, name, folder)
+        citations = collect_citations([*baseline.sides.visible, *baseline.sides.holdout])
+        replica = policy.config.replicas.get(suite.replica or "")
+        outdated = len(find_outdated(repository, commit, replica, citations, announce))
+        if outdated:
+            reasons.append(explain_outdated(outdated, f"The suite {name}"))
         # Fail before the passes, except that an optional suite which cannot run is absent whatever its calibration.
         if not suite.optional:
             load_calibration(repository, commit, policy.config, name, baseline.binding())
@@ -128,18 +136,21 @@ def _check_suite(
         calibration = load_calibration(repository, commit, policy.config, name, baseline.binding())
     except GateError as error:
         has_run = bool(baseline and baseline.trial.rounds)
-        is_absent = suite.optional and error.code in CANNOT_RUN and not has_run
+        is_absent = suite.optional and error.code in CANNOT_RUN and not has_run and not outdated
         return CanarySuite(
             suite=name,
             status="absent" if is_absent else "error",
-            reasons=[Reason.of(error).replace(status="error")],
+            reasons=[Reason.of(error).replace(status="error"), *reasons],
             binding=baseline.binding() if baseline else None,
+            outdated=outdated,
         )
     metrics = [
         compare_with_calibration(key, suite.metrics[key], noise, calibration.metrics[key])
         for key, noise in baseline.noise().items()
     ]
-    reasons = [_explain_regression(name, each) for each in metrics if each.regressed and each.goal != "watch"]
+    reasons += [
+        _explain_regression(name, each) for each in metrics if each.regressed and each.goal != "watch"
+    ]
     return CanarySuite(
         suite=name,
         status=compute_status(reasons),
@@ -147,6 +158,7 @@ def _check_suite(
         binding=baseline.binding(),
         sandboxed=baseline.sandboxed,
         metrics=metrics,
+        outdated=outdated,
     )
 
 

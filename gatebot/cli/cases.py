@@ -174,7 +174,7 @@ def freeze(size: int | None, at: datetime | None, suite: str | None) -> None:
 @cases.command()
 @suite_option
 def show(suite: str | None) -> None:
-    """Count the cases by split and by source. It names none.
+    """Count the cases by split and by source, and those that are grounded. It names none.
 
     \b
     Example:
@@ -186,7 +186,7 @@ def show(suite: str | None) -> None:
     from gatebot.curation.views import build_counts_json, describe_counts
 
     checkout = Checkout(Path.cwd(), suite)
-    counts = count_cases(checkout)
+    counts = count_cases(checkout, _announce)
     panel = read_panel(checkout)
     finish(describe_counts(checkout.name, counts, panel), build_counts_json(checkout.name, counts, panel))
 

@@ -79,6 +79,8 @@ def _format_report(report: "FreshnessReport") -> str:
 
     state = "Stale" if report.reasons else "Fresh"
     counts = [f"{number:,} {kind}" for kind, number in report.population if number is not None]
+    if report.outdated:
+        counts.append(f"{report.outdated:,} outdated")
     cases = ", ".join(counts) or "not counted"
     return (
         f"{state} against {report.against[:12]}.\n"

@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from gatebot.exam.split import Sides, SplitMismatchError, list_ids, load_split
 from gatebot.exam.tasks import TaskError
 from gatebot.files import decode, read_bytes
 from gatebot.git import Repository
-from gatebot.git.index import write_working_tree
+from gatebot.git.index import list_working_files, write_working_tree
 from gatebot.git.scratch import create_empty_repository
 from gatebot.model.case import TASK_FILE, Case
 from gatebot.model.config import CONFIG_FILE, Config
@@ -57,7 +57,13 @@ class Checkout:
     @cached_property
     def tree(self) -> str:
         """The tree that committing would give. Reading that with the gate's own code gives the gate's own answers."""
+        return self.write_tree()
+
+    def write_tree(self, also: Collection[str] = ()) -> str:
+        """Return a tree of the tracked files and the exam's, and of those in `also` that git does not ignore."""
         named = [self.root / file for file in (CONFIG_FILE, *self.config.exam_files())]
+        if also:
+            named += [self.root / path for path in list_working_files(self.repository).intersection(also)]
         places = set()
         for path in (*named, self.beside_cases(PANEL)):
             if path.exists():  # if it is a link, both it and its target

@@ -4,7 +4,9 @@ from collections import Counter
 from typing import NamedTuple
 
 from gatebot.curation.checkout import Checkout
+from gatebot.curation.grounding import check_grounding
 from gatebot.curation.provenance import find_origins
+from gatebot.text import Announce
 
 
 class CaseCounts(NamedTuple):
@@ -14,10 +16,11 @@ class CaseCounts(NamedTuple):
     visible: int
     holdout: int | None  # None if it is sealed
     with_origin: int
+    grounded: int
     by_source: dict[str, int]  # a case may have several sources
 
 
-def count_cases(checkout: Checkout) -> CaseCounts:
+def count_cases(checkout: Checkout, announce: Announce) -> CaseCounts:
     """Count the cases of the checkout's suite."""
     visible, holdout = checkout.load_sides()
     origins = find_origins(checkout, [*visible, *holdout])
@@ -29,5 +32,6 @@ def count_cases(checkout: Checkout) -> CaseCounts:
         visible=len(visible),
         holdout=None if checkout.suite.holdout else len(holdout),
         with_origin=len(origins),
+        grounded=check_grounding(checkout, [*visible, *holdout], announce).grounded,
         by_source=dict(sorted(by_source.items())),
     )

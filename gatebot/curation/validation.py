@@ -1,9 +1,11 @@
 """Finding every case that its suite cannot use, where the gate would stop at the first."""
 
+import contextlib
 from collections.abc import Generator, Sequence
 from typing import NamedTuple
 
 from gatebot.curation.checkout import Checkout
+from gatebot.curation.grounding import check_grounding
 from gatebot.curation.task_tester import open_task_tester
 from gatebot.errors import Blocked, GateError
 from gatebot.exam.loader import needs_review
@@ -49,6 +51,17 @@ def examine_cases(
     checkout: Checkout, cases: Sequence[Case], announce: Announce
 ) -> Generator[tuple[Case, list[Reason]], None, None]:
     """Yield each case in turn, with what is wrong with it."""
+    ungrounded = check_grounding(checkout, cases, announce).reasons
+    with contextlib.closing(_try_cases(checkout, cases, announce)) as results:
+        for case, reasons in results:
+            if case.id in ungrounded and ungrounded[case.id] not in reasons:
+                reasons.append(ungrounded[case.id])
+            yield case, reasons
+
+
+def _try_cases(
+    checkout: Checkout, cases: Sequence[Case], announce: Announce
+) -> Generator[tuple[Case, list[Reason]], None, None]:
     if not checkout.suite.has_tasks():
         for case in cases:
             yield case, _check_labels(checkout.suite, case)

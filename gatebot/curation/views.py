@@ -118,6 +118,7 @@ def describe_counts(suite: str, counts: "CaseCounts", panel: Panel | None) -> st
         lines.append(f"  From {printable(source, 80)}: {number:,}")
     lines.append(f"  Of unknown provenance: {counts.total - counts.with_origin:,}")
     lines.append(f"Provenance coverage: at least {100 * counts.with_origin // counts.total}%")
+    lines.append(f"Grounded in a citation: {counts.grounded:,} ({100 * counts.grounded // counts.total}%)")
     if panel:
         lines.append(_describe_panel(panel))
     return "\n".join(lines)
@@ -135,6 +136,7 @@ def build_counts_json(suite: str, counts: "CaseCounts", panel: Panel | None) -> 
             "unknown": counts.total - counts.with_origin,
             "coverage_at_least": counts.with_origin / counts.total,
         },
+        "grounded": {"cases": counts.grounded, "share": counts.grounded / counts.total},
         "panel": panel.model_dump(mode="json") if panel else None,
     }
 

@@ -15,8 +15,8 @@ from gatebot.model.base import digest_json
 from gatebot.model.case import FIXTURES, HIDDEN, SOLUTION, TASK_FILE, Case
 from gatebot.text import printable, storable
 
-# The check, and what mining records of the change that solved the task.
-WITHHELD = ("check_cmd", "commits", "evidence", "needs_review", "provenance")
+# The check, the text that gives the answer, and what mining records of the change that solved the task.
+WITHHELD = ("check_cmd", "citation", "commits", "evidence", "needs_review", "provenance")
 
 
 class TaskError(GateError):
@@ -81,6 +81,7 @@ def parse_task(data: bytes, folder: str, contents: set[str]) -> dict[str, Any]:
         "input": {key: value for key, value in task.items() if key not in WITHHELD},
         "check_cmd": command,
         "needs_review": bool(task.get("needs_review")),
+        "citation": task.get("citation"),
         "folder": folder,
         "fixture": fixture,
     }

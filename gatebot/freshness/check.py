@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 
 from gatebot.errors import Blocked, GateError
+from gatebot.exam.citations import explain_outdated
 from gatebot.freshness.commit_state import CommitState, PlannedCases
 from gatebot.freshness.evidence import Evidence
 from gatebot.freshness.lifetime import RUN_AGAIN_ADVICE, require_in_time
@@ -35,9 +36,13 @@ def check_freshness(
     with _collect_errors(reasons):
         reasons.extend(_check_base(current, evidence))
     population = PopulationChange()
+    outdated = None
     with _collect_errors(reasons):
         population = _compare_cases(current, evidence)
         reasons.extend(_check_population(population))
+        if evidence.measured:
+            outdated = len(current.find_outdated_at(current.commit))
+            reasons.extend(_check_citations(current, evidence))
     return FreshnessReport(
         status="blocked" if reasons else "pass",
         reasons=reasons,
@@ -46,6 +51,7 @@ def check_freshness(
         checked_at=at,
         against=current.commit,
         population=population,
+        outdated=outdated,
     )
 
 
@@ -182,6 +188,13 @@ def _check_population(change: PopulationChange) -> Iterator[Reason]:
         yield Reason(
             code="population-changed", message=f"The cases differ: {counts}.", advice=RUN_AGAIN_ADVICE
         )
+
+
+def _check_citations(current: CommitState, evidence: Evidence) -> Iterator[Reason]:
+    """Yield a reason if a case has become outdated since the run. For an earlier one, a new run would be no better."""
+    outdated = current.find_outdated_at(current.commit)
+    if outdated and outdated - current.find_outdated_at(_find_exam_state(current, evidence).commit):
+        yield explain_outdated(len(outdated), "The exam")
 
 
 def _compare_cases(current: CommitState, evidence: Evidence) -> PopulationChange:

@@ -6,6 +6,7 @@ from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from gatebot.errors import GateError
 from gatebot.exam.cases import compute_population
+from gatebot.exam.citations import Citations, collect_citations, find_outdated
 from gatebot.exam.loader import read_cases
 from gatebot.exam.split import load_split
 from gatebot.git import Repository
@@ -144,5 +145,28 @@ class CommitState:
         policy = self.read_policy()
         return policy.config.suites if policy else {}
 
+    @_cached
+    def find_outdated_at(self, tree: str) -> set[tuple[str, str]]:
+        """Return the suite and id of each of this commit's cases whose quote is not in `tree`.
+
+        A snapshot outside the base is not fetched: it cannot change without changing its digest.
+        """
+        policy = self.state_at(tree).read_policy()
+        replicas = policy.config.replicas if policy else {}
+        outdated = set()
+        for name, suite in self._read_suites().items():
+            replica = replicas.get(suite.replica or "")
+            if suite.has_cases() and (replica is None or replica.in_base()):
+                _, citations = self._read_suite(name)
+                ids = find_outdated(self.repository, tree, replica, citations, lambda _: None)
+                outdated |= {(name, case_id) for case_id in ids}
+        return outdated
+
     def _load_population(self, name: str) -> Population:
-        return compute_population(read_cases(self.repository, self.commit, self._read_suites()[name]))
+        population, _ = self._read_suite(name)
+        return population
+
+    @_cached
+    def _read_suite(self, name: str) -> tuple[Population, Citations]:
+        cases = read_cases(self.repository, self.commit, self._read_suites()[name])
+        return compute_population(cases), collect_citations(cases)

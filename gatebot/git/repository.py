@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO, Self
@@ -10,7 +10,7 @@ from typing import BinaryIO, Self
 from gatebot.errors import Blocked, GateError
 from gatebot.files import MAX_FILE_BYTES, check_size
 from gatebot.git.command import GitResult, decode_path, open_output, require_modern_git, run_git
-from gatebot.git.entries import Change, TreeEntry
+from gatebot.git.entries import LINK, SUBMODULE, Change, TreeEntry
 from gatebot.text import first_few, printable
 
 MAX_PATH_BYTES = 4096
@@ -178,6 +178,16 @@ class Repository:
             size = int(header[2])
             check_size(path, size, limit)
             return stream.read(size)
+
+    def read_files(self, tree: str, paths: Collection[str]) -> Iterator[tuple[str, bytes]]:
+        """Yield those of `paths` that `read` would find, each with its content. It is quick for many of them."""
+        entries = [entry for entry in self.list_entries(tree) if entry.path in paths]
+        files = {entry.path: entry.oid for entry in entries if entry.mode not in (LINK, SUBMODULE)}
+        yield from zip(files, self.read_blobs(list(files.values())), strict=True)
+        for path in paths:
+            data = None if path in files else self.read(tree, path)  # it may lead through a link
+            if data is not None:
+                yield path, data
 
     def read_blobs(self, oids: Sequence[str]) -> Iterator[bytes]:
         """Yield the content of each blob in turn, from one process."""

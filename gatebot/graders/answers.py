@@ -13,7 +13,8 @@ from gatebot.graders.protocol import LabelGrader
 from gatebot.jsonl import as_id
 from gatebot.model.base import Model
 from gatebot.model.case import Case
-from gatebot.text import printable
+from gatebot.model.citation import Passage
+from gatebot.text import find_phrase, printable
 
 DEFAULT_DEPTH = 3
 REGEX_SECONDS = 2
@@ -70,6 +71,17 @@ class AnswerLabels(Expectation):
 class AnswersGrader(LabelGrader):
     labels = AnswerLabels
 
+    def is_supported(self, case: Case, passage: Passage) -> bool:
+        expected = AnswerLabels.read(case).expected
+        if expected.abstain or any(map(passage.is_in_document, expected.ids)):
+            return True
+        if any(find_phrase(passage.quote, text) for text in expected.exact):
+            return True
+        try:
+            return expected.replace(exact=[]).matches(Answer(None, passage.quote))
+        except TimeoutError as error:
+            raise _slow_regex_error(case, "quote") from error
+
     def applies(self, case: Case, metric: str) -> bool:
         expected = AnswerLabels.read(case).expected
         match split_metric_name(metric).kind:
@@ -92,11 +104,15 @@ class AnswersGrader(LabelGrader):
         try:
             return {metric: _measure(metric, answers, labels) for metric in metrics}
         except TimeoutError as error:  # fail the whole pass, so that the gate waits once and not once a case
-            raise GateError(
-                "slow-regex",
-                f"a regex of case {printable(case.id, 80)} took more than {REGEX_SECONDS} s on its answer.",
-                "Simplify the pattern, such as by removing nested repeats.",
-            ) from error
+            raise _slow_regex_error(case, "answer") from error
+
+
+def _slow_regex_error(case: Case, text: str) -> GateError:
+    return GateError(
+        "slow-regex",
+        f"a regex of case {printable(case.id, 80)} took more than {REGEX_SECONDS} s on its {text}.",
+        "Simplify the pattern, such as by removing nested repeats.",
+    )
 
 
 def _compile(pattern: str) -> regex.Pattern[str]:

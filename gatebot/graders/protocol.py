@@ -12,6 +12,8 @@ from gatebot.formats.rows import Row
 from gatebot.graders.labels import Expectation, Unusable
 from gatebot.model.base import parse_duration
 from gatebot.model.case import Case
+from gatebot.model.citation import Passage
+from gatebot.text import find_phrase
 
 
 class Grader:
@@ -25,6 +27,14 @@ class Grader:
 
     def check_case(self, case: Case) -> None:
         """Raise if the case cannot be graded. This is called before anything runs."""
+
+    def is_supported(self, case: Case, passage: Passage) -> bool:
+        """Say whether the cited passage gives the expected answer. By default, only a text or a number is checked."""
+        expected = case.fields.get("expected")
+        answers = expected if isinstance(expected, list) else [expected]
+        texts = [str(answer) for answer in answers if type(answer) in (str, int, float)]
+        quote = passage.quote.casefold()
+        return not texts or any(find_phrase(quote, text.casefold()) for text in texts)
 
     def applies(self, case: Case, metric: str) -> bool:
         """Say whether the metric counts this case. It never sees an output, so no arm can opt out."""

@@ -11,6 +11,7 @@ from gatebot.graders.labels import Expectation, Id, Unusable, split_metric_name
 from gatebot.graders.protocol import LabelGrader
 from gatebot.jsonl import as_id
 from gatebot.model.case import Case
+from gatebot.model.citation import Passage
 
 RELEVANT = 1
 
@@ -47,6 +48,10 @@ class RankingLabels(Expectation):
 
 class RankingGrader(LabelGrader):
     labels = RankingLabels
+
+    def is_supported(self, case: Case, passage: Passage) -> bool:
+        positives = RankingLabels.read(case).positives()
+        return not positives or any(map(passage.is_in_document, positives))
 
     def applies(self, case: Case, metric: str) -> bool:
         match split_metric_name(metric).kind:

@@ -26,6 +26,7 @@ class CanarySuite(Model):
     binding: Binding | None = None
     sandboxed: bool | None = Field(default=None, description="Null if its passes did not all run.")
     metrics: list[CanaryMetric] = []
+    outdated: int | None = Field(default=None, description="Cases whose quote is gone. Null if not checked.")
 
 
 class CanaryReport(Model):

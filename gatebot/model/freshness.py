@@ -25,3 +25,4 @@ class FreshnessReport(Model):
     checked_at: AwareDatetime = Field(description="The instant at which it was held against the commit.")
     against: ObjectId
     population: PopulationChange = Field(default_factory=PopulationChange)
+    outdated: int | None = Field(default=None, description="Cases whose quote is gone. Null if not checked.")
