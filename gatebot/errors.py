@@ -31,6 +31,10 @@ class Outage(GateError):
     """
 
 
+class GraderOutage(Outage):
+    """The base's grader failed. The message may quote a case, so a confirmation must not give it out."""
+
+
 class FileError(GateError):
     """A file, or one line of it, cannot be used. `problem` goes on from the file's name: "is not JSON"."""
 

@@ -98,7 +98,8 @@ def walk_tree(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
         path, status = pending.pop()
         is_folder = stat.S_ISDIR(status.st_mode)
         needed = stat.S_IRUSR | stat.S_IXUSR if is_folder else stat.S_IRUSR
-        if status.st_mode & needed != needed and not stat.S_ISLNK(status.st_mode):
+        is_locked = status.st_mode & needed != needed and not stat.S_ISLNK(status.st_mode)
+        if is_locked and os.geteuid() != 0:
             path.chmod(stat.S_IMODE(status.st_mode) | needed)
         yield path, status
         if is_folder:

@@ -5,6 +5,7 @@ import sys
 
 from gatebot.confirmation import attempts
 from gatebot.confirmation.ledger_branch import open_ledger
+from gatebot.errors import Outage
 from gatebot.files import write_atomically
 from gatebot.git import Repository
 from gatebot.model.confirmation import Confirm
@@ -14,6 +15,7 @@ from gatebot.plan.freeze import PlanOptions, make_plan
 from gatebot.report import html, markdown
 from gatebot.run.stage import Progress, Share, run_rounds
 from gatebot.run_folder import RunFolder
+from gatebot.sandbox.scratch import clear_abandoned_scratch
 
 
 def gate(
@@ -27,7 +29,13 @@ def gate(
 ) -> Verdict:
     """Run all four stages in this process."""
     plan(repository, base, head, folder, options)
-    run(repository, folder, progress, share)
+    try:
+        run(repository, folder, progress, share)
+    except Outage:
+        with contextlib.suppress(OSError):  # the disk may be full
+            judge(folder)
+            report(folder)
+        raise
     judge(folder)
     return report(folder)
 
@@ -46,6 +54,7 @@ def plan(repository: Repository, base: str, head: str, folder: RunFolder, option
 def run(repository: Repository, folder: RunFolder, progress: Progress, share: Share | None = None) -> int:
     """Run the rounds that are still needed, then any confirmation. Return how many rounds that was."""
     share = share or Share()
+    clear_abandoned_scratch()  # even if nothing is left to run
     rounds = run_rounds(repository, folder, progress, share)
     settings = folder.read_plan().confirm()
     # A worker with only a share leaves confirmation to whoever has the whole.

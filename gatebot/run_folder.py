@@ -9,13 +9,14 @@ from pathlib import Path
 
 from gatebot.errors import FileError, GateError
 from gatebot.files import read_bytes, read_untrusted, write_atomically
-from gatebot.judge.replay import Slot
+from gatebot.judge.replay import Replay, Slot
 from gatebot.judge.verdict import compute_verdict
 from gatebot.model.base import Reason, digest_bytes, digest_json
 from gatebot.model.confirmation import Confirmation
 from gatebot.model.parse import parse_document
 from gatebot.model.plan import Plan
 from gatebot.model.results import Pass, Round
+from gatebot.model.stopped import StoppedRound
 from gatebot.model.verdict import Verdict
 from gatebot.model.workers import Cancellation
 from gatebot.text import printable
@@ -28,6 +29,10 @@ def describe_cancellation() -> GateError:
     return GateError("cancelled", "The run was cancelled.", "Plan a new one.")
 
 
+def _name_round(slot: Slot) -> str:
+    return f"{slot.suite}/shard-{slot.shard}/round-{slot.round}.json"
+
+
 class RunFolder:
     """Reads and writes the files of one run, and refuses any that belong to another."""
 
@@ -35,6 +40,7 @@ class RunFolder:
         self.path = path
         self.plan_path = path / "plan.json"
         self.results_path = path / "results"
+        self.stopped_path = path / "stopped"
         self.logs_path = path / "logs"
         self.workers_path = path / "workers"
         self.cancellation_path = path / "cancelled.json"
@@ -47,6 +53,7 @@ class RunFolder:
         for path in (
             self.plan_path,
             self.results_path,
+            self.stopped_path,
             self.logs_path,
             self.confirmation_path,
             self.cancellation_path,
@@ -127,7 +134,37 @@ class RunFolder:
         return slots
 
     def _round_path(self, slot: Slot) -> Path:
-        return self.results_path / slot.suite / f"shard-{slot.shard}" / f"round-{slot.round}.json"
+        return self.results_path / _name_round(slot)
+
+    def write_stopped_round(self, slot: Slot, stopped: StoppedRound) -> None:
+        write_atomically(self.stopped_path / _name_round(slot), stopped.model_dump_json() + "\n")
+
+    def read_stopped_round(self, slot: Slot) -> StoppedRound | None:
+        """Return what was kept of a round, or None if no outage has stopped it."""
+        path = self.stopped_path / _name_round(slot)
+        return self._parse_stopped_round(path) if path.exists() else None
+
+    def list_stopped_rounds(self, shard: int) -> list[StoppedRound]:
+        return [
+            self._parse_stopped_round(path)
+            for path in self.stopped_path.glob(f"*/shard-{shard}/round-*.json")
+        ]
+
+    def _parse_stopped_round(self, path: Path) -> StoppedRound:
+        stopped = parse_document(StoppedRound, read_bytes(path), str(path))
+        if stopped.plan != self.plan_digest():
+            raise FileError("foreign-results", str(path), "belongs to another plan", START_ANEW)
+        return stopped
+
+    def _find_outages(self, plan: Plan) -> list[Reason]:
+        """Return what stopped the round that the judge lacks, if an outage did."""
+        if not self.stopped_path.exists():
+            return []
+        for slot in Replay.of_plan(plan, self.read_round).advance():
+            stopped = self.read_stopped_round(slot)
+            if stopped and stopped.cause:
+                return [stopped.cause]
+        return []
 
     def write_confirmation(self, confirmation: Confirmation) -> None:
         write_atomically(self.confirmation_path, confirmation.to_json())
@@ -165,6 +202,7 @@ class RunFolder:
             self.require_not_cancelled()
             self.list_slots()
             confirmation = self.read_confirmation()
+            problems += self._find_outages(plan)
         except GateError as error:
             problems.append(Reason.of(error))
         return compute_verdict(plan, self.plan_digest(), self.read_round, confirmation, problems)

@@ -153,7 +153,7 @@ def test_a_grader_command_runs_the_bases_code_with_its_hidden_files(repo, gate):
     }
     assert gate(cheat).codes == ["no-improvement"]
     ran = gate(answering('{"output": []}'))
-    assert (ran.code, ran.codes) == (1, ["crash"])
+    assert (ran.code, ran.codes) == (2, ["crash"])
     assert "`grader` exited" in ran.message
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from gatebot.arm.arm_pass import ArmPass
 from gatebot.arm.exchange import Exchange
+from gatebot.errors import Failed, GraderOutage
 from gatebot.formats.rows import Row
 from gatebot.graders.protocol import Grader
 from gatebot.jsonl import write_objects
@@ -23,7 +24,12 @@ class CommandGrader(Grader):
         self._settings = settings
 
     def grade(self, arm_pass: ArmPass, cases: Mapping[str, Case], rows: list[Row]) -> None:
-        graded = {row.id: row for row in self._run(arm_pass, cases, rows)}
+        try:
+            graded = {row.id: row for row in self._run(arm_pass, cases, rows)}
+        except Failed as failed:
+            message = f"The grader failed on the answers of the {arm_pass.arm.name}: {failed.message}"
+            advice = f"{failed.advice} If it fails on them every time, correct it in the base.".strip()
+            raise GraderOutage(failed.code, message, advice) from failed
         for row in rows:
             result = graded.get(row.id) or Row(row.id, error="the grader gave it no row")
             row.scores = result.scores

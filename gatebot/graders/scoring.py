@@ -29,13 +29,19 @@ def check_cases(suite: Suite, cases: Sequence[Case]) -> None:
             )
 
 
-def score_pass(arm_pass: ArmPass, cases: Sequence[Case]) -> Pass:
-    """Have the arm answer the cases, and grade its answers. Raise `Failed` if the pass as a whole is of no use."""
-    suite = arm_pass.suite
-    grader = find_grader(suite)
+def collect_answers(arm_pass: ArmPass, cases: Sequence[Case]) -> list[Row]:
+    """Have the arm answer the cases. Raise `Failed` if the pass as a whole is of no use."""
+    grader = find_grader(arm_pass.suite)
     rows: list[Row] = []
     for batch in arm_pass.split_into_batches(cases):
         rows += grader.collect_answers(arm_pass, batch)
+    return rows
+
+
+def score_answers(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -> Pass:
+    """Grade an arm's answers. Raise `Failed` if they are of no use, or `Outage` if the grader itself fails."""
+    suite = arm_pass.suite
+    grader = find_grader(suite)
     answered = [row for row in rows if row.error is None]
     if answered:
         grader.grade(arm_pass, {case.id: case for case in cases}, answered)

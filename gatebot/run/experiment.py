@@ -11,6 +11,7 @@ from gatebot.git import Repository
 from gatebot.model.case import Case
 from gatebot.model.plan import MAX_SEED
 from gatebot.protect.policy import Policy
+from gatebot.run_folder import RunFolder
 from gatebot.text import Announce
 
 # Which remembered passes may stand in for a run. `repeated`: those of a tree that has given the same scores twice.
@@ -43,6 +44,7 @@ class Experiment:
     announce: Announce
     log_prefix: str = ""  # a folder in `logs`, where several experiments share it
     recall: Recall | None = None  # None: its passes are not remembered either, as a holdout's must not be
+    resume_in: RunFolder | None = None  # keeps what an outage leaves unfinished. Never for a holdout
 
 
 class RoundChance(NamedTuple):

@@ -3,16 +3,18 @@
 import contextlib
 import queue
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
 from typing import NamedTuple, Protocol
 
 from gatebot.arm.trees import ArmSpec
+from gatebot.errors import Outage
 from gatebot.judge.replay import LOOKS, Replay, Slot
 from gatebot.judge.terms import Terms
 from gatebot.model.case import Case
 from gatebot.model.plan import deal_into_shards
 from gatebot.model.results import Pass
 from gatebot.run.experiment import Conditions, Experiment
+from gatebot.run.resuming import RoundProgress, discard_progress, load_progress, save_progress
 from gatebot.run.runner import Runner, open_runner
 from gatebot.run_folder import describe_cancellation
 from gatebot.sandbox.process import Halt
@@ -88,8 +90,7 @@ class RoundLoop:
             futures = [
                 self._threads.submit(self._run_round, experiment, replay, store, slot) for slot in slots
             ]
-            for future in as_completed(futures):
-                future.result()
+            _wait_for_rounds(futures)
             ran += len(slots)
         return ran
 
@@ -126,14 +127,37 @@ class RoundLoop:
 
     def _run_round(self, experiment: Experiment, replay: Replay, store: RoundStore, slot: Slot) -> None:
         cases = _select_cases(experiment, slot.suite, replay.shards[slot.suite][slot.shard - 1])
+        shard = slot.shard if replay.is_sharded() else None
+        folder = experiment.resume_in
+        progress = load_progress(folder, slot) if folder else RoundProgress()
         runner = self._idle.get()
         try:
-            passes = runner.run_round(experiment, slot, cases, slot.shard if replay.is_sharded() else None)
+            passes = runner.run_round(experiment, slot, cases, shard, progress)
+        except Outage as outage:
+            self._require_not_halted()
+            if folder:
+                raise save_progress(folder, slot, progress, outage) from outage
+            raise
         finally:
             self._idle.put(runner)
+        self._require_not_halted()
+        store.write(slot, passes, progress.sandboxed)
+        if folder:
+            discard_progress(folder, slot)
+
+    def _require_not_halted(self) -> None:
         if self._halt.triggered:  # the passes were killed, and say nothing about their arms
             raise describe_cancellation()
-        store.write(slot, passes, runner.sandboxed)
+
+
+def _wait_for_rounds(futures: list[Future[None]]) -> None:
+    """Raise the first error. After an outage the rounds under way are finished, so that none has to run twice."""
+    try:
+        for future in as_completed(futures):
+            future.result()
+    except Outage:
+        wait([future for future in futures if not future.cancel()])
+        raise
 
 
 def _select_cases(experiment: Experiment, suite: str, ids: list[str]) -> list[Case]:

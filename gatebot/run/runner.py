@@ -13,8 +13,8 @@ from gatebot.arm.shared_installs import find_python_search_path, refuse_installs
 from gatebot.arm.trees import ArmSpec, ArmTrees
 from gatebot.arm.workspace import Workspace, open_workspace
 from gatebot.cache import locate_cache_folder
-from gatebot.errors import Failed
-from gatebot.graders.scoring import score_pass
+from gatebot.errors import Failed, Outage
+from gatebot.graders.scoring import collect_answers, score_answers
 from gatebot.graders.table import find_grader
 from gatebot.judge.replay import Slot
 from gatebot.model.base import Reason
@@ -22,6 +22,8 @@ from gatebot.model.case import Case
 from gatebot.model.results import Pass
 from gatebot.run.experiment import Conditions, Experiment, draw_round
 from gatebot.run.recall import PassMemory
+from gatebot.run.resuming import RoundProgress
+from gatebot.sandbox.disk import name_full_disk
 from gatebot.sandbox.log import SecretMasker, record_log
 from gatebot.sandbox.process import Halt
 from gatebot.sandbox.shell_command import TimeLimit
@@ -73,18 +75,42 @@ class Runner:
             self._verify_snapshot(suite, experiment.announce)
 
     def run_round(
-        self, experiment: Experiment, slot: Slot, cases: Sequence[Case], shard: int | None
+        self,
+        experiment: Experiment,
+        slot: Slot,
+        cases: Sequence[Case],
+        shard: int | None,
+        progress: RoundProgress,
     ) -> dict[str, Pass]:
-        """Return one pass of each arm, by the arm's name. `shard` is None if there is only one."""
+        """Return one pass of each arm, by the arm's name. `shard` is None if there is only one.
+
+        It goes on from `progress` and adds to it, so that an `Outage` loses nothing that was finished.
+        """
+        progress.sandboxed &= self.sandboxed
+        with name_full_disk(self._workspace.scratch.parent):
+            return self._run_missing_passes(experiment, slot, cases, shard, progress)
+
+    def _run_missing_passes(
+        self,
+        experiment: Experiment,
+        slot: Slot,
+        cases: Sequence[Case],
+        shard: int | None,
+        progress: RoundProgress,
+    ) -> dict[str, Pass]:
         arms = list(experiment.arms)
         reference = arms[0]
-        known = {arm.name: self.memory.recall(experiment, arm, slot, cases) for arm in arms}
+        known = {
+            arm.name: progress.passes.get(arm.name) or self.memory.recall(experiment, arm, slot, cases)
+            for arm in arms
+        }
         passes = {name: result or Pass() for name, result in known.items()}
         to_run = [arm for arm in arms if not known[arm.name]]
+        to_answer = [arm for arm in to_run if arm.name not in progress.answers]
 
         # All are installed before any runs, so that their passes follow one another closely.
         output = InstallOutput(experiment.logs, _log_folder(shard), experiment.announce)
-        failures = self._install_arms(to_run, reference, output)
+        failures = self._install_arms(to_answer, reference, output)
         passes |= {name: Pass(failure=failure) for name, failure in failures.items()}
         if (
             to_run
@@ -99,15 +125,25 @@ class Runner:
             if passes[reference.name].failure:
                 break
             if not known[arm.name] and arm.name not in failures:
-                passes[arm.name] = self._run_pass(experiment, arm, slot, cases, shard)
+                passes[arm.name] = self._run_pass(experiment, arm, slot, cases, shard, progress)
+                progress.finish(arm.name, passes[arm.name])
                 self.memory.remember(experiment, arm, slot, cases, passes[arm.name])
         return passes
 
     @contextlib.contextmanager
     def open_pass(
-        self, experiment: Experiment, arm: ArmSpec, slot: Slot, shard: int | None = None
+        self,
+        experiment: Experiment,
+        arm: ArmSpec,
+        slot: Slot,
+        shard: int | None = None,
+        *,
+        has_answered: bool = False,
     ) -> Iterator[ArmPass]:
-        """Open the logs of one pass, and yield all that it works with."""
+        """Open the logs of one pass, and yield all that it works with.
+
+        An arm that `has_answered` will not run, and keeps the logs that it has.
+        """
         suite = self._config.suites[slot.suite]
         passed = self._read_suite_env(slot.suite)
         seed = draw_round(experiment.seed, slot.suite, slot.round).seed
@@ -115,10 +151,10 @@ class Runner:
         stem = f"{experiment.log_prefix}{_log_folder(shard)}{slot.suite}/round-{slot.round}-{arm.name}"
         logs = experiment.logs
         masks = SecretMasker(passed.values())
-        has_service = bool(replica and replica.settings.start)
+        starts_service = bool(replica and replica.settings.start) and not has_answered
         with (
-            record_log(logs, f"{stem}.log", masks) as log,
-            record_log(logs, f"{stem}-service.log", masks, wanted=has_service) as service_log,
+            record_log(logs, f"{stem}.log", masks, wanted=not has_answered) as log,
+            record_log(logs, f"{stem}-service.log", masks, wanted=starts_service) as service_log,
             record_log(logs, f"{stem}-grader.log", masks, wanted=find_grader(suite).writes_log) as grader_log,
         ):
             yield ArmPass(
@@ -136,15 +172,28 @@ class Runner:
             )
 
     def _run_pass(
-        self, experiment: Experiment, arm: ArmSpec, slot: Slot, cases: Sequence[Case], shard: int | None
+        self,
+        experiment: Experiment,
+        arm: ArmSpec,
+        slot: Slot,
+        cases: Sequence[Case],
+        shard: int | None,
+        progress: RoundProgress,
     ) -> Pass:
         where = f"{slot.suite}, shard {shard}" if shard else slot.suite
         experiment.announce(f"{where}, round {slot.round}, {arm.name}")
+        has_answered = arm.name in progress.answers
         try:
-            with self.open_pass(experiment, arm, slot, shard) as arm_pass:
-                return score_pass(arm_pass, cases)
+            with self.open_pass(experiment, arm, slot, shard, has_answered=has_answered) as arm_pass:
+                if not has_answered:
+                    progress.answers[arm.name] = collect_answers(arm_pass, cases)
+                return score_answers(arm_pass, cases, progress.answers[arm.name])
         except Failed as failed:
             return Pass(failure=Reason.of(failed))
+        except (Outage, OSError):
+            if arm is not experiment.arms[0] and arm.name not in progress.answers:
+                progress.restarts += 1
+            raise
 
     def _install_arms(
         self, arms: list[ArmSpec], reference: ArmSpec, output: InstallOutput

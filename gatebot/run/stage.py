@@ -57,7 +57,12 @@ def run_rounds(repository: Repository, folder: RunFolder, progress: Progress, sh
             conditions = replace(conditions, use_cache=share.use_cache)
             cases = load_planned_cases(repository, plan)
             experiment = Experiment(
-                make_planned_arms(repository, plan), cases, plan.seed, folder.logs_path, announce
+                make_planned_arms(repository, plan),
+                cases,
+                plan.seed,
+                folder.logs_path,
+                announce,
+                resume_in=folder,
             )
             with open_round_loop(conditions, min(share.jobs, len(ours)), halt) as loop:
                 if not (share.shard or share.look):  # only a worker with the whole run can see that it blocks
@@ -67,5 +72,7 @@ def run_rounds(repository: Repository, folder: RunFolder, progress: Progress, sh
 
 def _allow_recall(loop: RoundLoop, experiment: Experiment, replay: Replay) -> Experiment:
     """Return the experiment with remembered passes in place of runs, but only if they show that it blocks."""
+    if experiment.resume_in and experiment.resume_in.stopped_path.exists():
+        return replace(experiment, recall="none")  # it goes on from what it kept
     recalling = replace(experiment, recall="repeated")
     return recalling if will_block(loop, recalling, replay) else replace(experiment, recall="none")

@@ -1,6 +1,7 @@
 """What a sandbox must offer, and the stand-in for machines that have none."""
 
 import contextlib
+import errno
 import os
 import shutil
 import stat
@@ -8,7 +9,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
-from gatebot.files import remove_tree
+from gatebot.errors import Failed
+from gatebot.files import remove_tree, walk_tree
 from gatebot.sandbox.process import Launch
 
 
@@ -64,12 +66,31 @@ def _move_back(folder: Path, source: Path) -> None:
 
 def copy_tree(source: Path, target: Path) -> None:
     """Copy a folder. Links stay links, and times are kept so that build tools see nothing to rebuild."""
+    folders = []
+    with _refuse_long_paths():
+        for path, status in walk_tree(source):
+            copy = target / path.relative_to(source)
+            if stat.S_ISDIR(status.st_mode):
+                copy.mkdir(parents=True, exist_ok=True)
+                folders.append((path, copy))
+            elif stat.S_ISREG(status.st_mode) or stat.S_ISLNK(
+                status.st_mode
+            ):  # not a socket that was left behind
+                shutil.copy2(path, copy, follow_symlinks=False)
+    for path, copy in reversed(folders):  # last, since a folder may be read-only
+        shutil.copystat(path, copy)
 
-    def copy_regular_file(file: str, to: str) -> None:
-        if stat.S_ISREG(Path(file).lstat().st_mode):  # not the socket that some agent left behind
-            shutil.copy2(file, to)
 
-    shutil.copytree(source, target, symlinks=True, copy_function=copy_regular_file, dirs_exist_ok=True)
+@contextlib.contextmanager
+def _refuse_long_paths() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        raise Failed(
+            "too-large", "its folders are nested too deep to be copied.", "Nest them less."
+        ) from error
 
 
 def copy_over(source: Path, target: Path) -> None:
