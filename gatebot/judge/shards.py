@@ -19,13 +19,23 @@ def join_passes(passes: list[Pass]) -> Pass:
             column += each.scores.get(metric, [None] * len(each.ids))
         for metric, cases in each.exempt.items():
             exempt.setdefault(metric, []).extend(cases)
+    totals = list(dict.fromkeys(metric for each in passes for metric in each.totals))
+    for metric in totals:
+        total = sum(_find_total(each, metric) for each in passes)
+        scores[metric] = [None if score is None else total for score in scores[metric]]
     return Pass(
         ids=ids,
         scores=scores,
         errors=errors,
         exempt=exempt,
+        totals=totals,
         self_reported=list(dict.fromkeys(metric for each in passes for metric in each.self_reported)),
         remembered=any(each.remembered for each in passes),
         dry_run=sum(each.dry_run for each in passes),
         unconfirmed=sum(each.unconfirmed for each in passes),
     )
+
+
+def _find_total(result: Pass, metric: str) -> float:
+    """Return a shard's total, which every case that did not error has as its score."""
+    return next((score for score in result.scores.get(metric, []) if score is not None), 0.0)

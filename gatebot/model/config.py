@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from gatebot.model.artifacts import ArtifactRule
 from gatebot.model.base import Duration, Model
 from gatebot.model.confirmation import Confirm
+from gatebot.model.gateway import Gateway
 from gatebot.model.replica import Replica
 from gatebot.model.suite import Suite
 from gatebot.model.values import Name, RepositoryPath, Shell, Variable
@@ -94,6 +95,7 @@ class Config(Model):
     protect: Protect = Field(default_factory=Protect)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     replicas: dict[Name, Replica] = {}
+    gateways: dict[Name, Gateway] = {}
     suites: dict[Name, Suite] = {}
     confirm: Confirm | None = None
     artifacts: list[ArtifactRule] = []
@@ -118,8 +120,28 @@ class Config(Model):
         return self
 
     @model_validator(mode="after")
+    def _check_gateways(self) -> Self:
+        for name, suite in self.suites.items():
+            for wanted in suite.gateways:
+                if wanted not in self.gateways:
+                    hint = suggest_name(wanted, self.gateways)
+                    raise ValueError(
+                        f"suites.{name}: there is no [gateways.{wanted}]" + (f".{hint}" if hint else "")
+                    )
+            addresses = {self.gateways[each].url_env for each in suite.gateways}
+            if len(addresses) < len(suite.gateways):
+                raise ValueError(f"suites.{name}: each of its gateways needs a `url_env` of its own")
+        for name, gateway in self.gateways.items():
+            if gateway.key_env in self._list_shown_variables():
+                raise ValueError(
+                    f"gateways.{name}: `env` or `setup_env` would hand {gateway.key_env} to the arms. "
+                    "Take it off that list, since the gateway sets a placeholder"
+                )
+        return self
+
+    @model_validator(mode="after")
     def _check_holdouts(self) -> Self:
-        shown = {*self.sandbox.setup_env, *(name for suite in self.suites.values() for name in suite.env)}
+        shown = self._list_shown_variables()
         splits: dict[str, str | None] = {}  # by the source of the cases
         for name, suite in self.suites.items():
             if suite.holdout and suite.holdout.token_env in shown:
@@ -141,6 +163,10 @@ class Config(Model):
             if suite.gates() and not suite.is_deterministic():
                 raise ValueError(f"confirm.rounds: one round cannot measure the noise of suites.{name}")
         return self
+
+    def _list_shown_variables(self) -> set[str]:
+        """Return the variables whose values some command of an arm gets."""
+        return {*self.sandbox.setup_env, *(name for suite in self.suites.values() for name in suite.env)}
 
     def _find_replica_problem(self, suite: Suite) -> str | None:
         replica = self.replicas.get(suite.replica or "")

@@ -15,6 +15,9 @@ Scale = Literal["linear", "log"]
 
 LATENCY = "latency_ms"
 RESTART_IDENTITY = "restart_identity"
+MODEL_CALLS = "model_calls"
+MODEL_TOKENS = "model_tokens"
+MODEL_USAGE = (MODEL_CALLS, MODEL_TOKENS)
 TIMINGS = (LATENCY, "seconds")
 
 
@@ -29,7 +32,7 @@ def add_built_in_keys(name: str, suite: Mapping[str, Any], stated: Mapping[str, 
 
 
 def _find_built_in(name: str, suite: Mapping[str, Any]) -> dict[str, Any]:
-    if name in TIMINGS:
+    if name in TIMINGS or (name in MODEL_USAGE and suite.get("gateways")):
         return {"better": "lower"}
     if name == RESTART_IDENTITY:
         return {"worst": 0.0}

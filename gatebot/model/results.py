@@ -15,6 +15,10 @@ class Pass(Model):
     errors: dict[str, str] = Field(default={}, description="The message of each case that errored.")
     exempt: dict[str, list[str]] = Field(default={}, description="The cases that a metric does not apply to.")
     self_reported: list[str] = Field(default=[], description="The metrics that rest on the arm's own word.")
+    totals: list[str] = Field(
+        default=[],
+        description="The metrics that count something in the whole pass. Each case has that total.",
+    )
     dry_run: int = Field(default=0, ge=0, description="Rows marked as a dry run.")
     unconfirmed: int = Field(default=0, ge=0, description='Rows marked "confirmed": false.')
     remembered: bool = Field(default=False, description="It was taken from the cache, and did not run.")

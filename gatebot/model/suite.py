@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 from gatebot.model.base import Duration, Model
 from gatebot.model.catalog import QRELS_GRADER, GraderName, GraderSpec, find_grader_spec, find_traits
 from gatebot.model.confirmation import Sealed
-from gatebot.model.metrics import LATENCY, RESTART_IDENTITY, TIMINGS, Metric, add_built_in_keys
+from gatebot.model.metrics import LATENCY, MODEL_USAGE, RESTART_IDENTITY, TIMINGS, Metric, add_built_in_keys
 from gatebot.model.values import Command, GraderCommand, Name, RepositoryPath, Rounds, Route, Shell, Variable
 
 MAX_SHARDS = 100
@@ -55,6 +55,9 @@ class Suite(Model):
     )
     format: Format = Field(default="jsonl", description="The format of the file that `run` writes.")
     network: bool = Field(default=False, description="Whether passes may use the network.")
+    gateways: list[Name] = Field(
+        default=[], description="The gateways through which passes may call a model."
+    )
     env: list[Variable] = Field(default=[], description="Variables passed through. An unset one is an error.")
     rounds: Rounds = Field(default=10, description="The most rounds. 1 declares the suite deterministic.")
     alpha: float = Field(default=0.05, gt=0, lt=0.5, description="The tolerated rate of false passes.")
@@ -167,8 +170,8 @@ class Suite(Model):
         return self.rounds == 1 and self.rule == "paired"
 
     def may_be_remembered(self) -> bool:
-        """Say whether a pass could be the same another day. A timing cannot, nor what rests on the network."""
-        return not self.network and not any(name in TIMINGS for name in self.metrics)
+        """Say whether a pass could be the same another day. A timing cannot, nor what rests on a remote system."""
+        return not (self.network or self.gateways) and not any(name in TIMINGS for name in self.metrics)
 
     def gates(self) -> bool:
         """Say whether any of its metrics must improve or hold."""
@@ -181,4 +184,6 @@ class Suite(Model):
             measured.add(LATENCY)
         if self.restart:
             measured.add(RESTART_IDENTITY)
+        if self.gateways:
+            measured.update(MODEL_USAGE)
         return [name for name in self.metrics if name not in measured]

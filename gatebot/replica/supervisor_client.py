@@ -3,12 +3,11 @@
 import contextlib
 import marshal
 import socket
-import sys
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from gatebot.errors import Failed
+from gatebot.sandbox.process import build_script_argv
 
 ANSWER_TIMEOUT_SECONDS = 30
 
@@ -18,12 +17,9 @@ def build_supervisor_argv(*sockets: socket.socket, private_pids: bool) -> list[s
 
     `private_pids` declares that it will run in a pid namespace of its own, and may end every process there.
     """
-    # As text, and with the Python beneath any virtual environment: gatebot's own files are not in the sandbox.
-    source = resources.files("gatebot.replica").joinpath("supervisor.py").read_text()
-    python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
     descriptors = [str(each.fileno()) for each in sockets]
     declaration = "private-pids" if private_pids else "shared-pids"
-    return [str(python), "-I", "-S", "-c", source, *descriptors, declaration]
+    return [*build_script_argv("gatebot.replica", "supervisor.py"), *descriptors, declaration]
 
 
 def listen_at(path: Path) -> socket.socket:

@@ -4,8 +4,10 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from importlib import resources
 from pathlib import Path
 from typing import IO, NamedTuple, Self
 
@@ -46,10 +48,19 @@ class Launch(NamedTuple):
     env: Mapping[str, str]
     halt: Halt | None = None
     halt_signal: signal.Signals = signal.SIGKILL
+    descriptors: Sequence[int] = ()  # that `argv` names, and the process must inherit
 
     def with_command(self, argv: Sequence[str], env: Mapping[str, str]) -> Self:
         """Return this launch with more arguments and variables."""
         return self._replace(argv=[*self.argv, *argv], env={**self.env, **env})
+
+
+def build_script_argv(package: str, file: str) -> list[str]:
+    """Return the command that runs one of gatebot's own scripts inside a sandbox."""
+    # As text, and with the Python beneath any virtual environment: gatebot's own files are not in the sandbox.
+    source = resources.files(package).joinpath(file).read_text()
+    python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+    return [str(python), "-I", "-S", "-c", source]
 
 
 @contextlib.contextmanager
@@ -62,7 +73,7 @@ def start(launch: Launch, log: IO[bytes], pass_fds: Sequence[int] = ()) -> Itera
         stdin=subprocess.DEVNULL,
         stdout=log,
         stderr=subprocess.STDOUT,
-        pass_fds=pass_fds,
+        pass_fds=[*launch.descriptors, *pass_fds],
         start_new_session=True,
     )
     halt = launch.halt or Halt()
