@@ -9,7 +9,6 @@ from gatebot.model.config import Config
 from gatebot.model.confirmation import Confirmation
 from gatebot.model.curation import LoggedCommand, Panel, Provenance, Record, Task
 from gatebot.model.freshness import FreshnessReport
-from gatebot.model.gateway import Account
 from gatebot.model.ledger import Entry
 from gatebot.model.plan import Plan
 from gatebot.model.release import Envelope, SelectionState, Statement
@@ -36,7 +35,6 @@ DOCUMENTS: dict[str, type[Model]] = {
     "release-1": Statement,
     "round-1": Round,
     "selection-1": SelectionState,
-    "spend-1": Account,
     "task-1": Task,
     "verdict-1": Verdict,
 }
