@@ -16,6 +16,7 @@ def test_policy_bot_57_a_verdict_goes_stale_and_only_a_new_run_clears_it(github,
     verdict = run.all().json
     assert posted(github) == [("gatebot/evidence", "success"), ("gatebot", "success")]
     assert f"base {verdict['base']} at {verdict['created_at']}" in github.statuses[0]["description"]
+    assert github.statuses[1]["description"].startswith("Passed. Caution: ")
     assert sweep().json["fresh"] == [1]
 
     github.repo.commit("main", {"evals/notes.md": "a new part of the exam"})

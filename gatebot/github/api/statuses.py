@@ -86,6 +86,13 @@ def make_gate_status(evidence: CommitStatus) -> CommitStatus:
     return CommitStatus(GATE, evidence.state, DESCRIPTIONS.get(evidence.state, ""), evidence.url)
 
 
+def add_caveats(status: CommitStatus, caveats: str) -> CommitStatus:
+    """Return a gate status that, if it is a success, says what weakens the pass."""
+    if status.state != "success" or not caveats:
+        return status
+    return status._replace(description=f"{status.description} {caveats}")
+
+
 def make_stale_status(evidence: CommitStatus) -> CommitStatus:
     """Return the gate status for stale evidence. It quotes the record, so it cannot be taken for a later one's."""
     short_record = re.sub(r"([0-9a-f]{12})[0-9a-f]+", r"\1", evidence.description)

@@ -15,6 +15,7 @@ from gatebot.github.api.statuses import (
     GATE,
     CommitStatus,
     EvidenceRecord,
+    add_caveats,
     find_newest,
     make_evidence_status,
     make_gate_status,
@@ -31,6 +32,7 @@ from gatebot.github.publishing.freshness_comment import (
 from gatebot.model.verdict import Verdict
 from gatebot.policy.scope import PullRequest
 from gatebot.policy.trust import is_trusted_base
+from gatebot.report.wording import describe_caveats
 
 VERDICT_MARKER = "<!-- gatebot:verdict -->"
 
@@ -99,7 +101,7 @@ class VerdictPoster:
         if pull.head != commit:
             return
         check = self._check_evidence(pull, evidence)
-        self._client.post_status(commit, check.status)
+        self._client.post_status(commit, add_caveats(check.status, describe_caveats(self._verdict)))
         if check.status.state == "success":
             self._write_freshness_comment(EVIDENCE_REPLACED, create=False)
         else:
