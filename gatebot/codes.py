@@ -94,6 +94,7 @@ Code = Literal[
     "not-yet-valid",
     "open-scope",
     "out-of-bounds",
+    "overfit",
     "outdated-cases",
     "owner-review-not-required",
     "panel-incomplete",

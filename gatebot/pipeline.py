@@ -13,9 +13,11 @@ from gatebot.model.plan import Plan
 from gatebot.model.verdict import Verdict
 from gatebot.plan.freeze import PlanOptions, make_plan
 from gatebot.report import html, markdown
-from gatebot.run.stage import Progress, Share, run_rounds
+from gatebot.run.shard_locks import CONFIRMATION
+from gatebot.run.stage import Progress, Share, Worker, open_worker, run_rounds
 from gatebot.run_folder import RunFolder
 from gatebot.sandbox.scratch import clear_abandoned_scratch
+from gatebot.snapshot.mounts import digest_mounts
 
 
 def gate(
@@ -44,9 +46,12 @@ def plan(repository: Repository, base: str, head: str, folder: RunFolder, option
     """Apply the cheap checks, and freeze what is to run. This runs no candidate code."""
     folder.require_unused()
     frozen = make_plan(repository, base, head, options)
+    if frozen.config and not frozen.skipped and options.on_the_arms_machine:
+        frozen = frozen.replace(mounts=digest_mounts(frozen.config.sandbox.mounts))
     settings = frozen.confirm()
     if settings:
-        frozen = attempts.apply_ledger(frozen, open_ledger(repository, settings.branch, options.git_env))
+        ledger = open_ledger(repository, settings.branch, options.git_env)
+        frozen = attempts.apply_ledger(repository, frozen, ledger)
     folder.write_plan(frozen)
     return frozen
 
@@ -55,22 +60,26 @@ def run(repository: Repository, folder: RunFolder, progress: Progress, share: Sh
     """Run the rounds that are still needed, then any confirmation. Return how many rounds that was."""
     share = share or Share()
     clear_abandoned_scratch()  # even if nothing is left to run
-    rounds = run_rounds(repository, folder, progress, share)
-    settings = folder.read_plan().confirm()
-    # A worker with only a share leaves confirmation to whoever has the whole.
-    if settings and not (share.shard or share.look):
-        _confirm(repository, folder, settings, progress)
+    with open_worker(repository, folder, share) as worker:
+        rounds = run_rounds(worker, progress)
+        settings = folder.read_plan().confirm()
+        # A worker with only a share leaves confirmation to whoever has the whole.
+        if settings and share.is_whole():
+            with worker.locks.own([CONFIRMATION]):
+                _confirm(worker, settings, progress)
     return rounds
 
 
-def _confirm(repository: Repository, folder: RunFolder, settings: Confirm, progress: Progress) -> None:
-    ledger = open_ledger(repository, settings.branch)
+def _confirm(worker: Worker, settings: Confirm, progress: Progress) -> None:
+    folder = worker.folder
+    ledger = open_ledger(worker.repository, settings.branch)
     attempts.record(folder, ledger)  # in case the last worker died just before it could
     done = folder.read_confirmation()
     if done and done.outcome in ("pass", "fail"):
         return
-    if attempts.reserve(repository, folder, ledger):
-        attempts.confirm(repository, folder, lambda activity: progress(activity, 1, 1))
+    if attempts.reserve(worker.repository, folder, ledger, worker):
+        progress("confirming", 1, 1)
+        attempts.confirm(worker, has_tried_base=True)
         attempts.record(folder, ledger)
 
 
@@ -88,4 +97,6 @@ def report(folder: RunFolder) -> Verdict:
     verdict = folder.read_verdict()
     write_atomically(folder.comment_path, markdown.render(verdict))
     html.write(folder, verdict, lambda problem: print(f"gatebot: {problem}", file=sys.stderr))
+    if verdict.status == "pass":
+        folder.clear_if_cancelled()
     return verdict

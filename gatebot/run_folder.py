@@ -47,6 +47,7 @@ class RunFolder:
         self.confirmation_path = path / "confirmation.json"
         self.verdict_path = path / "verdict.json"
         self.comment_path = path / "comment.md"
+        self.page_path = path / "report.html"
 
     def require_unused(self) -> None:
         """Raise if the folder has the files of a run."""
@@ -168,6 +169,7 @@ class RunFolder:
 
     def write_confirmation(self, confirmation: Confirmation) -> None:
         write_atomically(self.confirmation_path, confirmation.to_json())
+        self.clear_if_cancelled()
 
     def read_confirmation(self) -> Confirmation | None:
         path = self.confirmation_path
@@ -179,12 +181,17 @@ class RunFolder:
         return confirmation
 
     def cancel(self) -> None:
-        """Mark the run as cancelled for good, and remove its verdict."""
+        """Mark the run as cancelled for good, and remove whatever says that it passed."""
         self.read_plan()  # raises unless this is a run folder
         if not self.is_cancelled():
             write_atomically(self.cancellation_path, Cancellation(at=datetime.now(UTC)).to_json())
-        self.verdict_path.unlink(missing_ok=True)
-        self.comment_path.unlink(missing_ok=True)
+        self.clear_if_cancelled()
+
+    def clear_if_cancelled(self) -> None:
+        """Remove a cancelled run's answers. Call it after writing one too: the cancellation may have just come."""
+        if self.is_cancelled():
+            for path in (self.verdict_path, self.comment_path, self.page_path, self.confirmation_path):
+                path.unlink(missing_ok=True)
 
     def is_cancelled(self) -> bool:
         return self.cancellation_path.exists()
@@ -210,6 +217,9 @@ class RunFolder:
     def write_verdict(self, verdict: Verdict) -> None:
         self.comment_path.unlink(missing_ok=True)  # it described the verdict that this one replaces
         write_atomically(self.verdict_path, verdict.to_json())
+        if verdict.status == "pass":
+            self.clear_if_cancelled()
+            self.require_not_cancelled()
 
     def read_verdict(self) -> Verdict:
         name = str(self.verdict_path)

@@ -131,7 +131,7 @@ def _add_advice(config: Config, baseline: Baseline, result: CalibrationResult) -
     confirming = visible if config.confirm else None  # the number of cases that would confirm a gain
     if suite.has_holdout():
         try:
-            confirming = len(load_holdout(suite, baseline.sides))
+            confirming = len(load_holdout(suite, baseline.sides).cases)
         except GateError as error:
             confirming = None
             result.notes.append(f"The holdout could not be counted. {error.message}")

@@ -6,38 +6,47 @@ Only the second runs candidate code, and it needs neither the ledger nor its key
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from gatebot.confirmation.holdout_run import load_confirmation_cases, run_confirmation
+from gatebot.confirmation.budget import (
+    count_attempts_left,
+    describe_spent_budget,
+    digest_pool_sources,
+    find_pools_of,
+    is_spent_already,
+)
+from gatebot.confirmation.confirming_cases import load_planned_holdouts
+from gatebot.confirmation.holdout_run import Answer, run_confirmation, try_base_on_holdout
 from gatebot.confirmation.ledger_branch import Ledger
 from gatebot.confirmation.ledger_queries import (
     compute_marks,
     compute_pools,
     compute_subject,
-    count_spent_attempts,
     find_known_pools,
     recall_screening,
 )
 from gatebot.errors import Blocked, GateError
-from gatebot.exam.cases import compute_population
 from gatebot.git import Repository
 from gatebot.judge.confirmation import build_confirmation_terms, require_big_enough
+from gatebot.judge.holdout import estimate_gain
 from gatebot.judge.replay import Replay
 from gatebot.judge.verdict import MEASURED_BLOCKS, summarise_replay
 from gatebot.model.base import Reason, digest_json
-from gatebot.model.case import Case
-from gatebot.model.confirmation import Confirmation
+from gatebot.model.confirmation import Confirmation, Findings
 from gatebot.model.ledger import Attempt, Entry, Event, Outcome, Recalled, Screening
 from gatebot.model.plan import Plan
+from gatebot.run.stage import Worker
 from gatebot.run_folder import RunFolder
-from gatebot.text import Announce
 
 
-def apply_ledger(plan: Plan, ledger: Ledger) -> Plan:
-    """Return the plan with its recorded measurements in place of a run, if the ledger has them."""
+def apply_ledger(repository: Repository, plan: Plan, ledger: Ledger) -> Plan:
+    """Return the plan with its recorded measurements in place of a run, or stopped if no attempt is left for it."""
     recalled = _recall(ledger, plan)
-    if not recalled:
-        return plan
-    screening = recalled.screening
-    return plan.replace(recalled=recalled, target=screening.target, created_at=screening.created_at)
+    if recalled:
+        screening = recalled.screening
+        return plan.replace(recalled=recalled, target=screening.target, created_at=screening.created_at)
+    # A waiver lifts a spent budget, but not a crash, so the run must go ahead.
+    if not plan.waiver and is_spent_already(repository, plan, ledger.entries):
+        return plan.replace(reasons=[Reason.of(describe_spent_budget(plan))], skipped="stopped")
+    return plan
 
 
 def read_screening(folder: RunFolder) -> Screening | None:
@@ -67,11 +76,17 @@ def read_screening(folder: RunFolder) -> Screening | None:
         results=digest_json(replay.digests),
         binary=any(metric.passed("improve") and metric.is_binary() for metric in trial.targets),
         named={suite.terms.suite: compute_marks(suite.ids) for suite in trial.suites if not suite.terms.ids},
+        estimates={
+            metric.label: estimate_gain(metric) for metric in trial.targets if metric.passed("improve")
+        },
     )
 
 
-def reserve(repository: Repository, folder: RunFolder, ledger: Ledger) -> bool:
-    """Record the screening and, if it passed, an attempt. Return whether there is now a confirmation to run."""
+def reserve(repository: Repository, folder: RunFolder, ledger: Ledger, worker: Worker | None = None) -> bool:
+    """Record the screening and, if it passed, an attempt. Return whether there is now a confirmation to run.
+
+    Given a worker, it first has the base try the holdout. A workflow's reserve job cannot run an arm.
+    """
     plan = folder.read_plan()
     screening = read_screening(folder)
     if not screening:
@@ -84,23 +99,27 @@ def reserve(repository: Repository, folder: RunFolder, ledger: Ledger) -> bool:
     if screening.reasons:
         return False
     try:
-        confirmation = _reserve_attempt(repository, plan, folder.plan_digest(), screening, ledger)
+        confirmation = _reserve_attempt(repository, folder, screening, ledger, worker)
     except GateError as error:
+        folder.require_not_cancelled()
         confirmation = Confirmation(plan=folder.plan_digest(), refusal=Reason.of(error))
     folder.write_confirmation(confirmation)
     return not (confirmation.refusal or confirmation.outcome)
 
 
 def _reserve_attempt(
-    repository: Repository, plan: Plan, plan_digest: str, screening: Screening, ledger: Ledger
+    repository: Repository, folder: RunFolder, screening: Screening, ledger: Ledger, worker: Worker | None
 ) -> Confirmation:
     """Add an attempt to the ledger, or return the outcome that another run of this tree has recorded."""
-    settings = plan.confirm()
-    assert settings
-    cases = _load_planned_holdouts(repository, plan)
-    ids = {name: [case.id for case in each] for name, each in cases.items()}
-    require_big_enough(build_confirmation_terms(plan, screening, ids), screening.binary)
-    pools = compute_pools(cases, screening.named)
+    plan = folder.read_plan()
+    plan_digest = folder.plan_digest()
+    confirming = load_planned_holdouts(repository, plan)
+    terms = build_confirmation_terms(plan, screening, confirming.list_ids())
+    require_big_enough(terms, screening.binary, confirming.repeats)
+    pools = compute_pools(confirming.cases, screening.named)
+    unusable = try_base_on_holdout(worker, terms, confirming) if worker else None
+    if unusable:
+        return Confirmation(plan=plan_digest, refusal=unusable)
 
     def decide() -> Attempt | None:
         # Another run of the same tree may have got there since this one was planned.
@@ -109,27 +128,31 @@ def _reserve_attempt(
             raise Blocked("not-confirmed", "An earlier run of this same tree was blocked, and that stands.")
         if earlier and earlier.confirmation:
             return None
-        if count_spent_attempts(ledger.entries, pools) >= settings.budget:
-            raise Blocked(
-                "budget-spent",
-                f"It passed on the visible cases, but all {settings.budget} confirmations have been used.",
-                "Replace half of the cases that confirm, with `gatebot split rotate` or new ones, to renew the budget.",
-            )
+        if not count_attempts_left(plan, ledger.entries, pools):
+            raise describe_spent_budget(plan)
         known = find_known_pools(ledger.entries)
         new_pools = {digest: marks for digest, marks in pools.items() if digest not in known}
-        return Attempt(plan=plan_digest, pools=list(pools), cases=new_pools)
+        return Attempt(
+            plan=plan_digest,
+            pools=list(pools),
+            cases=new_pools,
+            base=plan.base,
+            exam=digest_pool_sources(plan),
+            no_harm=plan.holds_on_holdout,
+        )
 
     entry = _append(ledger, plan, decide)
     if entry:
-        left = max(0, settings.budget - count_spent_attempts(ledger.entries, pools))
+        left = count_attempts_left(plan, ledger.entries, pools)
         return Confirmation(plan=plan_digest, attempt=entry.number, left=left)
     earlier = _recall(ledger, plan)
     assert earlier and earlier.confirmation
     return earlier.confirmation.replace(plan=plan_digest)
 
 
-def confirm(repository: Repository, folder: RunFolder, announce: Announce) -> None:
+def confirm(worker: Worker, *, has_tried_base: bool) -> None:
     """Run the attempt that was just reserved. Each run needs a reservation of its own."""
+    folder = worker.folder
     reserved = folder.read_confirmation()
     screening = read_screening(folder)
     if not (screening and reserved and reserved.attempt) or reserved.outcome:
@@ -137,10 +160,16 @@ def confirm(repository: Repository, folder: RunFolder, announce: Announce) -> No
             "no-run", "No confirmation is reserved for this run.", "Run the gate again from its start."
         )
     plan = folder.read_plan()
-    cases = _load_planned_holdouts(repository, plan)  # a store may have changed since the reservation
-    announce("confirming")
-    outcome, digest = run_confirmation(repository, plan, screening, cases)
-    folder.write_confirmation(reserved.replace(outcome=outcome, digest=digest))
+    confirming = load_planned_holdouts(
+        worker.repository, plan
+    )  # a store may have changed since the reservation
+    terms = build_confirmation_terms(plan, screening, confirming.list_ids())
+    unusable = None if has_tried_base else try_base_on_holdout(worker, terms, confirming)
+    if unusable:
+        answer = Answer("error", Findings(unusable=unusable))
+    else:
+        answer = run_confirmation(worker, terms, confirming, screening)
+    folder.write_confirmation(reserved.replace(**answer._asdict()))
 
 
 def record(folder: RunFolder, ledger: Ledger) -> None:
@@ -149,7 +178,7 @@ def record(folder: RunFolder, ledger: Ledger) -> None:
     done = folder.read_confirmation()
     if not (done and done.attempt and done.outcome):
         return
-    outcome = Outcome(attempt=done.attempt, outcome=done.outcome, digest=done.digest)
+    outcome = Outcome(attempt=done.attempt, outcome=done.outcome, digest=done.digest, findings=done.findings)
     subject = compute_subject(plan)
 
     def decide() -> Outcome | None:
@@ -168,27 +197,14 @@ def record(folder: RunFolder, ledger: Ledger) -> None:
 
     _append(ledger, plan, decide)
     # Runs of one tree can overlap. The first outcome in the ledger answers for all of them.
+    answer = done
     earliest = _recall(ledger, plan)
     if earliest and earliest.confirmation and earliest.confirmation.attempt != done.attempt:
-        folder.write_confirmation(earliest.confirmation.replace(plan=done.plan))
-
-
-def _load_planned_holdouts(repository: Repository, plan: Plan) -> dict[str, list[Case]]:
-    """Return the cases that confirm. Raise unless they are the planned ones."""
-    assert plan.config
-    cases = load_confirmation_cases(repository, plan.base, plan.config)
-    for name, each in cases.items():
-        suite = plan.config.suites[name]
-        if suite.holdout:  # a sealed one has been checked against its own digest
-            continue
-        planned = plan.holdouts.get(name) if suite.split else digest_json(plan.populations.get(name, {}))
-        if digest_json(compute_population(each)) != planned:
-            raise GateError(
-                "plan-mismatch",
-                f"The cases that would confirm {name} are not the ones that were planned.",
-                "Plan again.",
-            )
-    return cases
+        answer = earliest.confirmation.replace(plan=done.plan)
+    attempt = ledger.entries[outcome.attempt - 1].event
+    assert isinstance(attempt, Attempt)
+    left = count_attempts_left(plan, ledger.entries, find_pools_of(attempt, ledger.entries))
+    folder.write_confirmation(answer.replace(left=left))
 
 
 def _recall(ledger: Ledger, plan: Plan) -> Recalled | None:

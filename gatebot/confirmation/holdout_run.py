@@ -1,47 +1,89 @@
 """Running a confirmation. It runs, grades and judges in one place, and keeps nothing but the answer."""
 
 import secrets
-import tempfile
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from gatebot.exam.loader import load_exam, load_holdout
-from gatebot.git import Repository
-from gatebot.judge.confirmation import build_confirmation_terms, decide_confirmation
-from gatebot.model.base import digest_json
-from gatebot.model.case import Case
-from gatebot.model.config import Config
-from gatebot.model.confirmation import Result
+from gatebot.arm.trees import ArmSpec
+from gatebot.confirmation.confirming_cases import ConfirmingCases
+from gatebot.errors import GraderOutage
+from gatebot.judge.holdout import decide_confirmation
+from gatebot.judge.replay import Replay
+from gatebot.judge.terms import Terms
+from gatebot.model.base import Reason, digest_json
+from gatebot.model.confirmation import Findings, Result
 from gatebot.model.ledger import Screening
-from gatebot.model.plan import Plan, new_seed
+from gatebot.model.plan import new_seed
 from gatebot.run.experiment import Experiment
-from gatebot.run.planned import load_planned_conditions, make_planned_arms
-from gatebot.run.round_loop import open_round_loop
+from gatebot.run.planned import make_planned_arms
+from gatebot.run.stage import Worker
+from gatebot.sandbox.scratch import open_scratch
 
 
-def load_confirmation_cases(repository: Repository, commit: str, config: Config) -> dict[str, list[Case]]:
-    """Return the holdout of each suite that can block or, where it has none, its ordinary cases."""
-    suites = {name: suite for name, suite in config.suites.items() if suite.gates()}
-    cases = {}
-    for name, sides in load_exam(repository, commit, suites).items():
-        cases[name] = load_holdout(suites[name], sides) if suites[name].has_holdout() else sides.visible
-    return cases
+class Answer(NamedTuple):
+    """All that comes out of a confirmation."""
+
+    outcome: Result
+    findings: Findings
+    digest: str | None = None  # of the results, salted
+
+
+def try_base_on_holdout(worker: Worker, terms: list[Terms], confirming: ConfirmingCases) -> Reason | None:
+    """Run one pass of the base alone on each holdout. Return why one cannot be used, if so, without naming a case."""
+    suites = worker.loop.conditions.policy.config.suites
+    for each in terms:
+        if not suites[each.suite].has_holdout():
+            continue
+        alone = replace(each, looks={1: 1.0}, whole=True, judged_arm="base")
+        try:
+            replay = _run_privately(worker, [worker.loop.conditions.base], [alone], confirming)
+        except GraderOutage as outage:
+            return _explain_unusable(each.suite, f"its grader failed with {outage.code}")
+        failure = replay.trial.suites[0].failure
+        if failure:
+            return _explain_unusable(each.suite, failure.code)
+    return None
+
+
+def _explain_unusable(suite: str, cause: str) -> Reason:
+    return Reason(
+        code="confirmation-failed",
+        message=f"The base itself cannot run the holdout of {suite} ({cause}). "
+        "No attempt was spent, and the details are withheld.",
+        advice="This is not the pull request's fault. Check that `run` answers the cases in the file that "
+        "GATEBOT_CASES names, and that the holdout's cases have the same fields as the visible ones.",
+        status="error",
+    )
 
 
 def run_confirmation(
-    repository: Repository, plan: Plan, screening: Screening, cases: dict[str, list[Case]]
-) -> tuple[Result, str]:
-    """Run both arms on the cases. Return the answer, and a salted digest of the results."""
-    ids = {name: [case.id for case in each] for name, each in cases.items()}
-    with tempfile.TemporaryDirectory(prefix="gatebot-") as private:
-        conditions = load_planned_conditions(repository, plan, Path(private))
-        experiment = Experiment(
-            arms=make_planned_arms(repository, plan),
-            cases=cases,
-            seed=new_seed(),  # the plan's is public, and the candidate was chosen on it
-            logs=Path(private, "logs"),
-            announce=lambda _: None,  # even the number of rounds says how close it was
-        )
-        with open_round_loop(conditions) as loop:
-            replay = loop.run_in_memory(experiment, build_confirmation_terms(plan, screening, ids))
+    worker: Worker, terms: list[Terms], confirming: ConfirmingCases, screening: Screening
+) -> Answer:
+    """Run both arms on the cases, and judge them."""
+    plan = worker.folder.read_plan()
+    try:
+        replay = _run_privately(worker, make_planned_arms(worker.repository, plan), terms, confirming)
+    except GraderOutage:  # its message may quote a case
+        return Answer("error", Findings())
+    holdouts = [name for name, suite in plan.confirming_suites().items() if suite.has_holdout()]
+    outcome, findings = decide_confirmation(replay.trial, screening.estimates, holdouts)
     passes = [each.model_dump_json() for result in replay.rounds for each in result.passes.values()]
-    return decide_confirmation(replay.trial), digest_json([secrets.token_hex(16), *passes])
+    digest = digest_json([secrets.token_hex(16), *passes])
+    return Answer(outcome, findings.replace(repeats=confirming.repeats), digest)
+
+
+def _run_privately(
+    worker: Worker, arms: Sequence[ArmSpec], terms: list[Terms], confirming: ConfirmingCases
+) -> Replay:
+    """Run until the terms are settled, and leave no log, no progress line and nothing in the cache."""
+    with open_scratch() as private:
+        experiment = Experiment(
+            arms=arms,
+            cases={each.suite: confirming.cases[each.suite] for each in terms},
+            seed=new_seed(),  # the plan's is public, and the candidate was chosen on it
+            logs=private / "logs",
+            announce=lambda _: None,  # even the number of rounds says how close it was
+            recall=None,
+        )
+        return worker.loop.run_in_memory(experiment, terms)

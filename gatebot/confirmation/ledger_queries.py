@@ -33,7 +33,13 @@ def compute_subject(plan: Plan) -> str:
 
     It is the same after an empty commit, a new message or a re-run, so that none of those earns another try.
     """
-    return digest_json([plan.tree, plan.base, plan.exam, plan.snapshots, plan.populations, plan.holdouts])
+    parts = [plan.tree, plan.base, plan.exam, plan.snapshots, plan.populations, plan.holdouts]
+    # Added only where they apply, so that any other plan has the subject that 0.1.0 gave it.
+    if plan.mounts:
+        parts.append(plan.mounts)
+    if plan.holds_on_holdout:
+        parts.append("hold")
+    return digest_json(parts)
 
 
 def recall_screening(
@@ -41,7 +47,8 @@ def recall_screening(
 ) -> Recalled | None:
     """Return the first screening of the plan's subject that is still valid, with the confirmation that settled it.
 
-    Anyone can write to a ledger that is not authenticated, so only a block is recalled from one.
+    Anyone can write to a ledger that is not authenticated, so only a block is recalled from one. The same
+    goes for another run's screening if the plan cannot tell whether the `mounts` have changed since.
     """
     subject = compute_subject(plan)
     subject_entries = [entry for entry in entries if entry.subject == subject]
@@ -51,7 +58,8 @@ def recall_screening(
             continue
         confirmation = _find_confirmation(subject_entries[index:])
         confirmation_failed = confirmation is not None and confirmation.outcome == "fail"
-        if authenticated or screening.reasons or confirmation_failed:
+        has_same_mounts = not plan.has_unseen_mounts() or screening.created_at == plan.created_at
+        if (authenticated and has_same_mounts) or screening.reasons or confirmation_failed:
             return Recalled(entry=entry.number, screening=screening, confirmation=confirmation)
     return None
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from gatebot.confirmation.holdout_run import load_confirmation_cases
+from gatebot.confirmation.confirming_cases import select_confirming_cases
 from gatebot.confirmation.ledger_branch import open_ledger
 from gatebot.confirmation.ledger_queries import (
     compute_pools,
@@ -13,6 +13,7 @@ from gatebot.confirmation.ledger_queries import (
     index_outcomes,
 )
 from gatebot.errors import GateError
+from gatebot.exam.loader import load_exam
 from gatebot.git import Repository
 from gatebot.model.confirmation import Result
 from gatebot.model.ledger import Attempt, Entry, Screening
@@ -54,7 +55,8 @@ def summarise_ledger(repository: Repository, ref: str) -> LedgerSummary:
     screenings = [entry.event for entry in ledger.entries if isinstance(entry.event, Screening)]
     # Only a run shows the cases of a suite that has no cases file, so the last screening's stand in.
     named = screenings[-1].named if screenings else {}
-    pools = compute_pools(load_confirmation_cases(repository, commit, policy.config), named)
+    suites = {name: suite for name, suite in policy.config.suites.items() if suite.gates()}
+    pools = compute_pools(select_confirming_cases(suites, load_exam(repository, commit, suites)).cases, named)
     return LedgerSummary(
         attempts=_summarise_attempts(ledger.entries),
         screened=len(screenings),

@@ -1,6 +1,9 @@
 """The one loader of the exam's cases: read them from their source, split them, and check them for their grader."""
 
-from collections.abc import Mapping
+import contextlib
+import json
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from gatebot.errors import GateError
 from gatebot.exam.cases import apply_qrels, parse_cases
@@ -16,6 +19,13 @@ from gatebot.model.values import Command
 from gatebot.text import counted, first_few, printable
 
 Exam = dict[str, Sides]  # by suite; both sides are empty where the base's first pass names the cases
+
+
+class Holdout(NamedTuple):
+    """The cases of a holdout that count."""
+
+    cases: list[Case]
+    repeats: int  # how many more were left out, because they repeat a visible input
 
 
 def load_exam(repository: Repository, tree: str, suites: Mapping[str, Suite]) -> Exam:
@@ -43,17 +53,35 @@ def read_cases(repository: Repository, tree: str, suite: Suite) -> list[Case]:
     return cases
 
 
-def load_holdout(suite: Suite, sides: Sides) -> list[Case]:
+def load_holdout(suite: Suite, sides: Sides) -> Holdout:
     """Return the checked cases of a suite's split or sealed holdout. No error names a case."""
-    holdout = _read_holdout(suite, sides, fetch_sealed(suite.holdout) if suite.holdout else None)
-    if not holdout:
+    held_out = _read_holdout(suite, sides, fetch_sealed(suite.holdout) if suite.holdout else None)
+    if not held_out:
         raise GateError("holdout-too-small", "The split holds no case out.", "Move some into the holdout.")
-    shared = {case.id for case in holdout} & {case.id for case in sides.visible}
+    shared = {case.id for case in held_out} & {case.id for case in sides.visible}
     if shared:
         raise GateError(
             "invalid-split", f"The holdout shares {counted(len(shared), 'id')} with the visible cases."
         )
-    return holdout
+    # A task is its files, so tasks with one prompt are not the same case.
+    cases = held_out if suite.has_tasks() else _drop_repeats(held_out, sides.visible)
+    if not cases:
+        raise GateError(
+            "holdout-too-small",
+            f"All {len(held_out):,} of the holdout's cases repeat a visible input, so none of them counts.",
+            "Hold out inputs that the visible cases do not have.",
+        )
+    return Holdout(cases, repeats=len(held_out) - len(cases))
+
+
+def _drop_repeats(held_out: list[Case], visible: list[Case]) -> list[Case]:
+    """Return the cases whose input is not a visible one: a table of the visible answers would pass the others."""
+    seen = {_format_input(case) for case in visible if case.fields.get("input") is not None}
+    return [case for case in held_out if _format_input(case) not in seen]
+
+
+def _format_input(case: Case) -> str:
+    return json.dumps(case.fields.get("input"), sort_keys=True)
 
 
 def check_committed_exam(repository: Repository, tree: str, config: Config) -> None:
@@ -73,13 +101,36 @@ def check_committed_exam(repository: Repository, tree: str, config: Config) -> N
 
 
 def _read_holdout(suite: Suite, sides: Sides, sealed: bytes | None) -> list[Case]:
-    try:
+    with _withhold_details():
         holdout = sides.holdout if sealed is None else parse_cases(sealed, "The holdout")
+    _require_labels(suite, holdout, sides.visible)
+    with _withhold_details():
         _check_side(suite, holdout)
+    return holdout
+
+
+@contextlib.contextmanager
+def _withhold_details() -> Iterator[None]:
+    try:
+        yield
     except GateError as error:  # its message may name a case
         advice = "Try it as the cases of a suite, on your own machine, to see which."
         raise GateError(error.code, "The holdout has a case that cannot be used, or none.", advice) from None
-    return holdout
+
+
+def _require_labels(suite: Suite, holdout: list[Case], visible: list[Case]) -> None:
+    """Raise if the holdout lacks the labels that every visible case is graded by."""
+    is_labelled = bool(suite.grader) and all("expected" in case.fields for case in visible)
+    if not (holdout and is_labelled) or any("expected" in case.fields for case in holdout):
+        return
+    advice = "Label the holdout's cases as the visible ones are."
+    if suite.qrels:
+        advice = (
+            "`qrels` judge the visible cases only, so give each case of a sealed holdout its own `expected`."
+        )
+    raise GateError(
+        "invalid-cases", "No case of the holdout has an `expected`, so it cannot be graded.", advice
+    )
 
 
 def _check_side(suite: Suite, cases: list[Case]) -> None:

@@ -17,6 +17,7 @@ from gatebot.model.plan import Population
 from gatebot.plan.artifacts import find_earliest_deadline
 from gatebot.protect.matcher import PathMatcher
 from gatebot.protect.patterns import make_literal_pattern, parse_pattern
+from gatebot.snapshot.mounts import require_same_mounts
 from gatebot.text import counted, first_few
 
 
@@ -33,6 +34,8 @@ def check_freshness(
         require_in_time(evidence.created_at, valid_until, at)
     with _collect_errors(reasons):
         reasons.extend(_check_exam(current, evidence))
+    with _collect_errors(reasons):
+        _check_mounts(current, evidence)
     with _collect_errors(reasons):
         reasons.extend(_check_base(current, evidence))
     population = PopulationChange()
@@ -119,6 +122,12 @@ def _check_exam(current: CommitState, evidence: Evidence) -> Iterator[Reason]:
             message="The snapshot has changed since the run.",
             advice=RUN_AGAIN_ADVICE,
         )
+
+
+def _check_mounts(current: CommitState, evidence: Evidence) -> None:
+    policy = current.read_policy() if evidence.mounts else None
+    if policy:
+        require_same_mounts(policy.config.sandbox.mounts, evidence.mounts)
 
 
 def _find_evaluated_digests(current: CommitState, evidence: Evidence) -> tuple[str | None, str | None]:

@@ -74,6 +74,7 @@ class Evidence:
     deadline: datetime | None = None  # which no `max_age` extends
     exam: str | None = None
     snapshot: str | None = None
+    mounts: str | None = None
     # What is known of the cases, from most to least. Each source gives one.
     populations: Mapping[str, Population] | None = None
     holdouts: Mapping[str, str] | None = None  # with `populations`
@@ -95,6 +96,7 @@ class Evidence:
             deadline=plan.deadline,
             exam=plan.exam,
             snapshot=compute_snapshot_digest(plan.snapshots),
+            mounts=plan.mounts,
             populations=plan.populations,
             holdouts=plan.holdouts,
         )
@@ -129,6 +131,7 @@ class Evidence:
             deadline=predicate.valid_until,
             exam=predicate.digests.exam,
             snapshot=predicate.digests.snapshot,
+            mounts=predicate.digests.mounts,
             population=predicate.digests.population,
         )
 

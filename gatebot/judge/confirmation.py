@@ -10,22 +10,22 @@ from dataclasses import replace
 
 from gatebot.errors import GateError
 from gatebot.judge.rule import schedule_looks
-from gatebot.judge.summary import summarise_trial
 from gatebot.judge.terms import Terms, build_suite_terms
-from gatebot.judge.trial import Trial
-from gatebot.model.base import Reason, compute_status
-from gatebot.model.confirmation import Confirm, Confirmation, Result
+from gatebot.model.base import Reason
+from gatebot.model.confirmation import Confirm, Confirmation, HoldoutGain
 from gatebot.model.ledger import Screening
 from gatebot.model.metrics import Metric
 from gatebot.model.plan import Plan
-from gatebot.text import counted
+from gatebot.model.suite import Suite
+from gatebot.model.verdict import Confirmed, MetricVerdict
+from gatebot.text import counted, first_few
 
 
 def build_confirmation_terms(plan: Plan, screening: Screening, ids: Mapping[str, list[str]]) -> list[Terms]:
     """Return the terms for the suites in `ids`: the gain must show again at alpha / budget, and all else hold."""
     confirm = plan.confirm()
     assert plan.config and confirm
-    gains = {(row.suite, row.metric) for row in screening.metrics if row.goal == "improve" and row.passed}
+    gains = screening.list_gains()
 
     all_terms = []
     for name, cases in ids.items():
@@ -33,7 +33,7 @@ def build_confirmation_terms(plan: Plan, screening: Screening, ids: Mapping[str,
         metrics = {}
         for key, metric in suite.metrics.items():
             if metric.goal != "watch":
-                metrics[key] = _set_goal(metric, confirm, has_gained=(name, key) in gains)
+                metrics[key] = _set_goal(metric, confirm, has_gained=f"{name}/{key}" in gains)
         terms = build_suite_terms(name, suite, metrics, cases or None)
         rounds = 1 if suite.is_deterministic() else confirm.rounds
         all_terms.append(replace(terms, looks=schedule_looks(rounds), attempts=confirm.budget))
@@ -48,7 +48,7 @@ def _set_goal(metric: Metric, confirm: Confirm, has_gained: bool) -> Metric:
     return unbounded.replace(goal="hold")
 
 
-def require_big_enough(terms: list[Terms], binary: bool) -> None:
+def require_big_enough(terms: list[Terms], binary: bool, repeats: Mapping[str, int]) -> None:
     """Raise if a suite has so few cases that no result could pass, which would waste an attempt.
 
     `binary` says that the gain is in plain wins and losses, so that the sign test will apply.
@@ -57,10 +57,14 @@ def require_big_enough(terms: list[Terms], binary: bool) -> None:
         for metric in suite.metrics.values():
             fewest = _count_cases_needed(suite, metric, binary)
             if suite.ids and len(suite.ids) < fewest:
+                repeated = repeats.get(suite.suite)
+                note = (
+                    f" Another {repeated:,} repeated a visible input, and did not count." if repeated else ""
+                )
                 raise GateError(
                     "holdout-too-small",
                     f"{suite.suite} has {counted(len(suite.ids), 'case')} to confirm on, and no result on fewer "
-                    f"than {fewest} could pass.",
+                    f"than {fewest} could pass.{note}",
                     'Add cases, lower the budget, or set `goal = "hold"` under [confirm].',
                 )
 
@@ -76,20 +80,61 @@ def _count_cases_needed(terms: Terms, metric: Metric, binary: bool) -> int:
     return 2
 
 
-def decide_confirmation(trial: Trial) -> Result:
-    """Return the outcome of a confirmation's finished trial, and nothing else about its cases."""
-    status = compute_status(summarise_trial(trial).reasons)
-    return "fail" if status == "blocked" else status
+def mark_confirmed_metrics(
+    plan: Plan, metrics: list[MetricVerdict], confirmation: Confirmation | None
+) -> list[MetricVerdict]:
+    """Return the rows, each with what a passed confirmation showed of it."""
+    settings = plan.confirm()
+    if not (settings and confirmation and confirmation.outcome == "pass"):
+        return metrics
+    winners = [row.label for row in metrics if row.goal == "improve" and row.passed]
+    gains: Mapping[str, HoldoutGain | None] = {}
+    if confirmation.findings:
+        gains = confirmation.findings.gains
+    elif settings.goal == "improve" and len(winners) == 1:  # of several, 0.1.0 did not record which repeated
+        gains = dict.fromkeys(winners)
+    suites = plan.confirming_suites()
+    marked = []
+    for row in metrics:
+        shown = None
+        if row.suite in suites and row.goal != "watch":
+            shown = _classify_shown(suites[row.suite], row.metric, has_repeated=row.label in gains)
+        marked.append(row.replace(confirmation=shown, holdout=gains.get(row.label)))
+    return marked
 
 
-def explain_confirmation(confirmation: Confirmation | None) -> list[Reason]:
+def _classify_shown(suite: Suite, metric: str, has_repeated: bool) -> Confirmed:
+    if not suite.has_holdout():
+        return "repeated" if has_repeated else "no-harm-again"
+    if has_repeated:
+        return "confirmed"
+    return "no-harm-shown" if suite.metrics[metric].inconclusive == "pass" else "no-harm"
+
+
+def explain_confirmation(plan: Plan, confirmation: Confirmation | None) -> list[Reason]:
     """Return why a confirmation that was required stands in the way. There is no reason only if it passed."""
     if confirmation and confirmation.refusal:
         return [confirmation.refusal]
     outcome = confirmation.outcome if confirmation else None
     if outcome == "pass":
         return []
-    if outcome == "fail":
+    findings = confirmation.findings if confirmation else None
+    if findings and findings.unusable:
+        return [findings.unusable]
+    if findings and findings.overfit:
+        reason = Reason(
+            code="overfit",
+            message=f"{first_few(findings.overfit)} gained far more on the visible cases than on the holdout.",
+            advice="Take out whatever fits the visible cases in particular, such as stored answers or rules for "
+            "single inputs, and submit the rest. This tree gets no second try.",
+        )
+    elif outcome == "fail" and plan.holds_on_holdout:
+        reason = Reason(
+            code="not-confirmed",
+            message="It did no harm on the visible cases, and could not show the same on the holdout.",
+            advice="Look for inputs that it harms and the visible cases lack. This tree gets no second try.",
+        )
+    elif outcome == "fail":
         reason = Reason(
             code="not-confirmed",
             message="It passed on the visible cases, and failed its confirmation.",
@@ -99,7 +144,7 @@ def explain_confirmation(confirmation: Confirmation | None) -> list[Reason]:
         reason = Reason(
             code="confirmation-failed",
             message="The confirmation could not be run to its end. Its details are withheld.",
-            advice="Check that the base can run the holdout. Another try spends another confirmation.",
+            advice="Check that the base runs the holdout reliably. Another try needs another attempt.",
             status="error",
         )
     else:

@@ -75,8 +75,8 @@ def _build_metric_row(metric: MetricTrial, reading: Reading) -> MetricVerdict:
     spread = reading.spread
     goal = reading.question.goal
     means = metric.average_by_case(spread.rounds)
-    worst_end = _convert_to_change(spread.mean - reading.half_width, settings)
-    best_end = _convert_to_change(spread.mean + reading.half_width, settings)
+    worst_end = convert_to_change(spread.mean - reading.half_width, settings)
+    best_end = convert_to_change(spread.mean + reading.half_width, settings)
     shortfall = estimate_shortfall(reading) if _could_more_evidence_help(reading) else Shortfall()
     return MetricVerdict(
         suite=metric.terms.suite,
@@ -86,7 +86,7 @@ def _build_metric_row(metric: MetricTrial, reading: Reading) -> MetricVerdict:
         passed=True if goal == "watch" else reading.passed,
         base=float(means.base.mean()),
         candidate=float(means.candidate.mean()),
-        delta=_convert_to_change(spread.mean, settings),
+        delta=convert_to_change(spread.mean, settings),
         low=min(worst_end, best_end),
         high=max(worst_end, best_end),
         cases=spread.cases,
@@ -107,7 +107,7 @@ def _build_metric_row(metric: MetricTrial, reading: Reading) -> MetricVerdict:
     )
 
 
-def _convert_to_change(gain: float, metric: Metric) -> float:
+def convert_to_change(gain: float, metric: Metric) -> float:
     """Convert an oriented difference back to candidate minus base, or on the log scale to a relative change."""
     change = gain if metric.better == "higher" else -gain
     if metric.scale == "log":

@@ -1,10 +1,9 @@
 """Makes the verdict: replays the stored rounds in order, and writes down what they show."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from gatebot.errors import GateError
-from gatebot.judge.confirmation import explain_confirmation
+from gatebot.judge.confirmation import explain_confirmation, mark_confirmed_metrics
 from gatebot.judge.replay import Replay, Stored
 from gatebot.judge.summary import TrialSummary, summarise_trial
 from gatebot.model.base import Reason, compute_status, digest_json
@@ -13,11 +12,11 @@ from gatebot.model.plan import Plan, Population
 from gatebot.model.protection import Waiver
 from gatebot.model.suite import Suite
 from gatebot.model.values import WEB_SCHEMES
-from gatebot.model.verdict import Coverage, Digests, SuiteVerdict, Verdict
+from gatebot.model.verdict import Coverage, Digests, HoldoutKind, MetricVerdict, SuiteVerdict, Verdict
 from gatebot.text import first_few
 
 MEASURED_BLOCKS = ("no-improvement", "regression", "inconclusive", "out-of-bounds", "too-many-regressed")
-WAIVABLE = (*MEASURED_BLOCKS, "not-confirmed", "budget-spent")
+WAIVABLE = (*MEASURED_BLOCKS, "not-confirmed", "overfit", "budget-spent")
 NOTHING_COMMITTED = "Commit your change: gatebot reads commits, and the head is still the base."
 NOT_FRESH = Reason(
     code="missing-results",
@@ -58,7 +57,7 @@ def compute_verdict(
 
     blocks = [_advise_if_uncommitted(plan, reason) for reason in found.reasons]
     if plan.confirm() and not reasons and not blocks:
-        blocks += explain_confirmation(confirmation)
+        blocks += explain_confirmation(plan, confirmation)
     else:
         confirmation = None
 
@@ -75,7 +74,7 @@ def compute_verdict(
         protected=plan.protected,
         artifacts=plan.artifacts,
         waiver=waiver,
-        metrics=found.metrics,
+        metrics=mark_confirmed_metrics(plan, found.metrics, confirmation),
         suites=found.suites,
         confirmation=confirmation,
         coverage=_add_plan_coverage(plan, coverage),
@@ -92,7 +91,8 @@ def summarise_replay(plan: Plan, replay: Replay) -> tuple[TrialSummary, Coverage
     suite_verdicts = []
     for suite_verdict, suite in zip(found.suites, replay.trial.suites, strict=True):
         population = plan.populations.get(suite_verdict.suite) or sorted(suite.ids)
-        suite_verdicts.append(suite_verdict.replace(population=digest_json(population)))
+        holdout = _classify_holdout(plan, suite_verdict.suite, replay.sandboxed)
+        suite_verdicts.append(suite_verdict.replace(population=digest_json(population), holdout=holdout))
 
     coverage = compute_coverage(found)
     if replay.digests:
@@ -102,7 +102,7 @@ def summarise_replay(plan: Plan, replay: Replay) -> tuple[TrialSummary, Coverage
             remembered=any(each.remembered for result in replay.rounds for each in result.passes.values()),
             network=not replay.sandboxed or any(suite.network for suite in suites),
             snapshot_pinned=all(suite.replica for suite in suites),
-            holdout=_classify_holdout(plan, replay),
+            holdout=_find_weakest_holdout(found.metrics, suite_verdicts),
         )
     return found._replace(suites=suite_verdicts), coverage
 
@@ -177,14 +177,23 @@ def _apply_waiver(plan: Plan, found: TrialSummary, blocks: Sequence[Reason]) -> 
     return plan.waiver.replace(waived=waived)
 
 
-def _classify_holdout(plan: Plan, replay: Replay) -> Literal["sealed", "procedural"] | None:
-    """Return whether the candidate was kept from the holdout cases, or None if there are none."""
-    suites = [suite for suite in plan.suites().values() if suite.split or suite.holdout]
-    if not suites:
+def _classify_holdout(plan: Plan, name: str, sandboxed: bool) -> HoldoutKind | None:
+    """Return whether the candidate was kept from a suite's holdout, or None if it has none."""
+    suite = plan.suites()[name]
+    if not suite.has_holdout():
         return None
-    if replay.sandboxed and all(_is_out_of_reach(plan, suite) for suite in suites):
-        return "sealed"
-    return "procedural"
+    return "sealed" if sandboxed and _is_out_of_reach(plan, suite) else "procedural"
+
+
+def _find_weakest_holdout(metrics: list[MetricVerdict], suites: list[SuiteVerdict]) -> HoldoutKind | None:
+    """Return the kind of holdout that is true of every metric that a pass would name."""
+    gated = [row for row in metrics if row.goal != "watch"]
+    gains = [row for row in gated if row.goal == "improve" and row.passed]
+    named = {row.suite for row in gains or gated}
+    kinds = {suite.holdout for suite in suites if suite.suite in named or not named}
+    if None in kinds:
+        return None
+    return "sealed" if kinds == {"sealed"} else "procedural"
 
 
 def _is_out_of_reach(plan: Plan, suite: Suite) -> bool:

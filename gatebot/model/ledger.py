@@ -37,7 +37,7 @@ class Screening(Model):
 
     def list_gains(self) -> list[str]:
         """List each SUITE/METRIC that had to improve, and did."""
-        return [f"{row.suite}/{row.metric}" for row in self.metrics if row.goal == "improve" and row.passed]
+        return [row.label for row in self.metrics if row.goal == "improve" and row.passed]
 
 
 class Attempt(Model):

@@ -67,6 +67,13 @@ class Plan(Model):
         default={}, description="For each suite with a split, one digest of all the cases that it holds out."
     )
     snapshots: dict[str, Digest] = Field(default={}, description="The digest of each replica's snapshot.")
+    mounts: Digest | None = Field(
+        default=None,
+        description="Of the folders in `sandbox.mounts`. Null if they were not seen, as in a workflow.",
+    )
+    holds_on_holdout: bool = Field(
+        default=False, description="It need only do no harm, and must show that on each holdout too."
+    )
     bands: dict[str, Bands] = Field(default={}, description="For each suite under the band rule.")
     recalled: Recalled | None = Field(
         default=None, description="The ledger's measurements of this same tree."
@@ -108,10 +115,21 @@ class Plan(Model):
         return self.config.suites
 
     def confirm(self) -> Confirm | None:
-        """Return the settings of confirmation, if a pass would need one. Doing no harm needs none."""
-        if not self.config or self.skipped or self.demand != "improve":
-            return None
-        return self.config.confirm if any(suite.gates() for suite in self.config.suites.values()) else None
+        """Return the settings of confirmation, if a pass would need one."""
+        return self.config.confirm if self.config and self.confirming_suites() else None
+
+    def confirming_suites(self) -> dict[str, Suite]:
+        """Return the suites that a confirmation would run. No harm is checked again only where there is a holdout."""
+        if not (self.config and self.config.confirm) or self.skipped:
+            return {}
+        gating = {name: suite for name, suite in self.config.suites.items() if suite.gates()}
+        if self.holds_on_holdout:
+            return {name: suite for name, suite in gating.items() if suite.has_holdout()}
+        return gating if self.demand == "improve" else {}
+
+    def has_unseen_mounts(self) -> bool:
+        """Say whether the arms get folders whose content the plan does not pin."""
+        return bool(self.config and self.config.sandbox.mounts) and not self.mounts
 
     def shards(self, suite: str) -> list[list[str]]:
         """Return the ids of each of the suite's shards."""

@@ -5,10 +5,11 @@ from typing import Annotated, Literal, Self
 from pydantic import AwareDatetime, ConfigDict, Field, model_validator
 
 from gatebot.model.base import Digest, Model, ObjectId, Reason
+from gatebot.model.confirmation import HoldoutGain
 from gatebot.model.metrics import Metric
 from gatebot.model.plan import Demand
 from gatebot.model.protection import Approval
-from gatebot.model.verdict import Coverage, Grading, Outcome
+from gatebot.model.verdict import Confirmed, Coverage, Grading, HoldoutKind, Outcome
 
 STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 PREDICATE_TYPE = "urn:gatebot:release:1"
@@ -38,6 +39,10 @@ class ReleasedMetric(Model):
     alpha: float = Field(description="The one-sided level of this interval.")
     cases_better: int
     cases_worse: int
+    confirmation: Confirmed | None = Field(default=None, description="What the confirmation showed of it.")
+    holdout: HoldoutGain | None = Field(
+        default=None, description="The confirmed gain. Every other figure here is of the visible cases."
+    )
 
 
 class ReleasedSuite(Model):
@@ -51,6 +56,9 @@ class ReleasedSuite(Model):
     alpha: float
     max_errors: float
     metrics: dict[str, ReleasedMetric]
+    holdout: HoldoutKind | None = Field(
+        default=None, description="The kind of its own holdout, if it has one."
+    )
 
 
 class ReleasedApproval(Model):
@@ -73,6 +81,9 @@ class ReleasedDigests(Model):
     snapshot: Digest | None = Field(description="The snapshot's own, or of several by name.")
     population: Digest = Field(description="Of the planned populations' and holdouts' digests, by suite.")
     results: Digest
+    mounts: Digest | None = Field(
+        default=None, description="Of the folders in `sandbox.mounts`, if they were seen."
+    )
 
 
 class Predicate(Model):

@@ -6,13 +6,15 @@ from pydantic import AwareDatetime, Field
 
 from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Arm, Digest, Model, ObjectId, Reason, Status, compute_status
-from gatebot.model.confirmation import Confirmation
+from gatebot.model.confirmation import Confirmation, HoldoutGain
 from gatebot.model.metrics import Better, Claim, Goal, Scale
 from gatebot.model.protection import Protection, Waiver
 
 Outcome = Literal["improved", "held", "regressed", "inconclusive"]
 Skipped = Literal["stopped", "exam-only", "protect-only", "no-suites"]
 Grading = Literal["base", "self-reported"]
+HoldoutKind = Literal["sealed", "procedural"]
+Confirmed = Literal["confirmed", "repeated", "no-harm", "no-harm-shown", "no-harm-again"]
 
 
 class CaseMove(Model):
@@ -55,6 +57,18 @@ class MetricVerdict(Model):
         default=None, description="About how many more rounds would settle it, if the difference is real."
     )
     more_cases: int | None = Field(default=None, description="The same, where only more cases can.")
+    confirmation: Confirmed | None = Field(
+        default=None,
+        description="What a passed confirmation showed of it. On the holdout: its gain (confirmed), that it held "
+        "(no-harm), or only no clear harm. On the same cases: its gain (repeated), or no clear harm again.",
+    )
+    holdout: HoldoutGain | None = Field(
+        default=None, description="A confirmed gain. Every other figure here is of the visible cases."
+    )
+
+    @property
+    def label(self) -> str:
+        return f"{self.suite}/{self.metric}"
 
 
 class CaseError(Model):
@@ -87,6 +101,9 @@ class SuiteVerdict(Model):
     )
     ignored: int = Field(default=0, description="Ids outside the base's population, which earn nothing.")
     failed: Arm | None = Field(default=None, description="The arm whose pass gave no usable scores.")
+    holdout: HoldoutKind | None = Field(
+        default=None, description="The kind of its own holdout, if it has one."
+    )
 
 
 class Coverage(Model):
@@ -98,8 +115,10 @@ class Coverage(Model):
     network: bool | None = Field(default=None, description="Whether any pass could use the network.")
     snapshot_pinned: bool | None = Field(default=None, description="Whether every suite ran on a snapshot.")
     grading: Grading | None = Field(default=None, description="Self-reported if any suite is.")
-    holdout: Literal["sealed", "procedural"] | None = Field(
-        default=None, description="Procedural if it is in the repository, or the candidate could reach it."
+    holdout: HoldoutKind | None = Field(
+        default=None,
+        description="The weakest among the suites that gained or, without a gain, that can block. Procedural if it "
+        "is in the repository, or the candidate could reach it.",
     )
     recalled: bool = Field(
         default=False, description="The measurements are an earlier run's, from the ledger."

@@ -32,6 +32,8 @@ class PlanOptions:
     comments: CommentApprovalCheck | None = None
     waiver: Waiver | None = None
     git_env: Mapping[str, str] | None = None  # what git needs to reach the ledger
+    in_merge_queue: bool = False  # it met the holdout before it joined
+    on_the_arms_machine: bool = True  # in a workflow another machine runs them, and has its own `mounts`
 
 
 def make_plan(repository: Repository, base_ref: str, head_ref: str, options: PlanOptions) -> Plan:
@@ -49,6 +51,7 @@ def make_plan(repository: Repository, base_ref: str, head_ref: str, options: Pla
         tree=inspection.tree,
         seed=new_seed() if options.seed is None else options.seed,
         demand=options.demand,
+        holds_on_holdout=options.demand == "hold" and not options.in_merge_queue,
         config=policy.config if policy else None,
         exam=compute_exam_digest(repository, inspection.base, policy) if policy else None,
         protected=None if is_release else inspection.protection,

@@ -50,9 +50,13 @@ def exports_cases(config: Config) -> bool:
     return any(isinstance(suite.cases, Command) for suite in config.suites.values())
 
 
-def reaches_ledger_key(config: Config, demand: Demand, *, key_is_set: bool) -> bool:
+def reaches_ledger_key(
+    config: Config, demand: Demand, *, key_is_set: bool, in_merge_queue: bool = False
+) -> bool:
     """Return whether this configuration would write to the ledger, or run a command that can read its key."""
-    if config.confirm and demand == "improve":
+    has_holdout = any(suite.has_holdout() for suite in config.suites.values())
+    holds_on_holdout = demand == "hold" and has_holdout and not in_merge_queue
+    if config.confirm and (demand == "improve" or holds_on_holdout):
         return True
     return key_is_set and exports_cases(config)
 

@@ -10,6 +10,7 @@ from gatebot.confirmation.ledger_branch import KEY_VARIABLE, Ledger
 from gatebot.confirmation.ledger_queries import recall_screening
 from gatebot.errors import Blocked, GateError
 from gatebot.freshness.lifetime import require_in_time
+from gatebot.judge.confirmation import mark_confirmed_metrics
 from gatebot.model.base import digest_json
 from gatebot.model.confirmation import Confirmation
 from gatebot.model.plan import Plan
@@ -17,6 +18,7 @@ from gatebot.model.release import PREDICATE_TYPE, STATEMENT_TYPE, ReleasedMetric
 from gatebot.model.suite import Suite
 from gatebot.model.verdict import MetricVerdict, SuiteVerdict, Verdict
 from gatebot.run_folder import RunFolder
+from gatebot.snapshot.mounts import require_same_mounts
 from gatebot.text import storable
 
 NO_ARTIFACT = "This run gives no release artifact"
@@ -33,8 +35,12 @@ def create_release(
     plan = folder.read_plan()
     verdict = folder.compute_verdict()
     if plan.confirm() and verdict.status == "pass" and not verdict.waiver:
-        verdict = verdict.replace(confirmation=_require_confirmation(plan, ledger))
+        confirmation = _require_confirmation(plan, ledger)
+        metrics = mark_confirmed_metrics(plan, verdict.metrics, confirmation)
+        verdict = verdict.replace(confirmation=confirmation, metrics=metrics)
     _require_releasable(verdict)
+    if plan.config:
+        require_same_mounts(plan.config.sandbox.mounts, plan.mounts)
     require_in_time(plan.created_at, plan.valid_until(), at)
     tree = {"name": "tree", "digest": {"gitTree": plan.tree}}
     built_files = [_describe_built_file(path) for path in dict.fromkeys(subjects)]
@@ -107,6 +113,7 @@ def _build_predicate(plan: Plan, verdict: Verdict) -> dict[str, object]:
     """
     assert plan.config  # a plan that measured something has one
     digests = verdict.digests.model_dump(include={"plan", "exam", "population", "snapshot", "results"})
+    digests["mounts"] = plan.mounts
     digests["config"] = digest_json(plan.config.model_dump(mode="json"))
     suites = {
         result.suite: _describe_suite(result, plan.config.suites[result.suite], verdict.metrics)
@@ -141,7 +148,7 @@ def _describe_approval(verdict: Verdict) -> dict[str, object] | None:
 def _describe_suite(result: SuiteVerdict, suite: Suite, metrics: list[MetricVerdict]) -> dict[str, object]:
     own_metrics = [metric for metric in metrics if metric.suite == result.suite]
     return {
-        **result.model_dump(include={"cases", "rounds", "errored", "grading", "population"}),
+        **result.model_dump(include={"cases", "rounds", "errored", "grading", "population", "holdout"}),
         **suite.model_dump(include={"alpha", "max_errors"}),
         "metrics": {metric.metric: _describe_metric(metric, suite) for metric in own_metrics},
     }

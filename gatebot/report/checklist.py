@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from gatebot.model.confirmation import Result
 from gatebot.model.verdict import MetricVerdict, SuiteVerdict, Verdict
-from gatebot.report import figures, wording
+from gatebot.report import confirmation_wording, figures, wording
 from gatebot.text import counted, first_few
 
 CheckState = Literal["passed", "failed", "warning", "open"]
@@ -51,6 +51,8 @@ def describe_metric(verdict: Verdict, metric: MetricVerdict) -> ChecklistItem:
     if metric.self_reported and verdict.base:
         notes.append("self-reported")
     detail = f"{_describe_outcome(metric)} ({', '.join(notes)})"
+    if metric.confirmation:
+        detail += f"; {confirmation_wording.describe_shown(metric)}"
     return ChecklistItem(_choose_state(metric), wording.name_metric(verdict, metric), detail)
 
 
@@ -141,6 +143,8 @@ def _describe_confirmation(verdict: Verdict) -> Iterator[ChecklistItem]:
         if confirmation.left is not None:
             detail += f"; {confirmation.left:,} left in the budget"
         yield ChecklistItem(state, "Confirmation", detail)
+        for repeats in confirmation_wording.describe_repeats(verdict):
+            yield ChecklistItem("warning", "Holdout", repeats)
     elif verdict.coverage.holdout and verdict.status == "pass":
         yield ChecklistItem("open", "Confirmation", "not asked for, so the holdout was not used")
 

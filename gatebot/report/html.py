@@ -10,7 +10,7 @@ from gatebot.run_folder import RunFolder
 
 
 def page_path(folder: RunFolder) -> Path:
-    return folder.path / "report.html"
+    return folder.page_path
 
 
 def write(folder: RunFolder, verdict: Verdict, warn: Callable[[str], None]) -> bool:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from gatebot.model.plan import Plan
 from gatebot.report.tables import format_table
-from gatebot.run.status import ShardStatus, summarise_states
+from gatebot.run.status import ConfirmationStatus, ShardStatus, summarise_states
 from gatebot.text import counted, printable
 
 
@@ -17,13 +17,13 @@ def describe_plan(plan: Plan, folder: Path) -> str:
     return f"Planned {counted(len(plan.suites()), 'suite')}. Next: gatebot run {folder}"
 
 
-def render_shard_statuses(shards: list[ShardStatus]) -> str:
-    """Return the run's state, and a row for each shard."""
-    headline = f"The run is {summarise_states(shards)}."
-    if not shards:
-        return headline
+def render_statuses(shards: list[ShardStatus], confirmation: ConfirmationStatus | None) -> str:
+    """Return the run's state, a row for each shard, and one for any confirmation."""
+    headline = f"The run is {summarise_states([*shards, confirmation])}."
     rows = [
         (f"shard {each.shard}", each.state, counted(each.rounds, "round"), printable(each.cause or ""))
         for each in shards
     ]
-    return f"{headline}\n{format_table(rows, indent=2)}"
+    if confirmation:
+        rows.append(("confirmation", confirmation.state, "", printable(confirmation.cause or "")))
+    return f"{headline}\n{format_table(rows, indent=2)}" if rows else headline

@@ -8,7 +8,7 @@ from gatebot.model.artifacts import ArtifactFinding
 from gatebot.model.base import Arm, Reason
 from gatebot.model.verdict import CaseMove, MetricVerdict, Verdict
 from gatebot.protect.instructions import APPROVAL_ADVICE, ApprovalInstruction, list_approval_instructions
-from gatebot.report import figures
+from gatebot.report import confirmation_wording, figures
 from gatebot.text import first_few, printable
 
 SKIPPED = {
@@ -49,8 +49,7 @@ def _explain_pass(verdict: Verdict) -> str:
     if verdict.waiver:
         return f"{verdict.waiver.by} waived what stood in the way: {verdict.waiver.reason}"
     if verdict.metrics:
-        confirmed = " That was confirmed." if verdict.confirmation else ""
-        return _describe_measurements(verdict) + confirmed
+        return _describe_measurements(verdict)
     if verdict.coverage.skipped == "out-of-scope":
         return "This pull request is out of scope, so nothing was checked."
     if verdict.protected and verdict.protected.approval:
@@ -61,6 +60,8 @@ def _explain_pass(verdict: Verdict) -> str:
 def _describe_measurements(verdict: Verdict) -> str:
     gated = [metric for metric in verdict.metrics if metric.goal != "watch"]
     gains = [metric for metric in gated if metric.goal == "improve" and metric.outcome == "improved"]
+    if any(metric.confirmation for metric in gains):
+        return confirmation_wording.describe_gains(gains)
     if len(gains) == 1:
         base, candidate = figures.format_pair(gains[0].base, gains[0].candidate)
         return f"{name_metric(verdict, gains[0])} improved from {base} to {candidate}."
@@ -70,7 +71,7 @@ def _describe_measurements(verdict: Verdict) -> str:
         return "Every metric is only watched, so none had to improve or hold."
     names = first_few([name_metric(verdict, metric) for metric in gated], 3)
     if all(metric.outcome in ("improved", "held") for metric in gated):
-        return f"{names} held."
+        return f"{names} held.{confirmation_wording.describe_no_harm(verdict)}"
     return f"No harm beyond the margin was shown in {names}."
 
 
@@ -192,15 +193,13 @@ def describe_coverage(verdict: Verdict) -> list[str]:
     if coverage.grading:
         phrases.append("graded by the base" if coverage.grading == "base" else "self-reported")
     if coverage.run_noise_measured is not None:
-        phrases.append("run noise measured" if coverage.run_noise_measured else "run noise not measured")
+        phrases += confirmation_wording.describe_run_noise(verdict)
     if coverage.approval == "authenticated":
         phrases.append("approval authenticated")
     elif coverage.approval == "recorded":
         phrases.append("approval recorded, not authenticated")
-    if coverage.holdout:
-        phrases.append(f"holdout {coverage.holdout}")
-    elif has_run:
-        phrases.append("no holdout")
+    if has_run:
+        phrases += confirmation_wording.describe_holdouts(verdict)
     if coverage.recalled:
         phrases.append("measurements recalled from the ledger")
     if coverage.remembered:

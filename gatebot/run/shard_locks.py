@@ -29,6 +29,7 @@ from gatebot.sandbox.process import Halt
 
 LEASE_SECONDS = 60
 TOUCH_SECONDS = 0.25
+CONFIRMATION = 0  # it is claimed as a shard is, and shards count from 1
 
 
 class ShardLocks:
@@ -114,9 +115,10 @@ class ShardLocks:
     def _take(self, shard: int) -> None:
         owner = self.find_owner(shard)
         if owner:
+            work = "The confirmation" if shard == CONFIRMATION else f"Shard {shard}"
             raise GateError(
                 "shard-busy",
-                f"Shard {shard} is being run by process {owner.pid} on {owner.host}.",
+                f"{work} is being run by process {owner.pid} on {owner.host}.",
                 "Wait for it, or stop that process. `gatebot status` shows its progress.",
             )
         write_atomically(self._path(shard), self._ours.to_json())
@@ -136,4 +138,5 @@ class ShardLocks:
                         self._path(shard).unlink()
 
     def _path(self, shard: int) -> Path:
-        return self._folder.workers_path / f"shard-{shard}.json"
+        name = "confirmation" if shard == CONFIRMATION else f"shard-{shard}"
+        return self._folder.workers_path / f"{name}.json"

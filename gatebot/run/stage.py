@@ -1,7 +1,9 @@
 """Stage 2: run the rounds that a run folder still lacks."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from gatebot.errors import GateError
 from gatebot.git import Repository
@@ -12,6 +14,7 @@ from gatebot.run.quick_discard import will_block
 from gatebot.run.round_loop import RoundLoop, open_round_loop
 from gatebot.run.shard_locks import ShardLocks
 from gatebot.run_folder import RunFolder
+from gatebot.sandbox.process import Halt
 from gatebot.text import counted
 
 Progress = Callable[[str, int, int], None]  # what is starting, the rounds done, and the most there could be
@@ -26,10 +29,46 @@ class Share:
     jobs: int = 1
     use_cache: bool = True
 
+    def is_whole(self) -> bool:
+        return not (self.shard or self.look)
 
-def run_rounds(repository: Repository, folder: RunFolder, progress: Progress, share: Share) -> int:
-    """Go on from the stored rounds, and return how many more were run."""
+
+@dataclass
+class Worker:
+    """Has the claims and the round loop that screening and confirmation share, so that each arm is set up once."""
+
+    repository: Repository
+    folder: RunFolder
+    share: Share
+    locks: ShardLocks
+    halt: Halt  # triggered if the run is cancelled
+    cleanup: contextlib.ExitStack
+
+    @cached_property
+    def loop(self) -> RoundLoop:
+        """The loop under the plan's conditions. It is opened only if something has to run."""
+        plan = self.folder.read_plan()
+        conditions = load_planned_conditions(self.repository, plan, self.folder.path)
+        conditions = replace(conditions, use_cache=self.share.use_cache)
+        shards = 1 if self.share.shard else max(1, len(plan.shard_numbers()))
+        return self.cleanup.enter_context(
+            open_round_loop(conditions, min(self.share.jobs, shards), self.halt)
+        )
+
+
+@contextlib.contextmanager
+def open_worker(repository: Repository, folder: RunFolder, share: Share) -> Iterator[Worker]:
+    """Yield a worker that obeys a cancellation. On the way out, end its passes and clear up."""
     folder.require_not_cancelled()
+    locks = ShardLocks(folder)
+    with locks.keep_alive() as halt, contextlib.ExitStack() as cleanup:
+        yield Worker(repository, folder, share, locks, halt, cleanup)
+
+
+def run_rounds(worker: Worker, progress: Progress) -> int:
+    """Go on from the stored rounds, and return how many more were run."""
+    folder = worker.folder
+    share = worker.share
     plan = folder.read_plan()
     numbers = plan.shard_numbers()
     if not numbers:
@@ -48,26 +87,16 @@ def run_rounds(repository: Repository, folder: RunFolder, progress: Progress, sh
         suites = replay.trial.suites
         progress(activity, sum(each.rounds for each in suites), sum(each.terms.max_rounds for each in suites))
 
-    locks = ShardLocks(folder)
-    with locks.own(ours):
+    with worker.locks.own(ours):
         if not any(replay.pending_rounds(only_shard, look)):
             return 0
-        with locks.keep_alive() as halt:
-            conditions = load_planned_conditions(repository, plan, folder.path)
-            conditions = replace(conditions, use_cache=share.use_cache)
-            cases = load_planned_cases(repository, plan)
-            experiment = Experiment(
-                make_planned_arms(repository, plan),
-                cases,
-                plan.seed,
-                folder.logs_path,
-                announce,
-                resume_in=folder,
-            )
-            with open_round_loop(conditions, min(share.jobs, len(ours)), halt) as loop:
-                if not (share.shard or share.look):  # only a worker with the whole run can see that it blocks
-                    experiment = _allow_recall(loop, experiment, replay)
-                return loop.run(experiment, replay, locks, only_shard, look)
+        loop = worker.loop
+        cases = load_planned_cases(worker.repository, plan)
+        arms = make_planned_arms(worker.repository, plan)
+        experiment = Experiment(arms, cases, plan.seed, folder.logs_path, announce, resume_in=folder)
+        if share.is_whole():  # only a worker with the whole run can see that it blocks
+            experiment = _allow_recall(loop, experiment, replay)
+        return loop.run(experiment, replay, worker.locks, only_shard, look)
 
 
 def _allow_recall(loop: RoundLoop, experiment: Experiment, replay: Replay) -> Experiment:

@@ -1,12 +1,14 @@
 """How far a run has come, by shard."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from gatebot.judge.replay import Replay
+from gatebot.judge.workflow_verdict import lacks_results
 from gatebot.model.base import Reason
 from gatebot.model.results import Round
 from gatebot.model.workers import Claim
-from gatebot.run.shard_locks import ShardLocks
+from gatebot.run.shard_locks import CONFIRMATION, ShardLocks
 from gatebot.run_folder import RunFolder
 
 RunState = Literal["queued", "running", "partial", "completed", "failed", "cancelled"]
@@ -17,6 +19,13 @@ class ShardStatus(NamedTuple):
     shard: int
     state: RunState
     rounds: int  # stored, over all suites
+    cause: str | None = None
+
+
+class ConfirmationStatus(NamedTuple):
+    """How far the confirmation has come. It has no count of rounds, which would say how close it is."""
+
+    state: RunState
     cause: str | None = None
 
 
@@ -72,9 +81,31 @@ def _find_failure(rounds: list[Round], claim: Claim | None) -> Reason | None:
     return claim.failure if claim else None
 
 
-def summarise_states(statuses: list[ShardStatus]) -> RunState:
+def read_confirmation_status(folder: RunFolder) -> ConfirmationStatus | None:
+    """Return the confirmation's status, or None if the plan has none or the screening has ruled it out."""
+    if not folder.read_plan().confirm():
+        return None
+    if folder.is_cancelled():
+        return ConfirmationStatus("cancelled")
+    locks = ShardLocks(folder)
+    if locks.find_owner(CONFIRMATION):
+        return ConfirmationStatus("running")
+    claim = locks.read_claim(CONFIRMATION)
+    if claim and claim.failure:
+        return ConfirmationStatus("failed", claim.failure.message)
+    verdict = folder.compute_verdict()
+    if lacks_results(verdict):
+        return ConfirmationStatus("queued")
+    if not verdict.confirmation:
+        return None
+    if verdict.status == "error":
+        return ConfirmationStatus("failed", verdict.reasons[0].message)
+    return ConfirmationStatus("completed")
+
+
+def summarise_states(statuses: Sequence[ShardStatus | ConfirmationStatus | None]) -> RunState:
     """Return the state of the run as a whole."""
-    states = {status.state for status in statuses} or {"completed"}
+    states = {status.state for status in statuses if status} or {"completed"}
     for state in MOST_URGENT_FIRST:
         if state in states:
             return state

@@ -16,6 +16,7 @@ from gatebot.git import Repository
 from gatebot.model.protection import Waiver
 from gatebot.plan.freeze import PlanOptions
 from gatebot.run.experiment import draw_round
+from gatebot.run.stage import Share, open_worker
 from gatebot.run_folder import RunFolder
 from tests.support.project import answering, commit_base, lines, system
 
@@ -61,13 +62,12 @@ def test_a_real_gain_is_confirmed_and_a_fit_to_the_visible_cases_is_not(project,
         8,
         "procedural",
     )
-    assert "Confirmation: passed; 19 left" in (ran.folder / "comment.md").read_text()
+    assert "Confirmation: passed; 20 left" in (ran.folder / "comment.md").read_text()
     assert gate(OVERFIT).codes == ["not-confirmed"]
-    assert gate(system("0.4")).codes == ["regression"]
-    assert gate(system("0.6"), "--hold").json["confirmation"] is None
+    assert gate(system("0.4"), "--no-cache").codes == ["regression"]
     assert (project.outcomes(), project.ledger()["left"], project.ledger()["screened"]) == (
         ["pass", "fail"],
-        18,
+        19,
         3,
     )
 
@@ -105,7 +105,7 @@ def test_the_holdout_leaves_no_trace(project, gate, gatebot, repo, tmp_path, can
 def test_the_same_tree_gets_its_measurements_back_with_their_first_target(project, gate, monkeypatch):
     project()
     for candidate in (HONEST, OVERFIT, system("0.4")):
-        first = gate(candidate)
+        first = gate(candidate, "--no-cache")
         again = gate(candidate, message="try again\n\nEval-Target: main/accuracy")
         for field in ("status", "reasons", "metrics", "created_at"):
             assert again.json[field] == first.json[field]
@@ -139,16 +139,17 @@ def test_an_interrupted_attempt_counts_and_a_spent_budget_renews_with_half_the_c
         patch.setattr(attempts, "run_confirmation", lambda *_: (_ for _ in ()).throw(KeyboardInterrupt))
         assert gate(HONEST).codes == ["interrupted"]
     assert gate(HONEST).code == 0
-    assert project.outcomes() == [None, "pass"]
+    assert gate(OVERFIT).codes == ["not-confirmed"]
+    assert project.outcomes() == [None, "pass", "fail"]
     ran = gate(system("0.8"))
-    assert (ran.code, ran.codes) == (1, ["budget-spent"])
+    assert (ran.code, ran.codes, (ran.folder / "logs").exists()) == (1, ["budget-spent"], False)
     assert "split rotate" in ran.json["reasons"][0]["advice"]
     new = [{"id": f"new-{i}", "input": "new"} for i in range(5)]
     for barely_changed in (HOLDOUT[:6] + new[:4], HOLDOUT[:4], [case | {"tag": "x"} for case in HOLDOUT]):
         project("budget = 2", barely_changed)
         assert project.ledger()["left"] == 0
     project("budget = 2", HOLDOUT[:5] + new)
-    assert (gate(system("0.8")).code, project.ledger()["left"]) == (0, 1)
+    assert (gate(system("0.8")).code, project.ledger()["left"]) == (0, 2)
 
 
 def test_a_gain_must_clear_alpha_over_the_budget(project, gate):
@@ -172,6 +173,7 @@ def test_a_base_that_fails_on_the_holdout_is_an_error_without_details(project, g
     project(base=system("0.5 if isinstance(i, int) else sys.exit(i)"))
     ran = gate(HONEST)
     assert (ran.code, ran.codes, MARKER in ran.text) == (2, ["confirmation-failed"], False)
+    assert project.outcomes() == []
 
 
 def test_the_split_must_cover_the_cases_exactly(project, gate, repo):
@@ -276,8 +278,11 @@ def test_only_the_planned_holdout_confirms(project, repo, gatebot, tmp_path, res
     assert not reserved or attempts.reserve(repository, folder, ledger)
     store.write_text(lines(VISIBLE + HOLDOUT).replace("input-3", "easier"))
     if reserved:
-        with pytest.raises(GateError, match="not the ones that were planned"):
-            attempts.confirm(repository, folder, lambda _: None)
+        with (
+            open_worker(repository, folder, Share()) as worker,
+            pytest.raises(GateError, match="were planned"),
+        ):
+            attempts.confirm(worker, has_tried_base=False)
     else:
         assert not attempts.reserve(repository, folder, ledger)
         assert [reason.code for reason in folder.compute_verdict().reasons] == ["plan-mismatch"]
@@ -305,7 +310,7 @@ def test_overlapping_runs_of_one_tree_get_the_first_outcome(project, repo, gateb
 def test_a_false_list_of_cases_renews_no_budget(project, gate, repo, monkeypatch):
     monkeypatch.delenv("GATEBOT_LEDGER_KEY")
     project("budget = 1")
-    assert gate(HONEST).code == 0
+    assert gate(OVERFIT).code == 1
     ledger = open_ledger(Repository.open(repo.path), "gatebot/ledger")
     entry = ledger.entries[1]
     forged = entry.event.replace(pools=[], cases={entry.event.pools[0]: ["0" * 12]})

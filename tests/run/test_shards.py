@@ -180,13 +180,14 @@ def test_fifty_kills_lose_nothing_and_count_nothing_twice(
         if not (pid := os.fork()):
             try:
                 from gatebot.git import Repository
-                from gatebot.run.stage import Share, run_rounds
+                from gatebot.run.stage import Share, open_worker, run_rounds
 
                 def announce(activity, *_, writer=writer):
                     if "round" in activity:
                         os.write(writer, b".")
 
-                run_rounds(Repository.open(repo.path), RunFolder(run.path), announce, Share(jobs=2))
+                with open_worker(Repository.open(repo.path), RunFolder(run.path), Share(jobs=2)) as worker:
+                    run_rounds(worker, announce)
             finally:
                 os._exit(1)
         os.close(writer)

@@ -1,6 +1,6 @@
 """Passes a confirmation between the three jobs that reserve it, run it and record it.
 
-It travels in job outputs, which only their own job can set. The job that runs it gives its outcome and nothing
+It travels in job outputs, which only their own job can set. The job that runs it gives its answer and nothing
 else, and nothing of it is uploaded.
 """
 
@@ -14,7 +14,7 @@ from gatebot.model.confirmation import Confirmation
 from gatebot.model.parse import parse_document
 from gatebot.policy.required_jobs import RERUN_CONFIRMATION
 
-OUTCOME_FORMAT = re.compile(r"(\d+) (pass|fail|error) (sha256:[0-9a-f]{64})")
+HEXADECIMAL = re.compile(r"(?:[0-9a-f]{2})+")
 
 
 class ReserveOutput(NamedTuple):
@@ -42,17 +42,18 @@ def read_reservation(needs: Needs) -> ReserveOutput:
 def format_outcome(confirmation: Confirmation) -> str:
     """Return the confirm job's `confirmation` output.
 
-    It is not JSON: GitHub drops an output that contains a line of a secret, and a brace can be one.
+    It is in hexadecimal: GitHub drops an output that contains a line of a secret, and a brace can be one.
     """
-    return f"{confirmation.attempt} {confirmation.outcome} {confirmation.digest}"
+    return confirmation.model_dump_json().encode().hex()
 
 
 def read_outcome(needs: Needs, reserved: Confirmation) -> Confirmation:
     """Return the reserved confirmation with the confirm job's outcome, or raise an error if it gave none."""
     output = needs["confirm"].get_output("confirmation") if "confirm" in needs else ""
-    match = OUTCOME_FORMAT.fullmatch(output)
-    if match is None or int(match[1]) != reserved.attempt:
-        raise GateError(
-            "missing-results", "The confirm job gave no answer to this run's attempt.", RERUN_CONFIRMATION
-        )
-    return reserved.replace(outcome=match[2], digest=match[3])
+    if HEXADECIMAL.fullmatch(output):
+        answer = parse_document(Confirmation, bytes.fromhex(output), "The confirm job's answer")
+        if answer.outcome and answer.attempt == reserved.attempt:
+            return reserved.replace(outcome=answer.outcome, digest=answer.digest, findings=answer.findings)
+    raise GateError(
+        "missing-results", "The confirm job gave no answer to this run's attempt.", RERUN_CONFIRMATION
+    )

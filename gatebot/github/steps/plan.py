@@ -1,6 +1,7 @@
 """The plan step: find the base, apply the scope, and freeze the plan. It runs no candidate code."""
 
 import re
+from dataclasses import replace
 from functools import partial
 
 from gatebot import pipeline
@@ -55,7 +56,13 @@ def _make_plan(job: Job, folder: RunFolder) -> Plan | str:
 def _plan_tag(job: Job, folder: RunFolder, tag: TagEvent) -> Plan:
     checkout = open_workspace(job)
     previous = _find_previous_tag(checkout, tag)
-    return pipeline.plan(checkout.repository, previous, tag.commit, folder, PlanOptions(demand="release"))
+    return pipeline.plan(
+        checkout.repository,
+        previous,
+        tag.commit,
+        folder,
+        PlanOptions(demand="release", on_the_arms_machine=False),
+    )
 
 
 def _find_previous_tag(checkout: JobCheckout, tag: TagEvent) -> str:
@@ -100,11 +107,16 @@ def _plan_pull_request(job: Job, folder: RunFolder, event: PullRequestEvent) -> 
         return FIRST_POLICY if _brings_first_policy(repository, base, head, config) else OUT_OF_SCOPE
     if event.queue_base:
         demand = relax_for_merge_queue(demand)
-    if config and trust.reaches_ledger_key(config, demand, key_is_set=KEY_VARIABLE in job.variables):
+    in_merge_queue = bool(event.queue_base)
+    key_is_set = KEY_VARIABLE in job.variables
+    if config and trust.reaches_ledger_key(
+        config, demand, key_is_set=key_is_set, in_merge_queue=in_merge_queue
+    ):
         consequence = "its configuration is kept away from the ledger's key"
         trust.require_trusted_base(client, pull.base_branch, consequence)
 
     options = _build_options(checkout, GitHubDiscussion(client, pull.number), config, demand, head)
+    options = replace(options, in_merge_queue=in_merge_queue, on_the_arms_machine=False)
     plan = pipeline.plan(repository, base, head, folder, options)
     if queue_commit and plan.tree and repository.list_changes(plan.tree, queue_commit):
         raise GateError(

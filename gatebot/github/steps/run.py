@@ -16,7 +16,7 @@ from gatebot.github.actions.matrix import parse_matrix
 from gatebot.github.actions.needs import Needs, parse_needs
 from gatebot.github.steps import StepResult, finish_with_outputs
 from gatebot.policy.required_jobs import RERUN_CONFIRMATION
-from gatebot.run.stage import Progress
+from gatebot.run.stage import Progress, Share, open_worker
 from gatebot.run_folder import RunFolder
 
 
@@ -66,7 +66,8 @@ def _run_confirmation(job: Job, repository: Repository, folder: RunFolder, needs
             "no-run", "No confirmation is reserved for this attempt of the workflow.", RERUN_CONFIRMATION
         )
     folder.write_confirmation(reserved)
-    attempts.confirm(repository, folder, lambda _: None)
+    with open_worker(repository, folder, Share()) as worker:
+        attempts.confirm(worker, has_tried_base=False)
     finished = folder.read_confirmation()
     assert finished
     text = "The confirmation has run. The gatebot job gives the verdict."
