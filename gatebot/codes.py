@@ -62,6 +62,7 @@ Code = Literal[
     "ledger-unreachable",
     "merge-conflict",
     "missing-artifact",
+    "missing-field",
     "missing-lfs-object",
     "missing-metric",
     "missing-mount",

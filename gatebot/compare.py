@@ -4,6 +4,7 @@ import contextlib
 import gc
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from gatebot.judge.comparison import judge_comparison
 from gatebot.judge.terms import Terms
 from gatebot.model.base import Reason
 from gatebot.model.catalog import QRELS_GRADER
+from gatebot.model.groups import FieldValues, collect_field, list_group_fields, read_field
 from gatebot.model.metrics import Metric, add_built_in_keys
 from gatebot.model.results import Pass
 from gatebot.model.suite import Format
@@ -31,11 +33,13 @@ ROW_ADVICE = 'Write rows such as {"id": "q1", "scores": {"f1": 1}}.'
 class ResultsFile:
     """One arm's file, read into rows and grouped by round."""
 
-    def __init__(self, path: Path, format: Format | None) -> None:
+    def __init__(self, path: Path, format: Format | None, group_fields: Sequence[str]) -> None:
+        """Read the file. `group_fields` are those that `--cluster` and `--each` name."""
         if format is None:
             format = "csv" if path.suffix.lower() in (".csv", ".tsv") else "jsonl"
         self.name = printable(str(path))
         self.reader = READERS[format]
+        self.group_fields = group_fields
         self.rounds: dict[str, list[Row]] = defaultdict(list)
         for row in self.reader.read(read_bytes(path), self.name):
             number = "1" if row.round is None else as_id(row.round)
@@ -45,6 +49,7 @@ class ResultsFile:
                 )
             if format != "trec":
                 row.fields = NO_FIELDS  # only graders read these, and they are most of the memory
+            row.metadata = {name: read_field(row.metadata, name) for name in group_fields} or NO_FIELDS
             self.rounds[number].append(row)
         if not self.rounds:
             raise FileError("no-cases", self.name, "has no rows")
@@ -63,7 +68,8 @@ class ResultsFile:
         if self.reader.metrics:
             return list(self.reader.metrics)
         rows = self.list_rows()
-        names = dict.fromkeys(name for row in rows for name in row.scores)
+        grouping = {name.lower() for name in self.group_fields}  # in CSV these are columns too
+        names = dict.fromkeys(name for row in rows for name in row.scores if name not in grouping)
         if names:
             return list(names)
         for row in rows:
@@ -78,9 +84,17 @@ class ResultsFile:
         """Return one round's rows as a pass. Unusable rows make a failed pass, for the judge to blame on an arm."""
         try:
             check_ids(self.rounds[number], self.name)
-            return collect_scores(self.rounds[number], metrics, self.name)
+            return collect_scores(self.rounds[number], metrics, self.name).replace(groups=self._groups)
         except GateError as error:
             return Pass(failure=Reason.of(error))
+
+    @cached_property
+    def _groups(self) -> dict[str, FieldValues]:
+        """Each grouping field's values. Any round may give them, since a row that errored often has none."""
+        rows = self.list_rows()
+        return {
+            name: collect_field(((row.id, row.metadata) for row in rows), name) for name in self.group_fields
+        }
 
 
 @contextlib.contextmanager
@@ -103,10 +117,12 @@ def compare_files(
     alpha: float,
     max_errors: float,
     qrels: Path | None = None,
+    cluster: str | None = None,
 ) -> Verdict:
     """Return the verdict on the named metrics, or on the base's default ones. All get the same `settings`."""
-    base = ResultsFile(base_file, format)
-    candidate = ResultsFile(candidate_file, format)
+    group_fields = list_group_fields(cluster, [Metric(**settings)])
+    base = ResultsFile(base_file, format, group_fields)
+    candidate = ResultsFile(candidate_file, format, [])  # it has no say in how cases are grouped
     _require_same_rounds(base, candidate)
     names = list(dict.fromkeys(names)) or base.list_default_metrics()
     rows = base.list_rows() + candidate.list_rows()
@@ -121,6 +137,7 @@ def compare_files(
         max_errors=max_errors,
         grading="base" if qrels else "self-reported",
         whole=True,
+        cluster=cluster,
     )
     numbers = sorted(base.rounds, key=lambda number: (len(number), number))  # "9" comes before "10"
     rounds = ((base.build_pass(number, names), candidate.build_pass(number, names)) for number in numbers)

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from benchmarks.simulation.scenarios import Experiment, NextRound
 from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.pairing import pair_scores
-from gatebot.judge.rule import schedule_looks
+from gatebot.judge.schedule import schedule_looks
 from gatebot.judge.terms import Terms
 from gatebot.model.metrics import Metric
 

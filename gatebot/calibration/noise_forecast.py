@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import ndtri
 
 from gatebot.judge.interval import Scores, Spread
-from gatebot.judge.metric_trial import RELATIVE_TOLERANCE
-from gatebot.judge.rule import Question, apply_rule, schedule_looks
+from gatebot.judge.pairing import RELATIVE_TOLERANCE, find_typical_size
+from gatebot.judge.rule import Question, apply_rule
+from gatebot.judge.schedule import schedule_looks
 from gatebot.model.metrics import Claim, Metric
 
 POWER = 0.8  # the chance of finding the smallest gain
@@ -44,7 +45,7 @@ class NoiseForecast:
             self._tolerance = RELATIVE_TOLERANCE
         else:
             self._scores = scores
-            self._tolerance = RELATIVE_TOLERANCE * float(np.abs(scores).mean())
+            self._tolerance = RELATIVE_TOLERANCE * find_typical_size(scores)
         deviations = self._scores - self._scores.mean(axis=0)
         # The difference of two passes has twice the variance of one.
         self._spread = Spread.of(math.sqrt(2) * deviations)
@@ -108,12 +109,10 @@ class NoiseForecast:
         if claim == "general" and cases < 2:
             return None
         question = Question("improve", claim, 0, alpha, schedule_looks(1))
-        # Only wins that repeat exactly meet the sign test. Any other size gives one and the same answer.
-        size = 1.0 if self._binary and not self.noisy else 0.5
 
         def is_enough(wins: int) -> bool:
             differences = np.zeros((1, cases))
-            differences[0, :wins] = size
+            differences[0, :wins] = 1
             return apply_rule(question, differences, RELATIVE_TOLERANCE).outcome == "improved"
 
         wins = bisect.bisect_left(range(cases + 1), True, key=is_enough)

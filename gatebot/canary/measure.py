@@ -14,7 +14,7 @@ from gatebot.errors import GateError
 from gatebot.exam.citations import collect_citations, explain_outdated, find_outdated
 from gatebot.files import remove_tree, write_atomically
 from gatebot.git import Repository
-from gatebot.judge.metric_trial import RELATIVE_TOLERANCE
+from gatebot.judge.pairing import RELATIVE_TOLERANCE
 from gatebot.model.base import Reason, compute_status
 from gatebot.model.calibration import Noise
 from gatebot.model.canary import CanaryMetric, CanaryReport, CanarySuite

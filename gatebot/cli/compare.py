@@ -42,9 +42,15 @@ def _build_choice(literal: Any) -> click.Choice[str]:
     help="The good direction: higher, unless gatebot knows the metric.",
 )
 @click.option("--margin", type=float, default=0.0, help="The loss tolerated when holding.")
+@click.option("--min-gain", type=float, help="The gain that the interval must lie above.")
+@click.option("--each", metavar="FIELD", help="Also judge each value of this field; id is each case.")
+@click.option("--cluster", metavar="FIELD", help="Cases that share this field count as one.")
 @click.option("--claim", type=_build_choice(Claim), help="By default general to improve, and panel to hold.")
 @click.option(
-    "--scale", type=_build_choice(Scale), default="linear", help="With log, the margin is a fraction."
+    "--scale",
+    type=_build_choice(Scale),
+    default="linear",
+    help="With log, the margin and the gain are fractions.",
 )
 @click.option("--worst", type=float, help="The score of a case that errored or is missing.")
 @click.option(
@@ -65,6 +71,7 @@ def compare(
     format: Format | None,
     qrels: Path | None,
     names: tuple[str, ...],
+    cluster: str | None,
     max_errors: float,
     alpha: float,
     **settings: Any,
@@ -85,7 +92,9 @@ def compare(
     settings = {key: value for key, value in settings.items() if value is not None}
     ranking_metrics = names if qrels else ()
     _validate_flags(settings, alpha, max_errors, ranking_metrics)
-    verdict = compare_files(base_file, candidate_file, format, names, settings, alpha, max_errors, qrels)
+    verdict = compare_files(
+        base_file, candidate_file, format, names, settings, alpha, max_errors, qrels, cluster
+    )
     finish_verdict(verdict)
 
 

@@ -8,6 +8,7 @@ from gatebot.errors import GateError
 from gatebot.formats.rows import Row, collect_scores
 from gatebot.graders.table import find_grader
 from gatebot.model.case import Case
+from gatebot.model.groups import collect_field, list_group_fields
 from gatebot.model.results import Pass
 from gatebot.model.suite import Suite
 from gatebot.text import printable
@@ -58,4 +59,8 @@ def score_answers(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -> 
         if ids:
             exempt[metric] = ids
     self_reported = [metric for metric in suite.scored_metrics() if grader.is_self_reported(metric, cases)]
-    return result.replace(exempt=exempt, self_reported=self_reported)
+    # A case's own field wins over what its row says.
+    sources = [(case.id, case.fields) for case in cases] + [(row.id, row.metadata) for row in rows]
+    fields = list_group_fields(suite.cluster, suite.metrics.values())
+    groups = {field: collect_field(sources, field) for field in fields}
+    return result.replace(exempt=exempt, groups=groups, self_reported=self_reported)

@@ -5,7 +5,10 @@ Read it in this order, from one number to the whole gate. docs/statistics.md has
     terms         what each suite must show
     pairing       both arms' scores, lined up by case
     interval      the interval around the mean difference
-    rule          when to look, and what a look decides
+    signs         the tests of signs and ranks that back it up
+    schedule      when to look, and when to give up
+    rule          what a look decides
+    slices        the same for each value of a field
     metric_trial  one metric, round by round
     suite_trial   one suite: which rounds can be used
     trial         all suites: which round is needed next, and when to stop

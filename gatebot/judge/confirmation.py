@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from gatebot.errors import GateError
-from gatebot.judge.rule import schedule_looks
+from gatebot.judge.schedule import CONFIRMATION_LINE, schedule_looks
 from gatebot.judge.terms import Terms, build_suite_terms
 from gatebot.model.base import Reason
 from gatebot.model.confirmation import Confirm, Confirmation, HoldoutGain
@@ -34,9 +34,10 @@ def build_confirmation_terms(plan: Plan, screening: Screening, ids: Mapping[str,
         for key, metric in suite.metrics.items():
             if metric.goal != "watch":
                 metrics[key] = _set_goal(metric, confirm, has_gained=f"{name}/{key}" in gains)
-        terms = build_suite_terms(name, suite, metrics, cases or None)
+        terms = build_suite_terms(name, suite, metrics, cases or None, plan.rule)
         rounds = 1 if suite.is_deterministic() else confirm.rounds
-        all_terms.append(replace(terms, looks=schedule_looks(rounds), attempts=confirm.budget))
+        looks = schedule_looks(rounds, plan.rule)
+        all_terms.append(replace(terms, looks=looks, give_up=CONFIRMATION_LINE, attempts=confirm.budget))
     return all_terms
 
 
@@ -51,7 +52,7 @@ def _set_goal(metric: Metric, confirm: Confirm, has_gained: bool) -> Metric:
 def require_big_enough(terms: list[Terms], binary: bool, repeats: Mapping[str, int]) -> None:
     """Raise if a suite has so few cases that no result could pass, which would waste an attempt.
 
-    `binary` says that the gain is in plain wins and losses, so that the sign test will apply.
+    `binary` says that the gain is in plain wins and losses, the only kind that rule 1 gives the sign test.
     """
     for suite in terms:
         for metric in suite.metrics.values():
@@ -74,7 +75,7 @@ def _count_cases_needed(terms: Terms, metric: Metric, binary: bool) -> int:
     is_general = metric.claim == "general" or (metric.goal == "improve" and not metric.claim)
     if not is_general:
         return 1
-    if binary and metric.goal == "improve":
+    if (binary or terms.rule > 1) and metric.goal == "improve":
         # In the sign test, k wins and no loss have a p-value of 2^-k.
         return math.ceil(-math.log2(terms.alpha / terms.attempts))
     return 2

@@ -1,4 +1,4 @@
-"""Compute the interval around a mean paired difference, and the sign test that backs it up.
+"""Compute the interval around a mean paired difference.
 
 The letters are those of docs/statistics.md: t rounds, n cases, and the interval M ± h.
 """
@@ -9,11 +9,19 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtrc, ndtri, stdtrit
+from scipy.special import ndtri, stdtrit
 
 from gatebot.model.metrics import Claim
 
 Scores = NDArray[np.float64]  # indexed [round, case], or [case] for one pass
+Labels = NDArray[np.intp]  # each case's cluster, numbered from 0 with no gaps
+
+
+def sum_by_cluster(differences: Scores, clusters: Labels | None) -> Scores:
+    """Return each cluster's total in each round. Without clusters, each case is one."""
+    if clusters is None:
+        return differences
+    return np.array([np.bincount(clusters, weights=row) for row in differences], dtype=np.float64)
 
 
 @dataclass(frozen=True)
@@ -22,26 +30,29 @@ class Spread:
 
     rounds: int  # t
     cases: int  # n
+    clusters: float  # G: how many clusters of equal size would be worth as much. Without any, n
     mean: float  # M
     between_rounds: float  # s: the SD of the rounds' means
-    within_cases: float  # w: what that SD would be if cases varied independently
-    between_cases: float  # c: the standard error that comes from the choice of cases
+    within_cases: float  # w: what that SD would be if clusters varied independently
+    between_cases: float  # c: the standard error that comes from the choice of clusters
 
     @classmethod
-    def of(cls, differences: Scores) -> Self:
-        """Measure the spread. With one round or one case there is none in that direction, which counts as zero."""
+    def of(cls, differences: Scores, clusters: Labels | None = None) -> Self:
+        """Measure the spread. With one round or one cluster there is none in that direction, which counts as zero."""
         t, n = differences.shape
+        mean = float(differences.mean())
+        totals = sum_by_cluster(differences, clusters)
+        sizes = np.ones(n) if clusters is None else np.bincount(clusters)
         s = w = c = 0.0
         if t > 1:
-            round_means = differences.mean(axis=1)
-            s = float(round_means.std(ddof=1))
-            case_variances = differences.var(axis=0, ddof=1)
-            w = math.sqrt(case_variances.sum()) / n
-        if n > 1:
-            case_means = differences.mean(axis=0)
-            c = math.sqrt(case_means.var(ddof=1) / n)
-        mean = float(differences.mean())
-        return cls(rounds=t, cases=n, mean=mean, between_rounds=s, within_cases=w, between_cases=c)
+            s = float(differences.mean(axis=1).std(ddof=1))
+            w = math.sqrt(totals.var(axis=0, ddof=1).sum()) / n
+        if len(sizes) > 1:
+            # A cluster pulls the mean towards itself by its share of the cases, which shrinks its residual.
+            residuals = totals.mean(axis=0) - sizes * mean
+            c = math.sqrt((residuals**2 / (1 - sizes / n)).sum()) / n
+        worth = n * n / float(sizes @ sizes)
+        return cls(t, n, clusters=worth, mean=mean, between_rounds=s, within_cases=w, between_cases=c)
 
     @property
     def run_noise(self) -> float:
@@ -50,7 +61,7 @@ class Spread:
 
     def half_width(self, alpha: float, claim: Claim) -> float:
         """Return h, for an interval that errs on each side with probability `alpha`."""
-        t, n = self.rounds, self.cases
+        t = self.rounds
         s, w, c = self.between_rounds, self.within_cases, self.between_cases
         t_over_rounds = _student_quantile(alpha, t - 1)
 
@@ -63,7 +74,9 @@ class Spread:
         # On cases like these, the choice of cases matters too. c includes each case's own noise, but not the noise
         # that moves a whole pass at once. The two are independent, so they add in quadrature.
         shared_noise = math.sqrt(max(0.0, s * s - w * w) / t)
-        general = math.hypot(_student_quantile(alpha, n - 1) * c, t_over_rounds * shared_noise)
+        general = math.hypot(
+            _student_quantile(alpha, max(1, self.clusters - 1)) * c, t_over_rounds * shared_noise
+        )
         return max(panel, general)
 
     def with_rounds(self, rounds: int) -> Self:
@@ -81,13 +94,14 @@ class Spread:
         return replace(
             self,
             cases=cases,
+            clusters=self.clusters * cases / self.cases,
             between_rounds=math.sqrt(self.between_rounds**2 - removed_variance),
             within_cases=self.within_cases * shrink,
             between_cases=self.between_cases * shrink,
         )
 
 
-def _student_quantile(alpha: float, degrees_of_freedom: int) -> float:
+def _student_quantile(alpha: float, degrees_of_freedom: float) -> float:
     """Return T(a, k), the upper-alpha point of Student's t. One observation has no spread for it to multiply."""
     if degrees_of_freedom == 0:
         return 0.0
@@ -97,20 +111,3 @@ def _student_quantile(alpha: float, degrees_of_freedom: int) -> float:
 def _normal_quantile(alpha: float) -> float:
     """Return Z(a), the upper-alpha point of the standard normal distribution."""
     return -float(ndtri(alpha))
-
-
-def fails_sign_test(differences: Scores, alpha: float, tolerance: float) -> bool:
-    """Return whether these are plain wins and losses that the exact, one-sided sign test puts down to chance.
-
-    Student's t overstates a few such results: two wins out of two have no spread, and so an interval of no width.
-    The test applies only if each case is -1, 0 or 1, and the same in every round.
-    """
-    signs = np.clip(np.rint(differences[0]), -1, 1)
-    if np.abs(differences - signs).max() > tolerance:
-        return False
-    wins = int((signs > 0).sum())
-    losses = int((signs < 0).sum())
-    if wins == 0:
-        return True
-    p_value = float(bdtrc(wins - 1, wins + losses, 0.5))  # P(X >= wins), for X ~ Binomial(wins + losses, 1/2)
-    return p_value > alpha

@@ -1,17 +1,18 @@
 """Collect one metric's evidence, round by round, and apply the rule to it."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from gatebot.judge.interval import Scores
-from gatebot.judge.pairing import PairedRound
-from gatebot.judge.rule import Question, Reading, apply_rule
+from gatebot.judge.interval import Labels, Scores
+from gatebot.judge.pairing import RELATIVE_TOLERANCE, PairedRound
+from gatebot.judge.rule import Question, Reading, apply_rule, leans_to_harm
+from gatebot.judge.slices import SlicedRounds, Slices, build_slices
 from gatebot.judge.terms import Terms
+from gatebot.model.groups import ID_FIELD, FieldValues, find_clusters
 from gatebot.model.metrics import Claim, Goal, Metric
-
-RELATIVE_TOLERANCE = 1e-9  # a smaller difference, relative to the scores, is rounding error
 
 
 class CaseMeans(NamedTuple):
@@ -25,8 +26,9 @@ class CaseMeans(NamedTuple):
 class MetricTrial:
     """The sequential test of one metric.
 
-    Each of several targets is asked two questions: whether it improved, and whether it held. Each question is settled
-    by itself, and later rounds never change a settled answer. `targets` counts the gate's metrics that may improve.
+    Each of several targets is asked two questions: whether it improved, and whether it held. A failure is final. A pass
+    is read again after each round that runs for another metric, and is open again if all the rounds no longer bear it
+    out. `targets` counts the gate's metrics that may improve.
     """
 
     def __init__(self, terms: Terms, name: str, targets: int) -> None:
@@ -35,21 +37,34 @@ class MetricTrial:
         self.label = f"{terms.suite}/{name}"
         self.settings = terms.metrics[name]
         self.ids: list[str] = []  # the cases that it applies to
+        self.clusters: Labels | None = None
+        self.slices: Slices | None = None
         self.self_reported = terms.grading == "self-reported"
         self.rounds: list[PairedRound] = []
         self._alphas = _allocate_alpha(terms, self.settings.goal, targets)
         self._settled: dict[Goal, Reading] = {}
 
+    def set_cases(self, ids: list[str], groups: Mapping[str, FieldValues]) -> None:
+        """Fix the cases that it applies to, and their clusters and slices. `groups` has each field's values."""
+        self.ids = ids
+        if self.terms.cluster:
+            clusters = find_clusters(ids, groups.get(self.terms.cluster, {}))
+            numbers = {case: number for number, cluster in enumerate(clusters) for case in cluster}
+            self.clusters = np.array([numbers[case] for case in ids])
+        each = self.settings.each
+        if each:
+            self.slices = build_slices(ids, None if each == ID_FIELD else groups.get(each, {}))
+
     def add(self, paired: PairedRound) -> None:
         """Take the next round, and settle each question that it answers."""
         self.rounds.append(paired)
-        if len(self.rounds) < min(self.terms.looks):
-            return
         for goal in self._alphas:
-            if goal == "watch" or goal in self._settled:
+            if goal == "watch" or self._is_final(goal):
                 continue
-            reading = self.read(goal)
-            if reading.passed is not None:
+            reading = self._apply_rule(goal)
+            if reading.passed is None:
+                self._settled.pop(goal, None)
+            else:
                 self._settled[goal] = reading
 
     def passed(self, goal: Goal) -> bool | None:
@@ -60,7 +75,21 @@ class MetricTrial:
         """Return the reading that settled `goal`, or else that of the rounds so far."""
         if goal in self._settled:
             return self._settled[goal]
-        return apply_rule(self._build_question(goal), self._stack_differences(), self.compute_tolerance())
+        return self._apply_rule(goal)
+
+    def read_as_guard(self) -> Reading:
+        """Return what all the rounds show of whether the mean held, whatever the metric's goal."""
+        question = self._build_question("hold", self.terms.alpha)
+        return apply_rule(question, self.stack_differences(), self.compute_tolerance())
+
+    def leans_to_harm(self) -> bool:
+        """Return whether the rounds so far break a bound, or show a loss far past the margin."""
+        if not self.is_within_bounds():
+            return True
+        reading = self.read(self.settings.goal)
+        return self.settings.goal != "watch" and leans_to_harm(
+            reading.question, reading.spread, reading.tolerance
+        )
 
     def compute_tolerance(self) -> float:
         """Return the largest difference that counts as zero."""
@@ -79,7 +108,7 @@ class MetricTrial:
 
     def is_binary(self) -> bool:
         """Return whether every case was a plain win, loss or tie, and the same one in every round."""
-        differences = self._stack_differences()
+        differences = self.stack_differences()
         is_plain = np.isin(differences, (-1, 0, 1)).all()
         is_repeated = (differences == differences[0]).all()
         return bool(is_plain and is_repeated)
@@ -96,26 +125,47 @@ class MetricTrial:
         meets_maximum = high is None or mean <= high + slack
         return meets_minimum and meets_maximum
 
-    def choose_claim(self, goal: Goal, cases: int) -> Claim:
+    def count_clusters(self) -> int:
+        """Return how many independent groups of cases it has. Without `cluster`, each case is one."""
+        return len(self.ids) if self.clusters is None else int(self.clusters.max()) + 1
+
+    def choose_claim(self, goal: Goal) -> Claim:
         """Return what the interval speaks of: these cases ("panel"), or cases like them ("general")."""
         if self.terms.bands:
             return "panel"  # a band was calibrated on these cases alone
-        if goal == "watch" and cases == 1:
+        if goal == "watch" and self.count_clusters() == 1:
             return "panel"  # a general claim would be refused, and what is only shown must not stop a run
         if self.settings.claim:
             return self.settings.claim
         return "panel" if goal == "hold" else "general"
 
-    def _stack_differences(self) -> Scores:
+    def stack_differences(self) -> Scores:
+        """Return the oriented differences, indexed [round, case]."""
         return np.array([paired.difference for paired in self.rounds])
 
-    def _build_question(self, goal: Goal) -> Question:
+    def _is_final(self, goal: Goal) -> bool:
+        """Return whether no later round can change the answer. Under rule 1, none changes a pass either."""
+        return goal in self._settled and (self.terms.rule == 1 or not self.passed(goal))
+
+    def _apply_rule(self, goal: Goal) -> Reading:
+        question = self._build_question(goal, self._alphas[goal])
+        has_passed = bool(self.passed(goal))
+        if not self.slices:
+            return apply_rule(question, self.stack_differences(), self.compute_tolerance(), has_passed)
+        sliced = SlicedRounds(self.slices, self.stack_differences(), self.compute_tolerance())
+        return sliced.apply_rule(question, self._build_question("hold", self.terms.alpha), has_passed)
+
+    def _build_question(self, goal: Goal, alpha: float) -> Question:
         return Question(
             goal=goal,
-            claim=self.choose_claim(goal, cases=len(self.rounds[0].base)),
-            margin=_convert_margin(self.settings),
-            alpha=self._alphas[goal],
+            claim=self.choose_claim(goal),
+            margin=-_convert_to_gain(-(self.settings.margin or 0.0), self.settings),
+            min_gain=_convert_to_gain(self.settings.min_gain or 0.0, self.settings),
+            alpha=alpha,
             looks=self.terms.looks,
+            give_up=None if self.terms.whole else self.terms.give_up,
+            rule=self.terms.rule,
+            clusters=self.clusters,
             lenient=self.settings.inconclusive == "pass",
             band=self.terms.bands.widths[self.name] if self.terms.bands else None,
         )
@@ -135,11 +185,10 @@ def _allocate_alpha(terms: Terms, goal: Goal, targets: int) -> dict[Goal, float]
     return alphas
 
 
-def _convert_margin(metric: Metric) -> float:
-    """Return the margin in the unit of the differences. On the log scale, the user gives it as a fraction."""
-    margin = metric.margin or 0.0
+def _convert_to_gain(setting: float, metric: Metric) -> float:
+    """Return a stated gain, or a loss if negative, in the differences' unit. On the log scale it is a fraction."""
     if metric.scale == "linear":
-        return margin
+        return setting
     if metric.better == "higher":
-        return -math.log1p(-margin)  # the score may fall to 1 - margin times the base's
-    return math.log1p(margin)  # it may rise to 1 + margin times the base's
+        return math.log1p(setting)  # the score is 1 + setting times the base's
+    return -math.log1p(-setting)  # it is 1 - setting times the base's

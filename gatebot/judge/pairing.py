@@ -10,8 +10,10 @@ import numpy as np
 from gatebot.judge.interval import Scores
 from gatebot.model.metrics import Metric
 from gatebot.model.results import Pass
+from gatebot.model.rule_version import CURRENT_RULE, RuleVersion
 
 MISSING = "missing"
+RELATIVE_TOLERANCE = 1e-9  # a smaller difference, relative to the scores, is rounding error
 
 
 class AlignedPass(NamedTuple):
@@ -28,7 +30,7 @@ class PairedRound(NamedTuple):
     base: Scores
     candidate: Scores
     difference: Scores  # oriented so that higher is better
-    size: float  # the mean absolute score. It leaves out the filled gaps, because `worst` may be huge
+    size: float  # of a typical score. It leaves out the filled gaps, because `worst` may be huge
 
 
 def align_pass(result: Pass, ids: list[str], metrics: list[str]) -> AlignedPass:
@@ -49,7 +51,9 @@ def align_pass(result: Pass, ids: list[str], metrics: list[str]) -> AlignedPass:
     return AlignedPass(scores, errors, unknown_ids=row_of_case.keys() - ids)
 
 
-def pair_scores(base: Scores, candidate: Scores, metric: Metric) -> PairedRound:
+def pair_scores(
+    base: Scores, candidate: Scores, metric: Metric, rule: RuleVersion = CURRENT_RULE
+) -> PairedRound:
     """Fill the gaps in both arms' scores, and take each case's difference."""
     if metric.scale == "log":
         # Only a watched metric gets here with a score that has no logarithm. It counts as a gap.
@@ -57,7 +61,7 @@ def pair_scores(base: Scores, candidate: Scores, metric: Metric) -> PairedRound:
         candidate = np.where(candidate > 0, candidate, np.nan)
     base_errored = np.isnan(base)
     measured = np.concatenate([base[~base_errored], candidate[~np.isnan(candidate)]])
-    size = float(np.abs(measured).mean()) if len(measured) else 0.0
+    size = find_typical_size(measured, rule)
 
     sign = 1 if metric.better == "higher" else -1
     if metric.worst is None:
@@ -67,9 +71,22 @@ def pair_scores(base: Scores, candidate: Scores, metric: Metric) -> PairedRound:
 
     change = np.log(candidate) - np.log(base) if metric.scale == "log" else candidate - base
     gain = sign * change
+    if rule > 1:
+        # A score far above the typical one has a rounding error of its own size.
+        gain[np.abs(candidate - base) <= RELATIVE_TOLERANCE * np.abs(base)] = 0
     # The base's error may have been bad luck, so it earns the candidate nothing.
     credited_gain = np.where(base_errored, np.minimum(gain, 0), gain)
     return PairedRound(base, candidate, credited_gain, size)
+
+
+def find_typical_size(scores: Scores, rule: RuleVersion = CURRENT_RULE) -> float:
+    """Return the lower median of the scores' distinct sizes, which a huge stand-in for "no answer" cannot raise."""
+    if not scores.any():
+        return 0.0
+    if rule == 1:
+        return float(np.abs(scores).mean())
+    sizes = np.unique(np.abs(scores[scores != 0]))
+    return float(sizes[(len(sizes) - 1) // 2])
 
 
 def _fill_with_worst(base: Scores, candidate: Scores, worst: float, sign: int) -> tuple[Scores, Scores]:

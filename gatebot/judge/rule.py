@@ -1,39 +1,28 @@
-"""Apply the paired rule to one metric: when to look, and what a look decides.
+"""Apply the paired rule to one metric's mean: what the rounds so far show, and whether that settles it.
 
-The test is group sequential. It may pass only at a few rounds, the looks, which are fixed in advance. Each look spends
-a share of alpha, and the shares add up to one, so that by the union bound all the looks together spend at most alpha.
-Giving up early can only prevent a pass, so it spends none.
-
+The test is group sequential: it may first pass only at a few rounds, the looks, which are fixed in advance.
 Differences are oriented so that higher is better. A difference within `tolerance` of zero is rounding error.
 """
 
 import bisect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from gatebot.judge.interval import Scores, Spread, fails_sign_test
+import numpy as np
+
+from gatebot.judge.interval import Labels, Scores, Spread
+from gatebot.judge.schedule import FIRST_GIVE_UP, SCREENING_LINE, GiveUpLine, compute_rule_1_bar
+from gatebot.judge.signs import compute_plain_sign_p, compute_sign_flip_p, rank_differences
 from gatebot.model.metrics import Claim, Goal
+from gatebot.model.rule_version import CURRENT_RULE, RuleVersion
 from gatebot.model.values import MAX_ROUNDS
 from gatebot.model.verdict import Outcome
 
-FIRST_ROUNDS = 3  # the fewest that say anything about noise
-# Each look's place among the rounds, and its share of alpha. Both are in tenths, which add up exactly.
-LOOK_SCHEDULE = ((3, 1), (6, 2), (10, 7))
-GIVE_UP_SLOPE = 1.5  # in standard errors: where the bar for going on would stand at the last look
+HARM_SDS = 2  # how far past the margin, in SDs of one round, a loss is worth showing at the first look
 MAX_SUGGESTED_CASES = 10**9
-
-
-def schedule_looks(rounds: int) -> dict[int, float]:
-    """Return the rounds at which to look, each with its share of alpha. Looks at one round pool their shares."""
-    tenths: dict[int, int] = {}
-    for progress, share in LOOK_SCHEDULE:
-        due = max(FIRST_ROUNDS, math.ceil(rounds * progress / 10))
-        look = min(rounds, due)
-        tenths[look] = tenths.get(look, 0) + share
-    return {look: share / 10 for look, share in tenths.items()}
 
 
 @dataclass(frozen=True)
@@ -47,6 +36,10 @@ class Question:
     looks: dict[int, float]  # each look's round, and its share of alpha
     lenient: bool = False  # an inconclusive guard passes
     band: float | None = None  # a calibrated half-width, in place of the measured one
+    min_gain: float = 0.0  # what a gain must exceed
+    clusters: Labels | None = None
+    give_up: GiveUpLine | None = SCREENING_LINE
+    rule: RuleVersion = CURRENT_RULE
 
     @cached_property
     def first_look(self) -> int:
@@ -55,6 +48,15 @@ class Question:
     @cached_property
     def last_look(self) -> int:
         return max(self.looks)
+
+
+class SliceReading(NamedTuple):
+    """The interval around the mean difference of some of a metric's cases."""
+
+    value: str
+    positions: list[int]  # among the metric's cases
+    mean: float
+    half_width: float
 
 
 @dataclass(frozen=True)
@@ -66,57 +68,106 @@ class Reading:
     alpha: float  # the one-sided level of this interval
     half_width: float
     tolerance: float
-    outcome: Outcome
+    outcome: Outcome  # of the mean
     passed: bool | None  # None while more rounds could change it
-    too_few_wins: bool  # the interval shows a gain, and the sign test does not
+    may_pass: bool  # this round is a look, or follows one that passed
+    is_last: bool  # no further round could change it
+    sign_p: float = 0.0  # the sign test's p-value, where the interval shows a general gain
+    ranks_show_harm: bool = False  # the interval is inconclusive, and the ranks are not
+    lost: Sequence[SliceReading] = ()  # the slices that are shown to have lost more than the margin
+    gained: Sequence[SliceReading] = ()  # those that earned the pass in place of the mean
+
+    @property
+    def too_few_wins(self) -> bool:
+        """Whether the interval shows a gain, and the sign test does not."""
+        return self.sign_p > self.question.alpha
 
 
-def apply_rule(question: Question, differences: Scores, tolerance: float) -> Reading:
-    """Return what the rounds so far show, and whether that settles the question."""
-    spread = Spread.of(differences)
+def apply_rule(
+    question: Question, differences: Scores, tolerance: float, has_passed: bool = False
+) -> Reading:
+    """Return what the rounds so far show, and whether that settles the question.
+
+    `has_passed` says that they met it before the latest one. The pass then stands for as long as they still do.
+    """
+    spread = Spread.of(differences, question.clusters)
     at_look = spread.rounds in question.looks
+    may_pass = at_look or has_passed
     noiseless = spread.run_noise <= tolerance
 
     # A run that has repeated itself exactly for long enough is taken to be deterministic.
     # Later looks would see the same data, so this one is the last and spends all of alpha.
-    deterministic = at_look and noiseless and 4.0**-spread.rounds <= question.alpha
-    at_last_look = deterministic or spread.rounds == question.last_look
+    deterministic = may_pass and noiseless and not could_repeat_by_luck(spread.rounds, question.alpha)
+    is_last = deterministic or spread.rounds == question.last_look
     alpha = question.alpha if deterministic else _find_alpha_of_look(question, spread.rounds)
 
     half_width = spread.half_width(alpha, question.claim) if question.band is None else question.band
     low = spread.mean - half_width
     high = spread.mean + half_width
-    above_zero = low > tolerance
+    shows_gain = low > question.min_gain + tolerance
     below_zero = high < -tolerance
     above_margin = low >= -question.margin - tolerance
     below_margin = high < -question.margin - tolerance
 
-    too_few_wins = False
-    if above_zero and noiseless and question.claim == "general":
-        too_few_wins = fails_sign_test(differences, question.alpha, tolerance)
+    sign_p = 0.0
+    if shows_gain and question.claim == "general":
+        if question.rule > 1:
+            sign_p = compute_sign_flip_p(differences, question.clusters, tolerance)
+        elif noiseless:
+            sign_p = compute_plain_sign_p(differences, tolerance)
 
+    ranks_show_harm = False
     outcome: Outcome
-    if above_zero and not too_few_wins:
+    if shows_gain and sign_p <= question.alpha:
         outcome = "improved"
     elif above_margin:
         outcome = "held"
     elif below_zero:
         outcome = "regressed"
     else:
-        outcome = "inconclusive"
+        ranks_show_harm = is_last and _do_ranks_show_harm(question, differences, alpha, tolerance)
+        outcome = "regressed" if ranks_show_harm else "inconclusive"
 
     passed = None
     if question.goal == "improve":
-        if at_look and outcome == "improved":
+        if may_pass and outcome == "improved":
             passed = True
-        elif at_last_look or (at_look and below_zero) or _is_futile(question, spread, tolerance):
+        elif is_last or (at_look and below_zero) or is_futile(question, spread, tolerance):
             passed = False
-    elif question.goal == "hold" and at_look:
-        if outcome in ("improved", "held"):
+    elif question.goal == "hold":
+        if may_pass and outcome in ("improved", "held"):
             passed = True
-        elif at_last_look or below_margin:
+        elif is_last or (at_look and below_margin):
             passed = question.lenient and outcome == "inconclusive"
-    return Reading(question, spread, alpha, half_width, tolerance, outcome, passed, too_few_wins)
+    return Reading(
+        question,
+        spread,
+        alpha,
+        half_width,
+        tolerance,
+        outcome,
+        passed,
+        may_pass,
+        is_last,
+        sign_p,
+        ranks_show_harm,
+    )
+
+
+def could_repeat_by_luck(repeats: int, alpha: float) -> bool:
+    """Return whether a flaky case might win or lose this many times running. Each has a chance of 1/4 at most."""
+    return 4.0**-repeats > alpha
+
+
+def _do_ranks_show_harm(question: Question, differences: Scores, alpha: float, tolerance: float) -> bool:
+    """Return whether a lenient guard lost more than its margin, and its ranks show that the loss is not chance."""
+    if question.rule == 1 or question.goal != "hold" or not question.lenient or question.band is not None:
+        return False
+    # An outlier in the base's favour spares the mean, and one against it leaves the median as it was.
+    if min(differences.mean(), np.median(differences)) >= -question.margin - tolerance:
+        return False
+    ranks = Spread.of(rank_differences(differences, tolerance), question.clusters)
+    return ranks.mean + ranks.half_width(alpha, question.claim) < 0
 
 
 def _find_alpha_of_look(question: Question, rounds: int) -> float:
@@ -126,16 +177,23 @@ def _find_alpha_of_look(question: Question, rounds: int) -> float:
     return question.alpha * question.looks[latest]
 
 
-def _is_futile(question: Question, spread: Spread, tolerance: float) -> bool:
-    """Return whether the gain so far is too small to be worth the remaining rounds.
-
-    The bar is zero at the first look, and rises in a straight line to GIVE_UP_SLOPE standard errors at the last.
-    """
-    if spread.rounds < question.first_look:
+def is_futile(question: Question, spread: Spread, tolerance: float) -> bool:
+    """Return whether the gain so far is too small to be worth the remaining rounds."""
+    if question.rule == 1:
+        if spread.rounds < question.first_look:
+            return False
+        return spread.mean <= compute_rule_1_bar(spread, question.first_look, question.last_look) + tolerance
+    if question.give_up is None or spread.rounds < FIRST_GIVE_UP:
         return False
-    progress = (spread.rounds - question.first_look) / (question.last_look - question.first_look)
-    bar = GIVE_UP_SLOPE * progress * spread.run_noise / math.sqrt(spread.rounds)
-    return spread.mean <= bar + tolerance
+    if spread.rounds < question.first_look and leans_to_harm(question, spread, tolerance):
+        return False
+    bar = question.give_up.compute_bar(spread, question.last_look)
+    return spread.mean - question.min_gain <= bar + tolerance
+
+
+def leans_to_harm(question: Question, spread: Spread, tolerance: float) -> bool:
+    """Return whether the loss so far is so large that the first look may well show it."""
+    return spread.mean + HARM_SDS * spread.run_noise < -question.margin - tolerance
 
 
 class Shortfall(NamedTuple):
@@ -152,15 +210,14 @@ def estimate_shortfall(reading: Reading) -> Shortfall:
     """
     question = reading.question
     spread = reading.spread
-    threshold = 0.0 if question.goal == "improve" else -question.margin
+    threshold = question.min_gain if question.goal == "improve" else -question.margin
     distance = abs(spread.mean - threshold)
     if distance <= reading.tolerance or question.band is not None:
         return Shortfall()
 
     if reading.too_few_wins:
-        # k wins and no loss have a p-value of 2^-k. Assume that net wins keep coming at the present rate.
-        wins_needed = -math.log2(question.alpha)
-        cases_needed = math.ceil(wins_needed / spread.mean)
+        # k wins and no loss have a p-value of 2^-k. Assume that wins keep coming at the present rate.
+        cases_needed = math.ceil(spread.cases * math.log(question.alpha) / math.log(min(reading.sign_p, 0.5)))
         return Shortfall(cases=max(1, cases_needed - spread.cases))
 
     alpha = _find_alpha_of_look(question, question.last_look)

@@ -1,5 +1,6 @@
 """Joining one arm's passes over several shards."""
 
+from gatebot.model.groups import FieldValues
 from gatebot.model.results import Pass
 
 
@@ -12,6 +13,7 @@ def join_passes(passes: list[Pass]) -> Pass:
     scores: dict[str, list[float | None]] = {metric: [] for each in passes for metric in each.scores}
     errors: dict[str, str] = {}
     exempt: dict[str, list[str]] = {}
+    groups: dict[str, FieldValues] = {}
     for each in passes:
         ids += each.ids
         errors |= each.errors
@@ -19,6 +21,8 @@ def join_passes(passes: list[Pass]) -> Pass:
             column += each.scores.get(metric, [None] * len(each.ids))
         for metric, cases in each.exempt.items():
             exempt.setdefault(metric, []).extend(cases)
+        for field, values in each.groups.items():
+            groups.setdefault(field, {}).update(values)
     totals = list(dict.fromkeys(metric for each in passes for metric in each.totals))
     for metric in totals:
         total = sum(_find_total(each, metric) for each in passes)
@@ -28,6 +32,7 @@ def join_passes(passes: list[Pass]) -> Pass:
         scores=scores,
         errors=errors,
         exempt=exempt,
+        groups=groups,
         totals=totals,
         self_reported=list(dict.fromkeys(metric for each in passes for metric in each.self_reported)),
         remembered=any(each.remembered for each in passes),

@@ -9,6 +9,7 @@ from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.pairing import AlignedPass, align_pass, pair_scores
 from gatebot.judge.terms import Terms
 from gatebot.model.base import ARMS, Arm, Reason, digest_json
+from gatebot.model.groups import list_group_fields
 from gatebot.model.results import Pass
 from gatebot.text import counted, printable
 
@@ -48,7 +49,7 @@ class SuiteTrial:
             positions = self._positions[metric.name]
             base_scores = aligned["base"].scores[metric.name][positions]
             candidate_scores = aligned["candidate"].scores[metric.name][positions]
-            metric.add(pair_scores(base_scores, candidate_scores, metric.settings))
+            metric.add(pair_scores(base_scores, candidate_scores, metric.settings, self.terms.rule))
 
     def _record_failure(self, arm: Arm, error: GateError) -> None:
         """Record that a pass cannot be used. The candidate's failure blocks, and the base's leaves it undecided."""
@@ -86,9 +87,10 @@ class SuiteTrial:
             exempt = set(base.exempt.get(metric.name, ()))
             positions = [position for position, case in enumerate(self.ids) if case not in exempt]
             self._positions[metric.name] = positions
-            metric.ids = [self.ids[position] for position in positions]
+            metric.set_cases([self.ids[position] for position in positions], base.groups)
             if base.self_reported:
                 metric.self_reported = metric.name in base.self_reported
+            _require_fields(metric, base)
             _require_enough_cases(metric)
 
     def _require_calibrated_population(self) -> None:
@@ -154,13 +156,25 @@ def _require_real_run(result: Pass) -> None:
         )
 
 
+def _require_fields(metric: MetricTrial, base: Pass) -> None:
+    """Raise if `cluster` or `each` names a field that no case has. A mistyped name would otherwise check nothing."""
+    for field in list_group_fields(metric.terms.cluster, [metric.settings]):
+        if not base.groups.get(field):
+            raise GateError(
+                "missing-field",
+                f'no case has the field "{printable(field, 80)}".',
+                "Add it to the cases or to their results, or correct the name.",
+            )
+
+
 def _require_enough_cases(metric: MetricTrial) -> None:
     """Raise unless the metric has a case, or two for a general claim: one shows nothing of how cases differ."""
     if not metric.ids:
         raise GateError("no-cases", "it reported no cases.")
-    if len(metric.ids) == 1 and metric.choose_claim(metric.settings.goal, cases=1) == "general":
+    if metric.count_clusters() == 1 and metric.choose_claim(metric.settings.goal) == "general":
+        unit = "case" if len(metric.ids) == 1 else "cluster"
         raise GateError(
             "too-few-cases",
-            f"one case cannot support a general claim about {printable(metric.name)}.",
-            'Add cases, or set `claim = "panel"` to speak of this case alone.',
+            f"one {unit} cannot support a general claim about {printable(metric.name)}.",
+            f'Add {unit}s, or set `claim = "panel"` to speak of this {unit} alone.',
         )

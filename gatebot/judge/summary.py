@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gatebot.judge.case_classes import classify_cases
+from gatebot.judge.far_worse import find_far_worse
 from gatebot.judge.metric_trial import CaseMeans, MetricTrial
 from gatebot.judge.reasons import explain_broken_bound, explain_missed_goal, explain_regressed_cases
 from gatebot.judge.rule import Reading, Shortfall, estimate_shortfall
@@ -14,7 +15,7 @@ from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.judge.trial import Trial
 from gatebot.model.base import ARMS, Reason
 from gatebot.model.metrics import Goal, Metric
-from gatebot.model.verdict import CaseError, CaseMove, MetricVerdict, SuiteVerdict
+from gatebot.model.verdict import CaseError, CaseMove, MetricVerdict, SliceVerdict, SuiteVerdict
 
 # How many cases a verdict names.
 MAX_MOVED_CASES = 10
@@ -75,8 +76,7 @@ def _build_metric_row(metric: MetricTrial, reading: Reading) -> MetricVerdict:
     spread = reading.spread
     goal = reading.question.goal
     means = metric.average_by_case(spread.rounds)
-    worst_end = convert_to_change(spread.mean - reading.half_width, settings)
-    best_end = convert_to_change(spread.mean + reading.half_width, settings)
+    low, high = _convert_interval(spread.mean, reading.half_width, settings)
     shortfall = estimate_shortfall(reading) if _could_more_evidence_help(reading) else Shortfall()
     return MetricVerdict(
         suite=metric.terms.suite,
@@ -87,8 +87,8 @@ def _build_metric_row(metric: MetricTrial, reading: Reading) -> MetricVerdict:
         base=float(means.base.mean()),
         candidate=float(means.candidate.mean()),
         delta=convert_to_change(spread.mean, settings),
-        low=min(worst_end, best_end),
-        high=max(worst_end, best_end),
+        low=low,
+        high=high,
         cases=spread.cases,
         rounds=spread.rounds,
         margin=settings.margin or 0.0,
@@ -102,9 +102,48 @@ def _build_metric_row(metric: MetricTrial, reading: Reading) -> MetricVerdict:
         cases_better=int((means.difference > reading.tolerance).sum()),
         cases_worse=int((means.difference < -reading.tolerance).sum()),
         moved=_find_largest_moves(metric.ids, means, reading),
+        min_gain=settings.min_gain,
+        clusters=metric.count_clusters() if metric.terms.cluster else None,
+        each=settings.each,
+        slices=_build_slice_rows(reading, means, settings),
+        far_worse=_list_far_worse(metric, reading, means),
         more_rounds=shortfall.rounds,
         more_cases=shortfall.cases,
     )
+
+
+def _build_slice_rows(reading: Reading, means: CaseMeans, metric: Metric) -> list[SliceVerdict]:
+    """Return the slices that lost more than the margin or, if none did, those that earned the pass."""
+    rows = []
+    for each in (reading.lost or reading.gained)[:MAX_MOVED_CASES]:
+        low, high = _convert_interval(each.mean, each.half_width, metric)
+        row = SliceVerdict(
+            value=each.value,
+            outcome="regressed" if reading.lost else "improved",
+            cases=len(each.positions),
+            base=float(means.base[each.positions].mean()),
+            candidate=float(means.candidate[each.positions].mean()),
+            delta=convert_to_change(each.mean, metric),
+            low=low,
+            high=high,
+        )
+        rows.append(row)
+    return rows
+
+
+def _list_far_worse(metric: MetricTrial, reading: Reading, means: CaseMeans) -> list[CaseMove]:
+    """Return the far worse cases that a pass would otherwise hide. Under `each`, the slices speak for them."""
+    if not reading.passed or metric.slices or metric.terms.rule == 1:
+        return []
+    return [
+        CaseMove(id=metric.ids[index], base=float(means.base[index]), candidate=float(means.candidate[index]))
+        for index in find_far_worse(metric, MAX_MOVED_CASES)
+    ]
+
+
+def _convert_interval(gain: float, half_width: float, metric: Metric) -> list[float]:
+    """Return the low and the high end of an interval, as changes."""
+    return sorted(convert_to_change(end, metric) for end in (gain - half_width, gain + half_width))
 
 
 def convert_to_change(gain: float, metric: Metric) -> float:
@@ -118,15 +157,17 @@ def convert_to_change(gain: float, metric: Metric) -> float:
 def _could_more_evidence_help(reading: Reading) -> bool:
     """Return whether the reading is inconclusive, or is that of a target that leans the right way."""
     goal = reading.question.goal
-    if goal == "watch":
+    if goal == "watch" or reading.lost or reading.gained:
         return False
-    is_near_miss = goal == "improve" and reading.outcome == "held" and reading.spread.mean > 0
+    is_near_miss = (
+        goal == "improve" and reading.outcome == "held" and reading.spread.mean > reading.question.min_gain
+    )
     return is_near_miss or reading.outcome == "inconclusive"
 
 
 def _find_largest_moves(ids: list[str], means: CaseMeans, reading: Reading) -> list[CaseMove]:
     """Return the cases that moved most. Where harm blocks the merge, those that got worse come first."""
-    is_harm = reading.passed is False and reading.spread.mean < 0
+    is_harm = reading.passed is False and (reading.spread.mean < 0 or bool(reading.lost))
     sort_keys = means.difference if is_harm else -np.abs(means.difference)
     largest = np.argsort(sort_keys, kind="stable")[:MAX_MOVED_CASES]
     return [

@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from gatebot.judge.rule import schedule_looks
+from gatebot.judge.schedule import SCREENING_LINE, GiveUpLine, schedule_looks
 from gatebot.model.metrics import Metric
 from gatebot.model.plan import Bands, Plan
+from gatebot.model.rule_version import CURRENT_RULE, RuleVersion
 from gatebot.model.suite import Suite
 from gatebot.model.verdict import Grading
 
@@ -29,23 +30,34 @@ class Terms:
     max_regressed: int | None = None  # how many cases may get worse
     attempts: int = 1  # how many candidates share alpha for a gain
     bands: Bands | None = None  # calibrated half-widths, in place of measured ones
+    cluster: str | None = None  # the field whose cases are not independent
+    give_up: GiveUpLine = SCREENING_LINE  # when a gain is not worth more rounds
+    rule: RuleVersion = CURRENT_RULE
 
     @property
     def max_rounds(self) -> int:
         return max(self.looks)
 
 
-def build_suite_terms(name: str, suite: Suite, metrics: dict[str, Metric], ids: list[str] | None) -> Terms:
+def build_suite_terms(
+    name: str,
+    suite: Suite,
+    metrics: dict[str, Metric],
+    ids: list[str] | None,
+    rule: RuleVersion = CURRENT_RULE,
+) -> Terms:
     """Return the terms for judging `metrics` on `ids`, with the suite's own rounds and alpha."""
     is_self_reported = not suite.grader and bool(suite.scored_metrics())
     return Terms(
         suite=name,
         metrics=metrics,
         ids=ids,
-        looks=schedule_looks(suite.rounds),
+        looks=schedule_looks(suite.rounds, rule),
         alpha=suite.alpha,
         max_errors=suite.max_errors,
         grading="self-reported" if is_self_reported else "base",
+        cluster=suite.cluster,
+        rule=rule,
     )
 
 
@@ -55,7 +67,7 @@ def build_plan_terms(plan: Plan) -> list[Terms]:
     for name, suite in plan.suites().items():
         metrics = {key: _apply_demand(plan, f"{name}/{key}", metric) for key, metric in suite.metrics.items()}
         ids = list(plan.populations[name]) if suite.has_cases() else None
-        terms = build_suite_terms(name, suite, metrics, ids)
+        terms = build_suite_terms(name, suite, metrics, ids, plan.rule)
         terms = replace(terms, max_regressed=suite.max_regressed, base_advice=BASE_ADVICE)
         if suite.rule == "band":
             # A band is calibrated for a fixed number of rounds, so there is one look, after all of them.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gatebot.judge.case_classes import classify_cases
 from gatebot.judge.metric_trial import MetricTrial
-from gatebot.judge.rule import FIRST_ROUNDS
+from gatebot.judge.schedule import FIRST_ROUNDS
 from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.judge.terms import Terms
 from gatebot.model.metrics import Goal
@@ -41,7 +41,7 @@ class Trial:
         Every suite reaches a look before any goes on to the next. Within a look, the configuration gives the order.
         """
         if self.cannot_pass():
-            return None
+            return self._find_suite_with_unshown_harm()
         unfinished = self.find_unfinished_suites()
         return min(unfinished, key=lambda suite: find_look(suite.terms, suite.rounds + 1), default=None)
 
@@ -64,12 +64,7 @@ class Trial:
 
     def find_over_max_regressed(self) -> list[SuiteTrial]:
         """Return the suites in which more cases regressed than may."""
-        over = []
-        for suite in self._find_finished_suites():
-            limit = suite.terms.max_regressed
-            if limit is not None and len(classify_cases(suite).regressed) > limit:
-                over.append(suite)
-        return over
+        return [suite for suite in self._find_finished_suites() if _is_over_max_regressed(suite)]
 
     def find_unfinished_suites(self) -> dict[SuiteTrial, int]:
         """Return the suites that need more rounds, each with the last round that it could need."""
@@ -84,6 +79,20 @@ class Trial:
                 unfinished[suite] = last_round
         return unfinished
 
+    def _find_suite_with_unshown_harm(self) -> SuiteTrial | None:
+        """Return a suite that stopped short of its first look, and seems to do harm.
+
+        The run is blocked anyway, but "no gain" would hide the harm from its author.
+        """
+        if any(suite.failure for suite in self.suites):
+            return None
+        for suite in self.suites:
+            if suite.terms.rule == 1 or not 0 < suite.rounds < min(FIRST_ROUNDS, suite.terms.max_rounds):
+                continue
+            if _is_over_max_regressed(suite) or any(metric.leans_to_harm() for metric in suite.metrics):
+                return suite
+        return None
+
     def _find_finished_suites(self) -> list[SuiteTrial]:
         """Return the suites that have had all their rounds. Only then do bounds and `max_regressed` apply."""
         unfinished = self.find_unfinished_suites()
@@ -97,6 +106,11 @@ class Trial:
                 if _are_met(way) is None:
                     relevant += way
         return [each for each in relevant if each.metric.passed(each.goal) is None]
+
+
+def _is_over_max_regressed(suite: SuiteTrial) -> bool:
+    limit = suite.terms.max_regressed
+    return limit is not None and len(classify_cases(suite).regressed) > limit
 
 
 def _list_ways_to_pass(targets: list[MetricTrial]) -> list[list[Requirement]]:

@@ -10,6 +10,7 @@ from gatebot.model.base import Duration, Model
 from gatebot.model.confirmation import Confirm
 from gatebot.model.gateway import Gateway
 from gatebot.model.replica import Replica
+from gatebot.model.rule_version import CONFIRMATION_ROUNDS, SCREENING_ROUNDS, RuleVersion
 from gatebot.model.suite import Suite
 from gatebot.model.values import Name, RepositoryPath, Shell, Variable
 from gatebot.text import suggest_name
@@ -185,6 +186,17 @@ class Config(Model):
         if suite.run and suite.case_timeout and (is_writable or has_service) and not resets_by_case:
             return '`case_timeout` starts `run` once for each case, so its replica needs `reset = "case"`'
         return None
+
+    def with_defaults_of(self, rule: RuleVersion) -> Self:
+        """Return the configuration as it reads under a version of the rule, which sets the default `rounds`."""
+        suites = dict(self.suites)
+        for name, suite in self.suites.items():
+            if "rounds" not in suite.model_fields_set:
+                suites[name] = suite.replace(rounds=SCREENING_ROUNDS[rule])
+        confirm = self.confirm
+        if confirm and "rounds" not in confirm.model_fields_set:
+            confirm = confirm.replace(rounds=CONFIRMATION_ROUNDS[rule])
+        return self.replace(suites=suites, confirm=confirm)
 
     def case_files(self) -> list[str]:
         """List the files that tell of the answers or the holdout, and so are left out of both arms."""

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from gatebot.model.base import Digest, Model, Reason
 from gatebot.model.metrics import Claim
+from gatebot.model.rule_version import CONFIRMATION_ROUNDS, CURRENT_RULE
 from gatebot.model.values import WEB_SCHEMES, Rounds, Variable
 
 Result = Literal["pass", "fail", "error"]
@@ -13,7 +14,10 @@ Result = Literal["pass", "fail", "error"]
 
 class Confirm(Model):
     budget: int = Field(default=20, ge=1, le=10_000, description="The confirmations allowed for one holdout.")
-    rounds: Rounds = Field(default=20, description="The most rounds. A deterministic suite still has one.")
+    rounds: Rounds = Field(
+        default=CONFIRMATION_ROUNDS[CURRENT_RULE],
+        description="The most rounds. A deterministic suite still has one.",
+    )
     goal: Literal["improve", "hold"] = Field(
         default="improve", description="`hold`, for a holdout too small to show a gain."
     )

@@ -1,15 +1,26 @@
 """Group cases by the fields that `cluster` and `each` name."""
 
-import heapq
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from gatebot.model.base import digest_bytes
+from gatebot.model.case import Case
+from gatebot.model.metrics import Metric
+from gatebot.text import storable
+
 ID_FIELD = "id"  # puts each case in a group of its own
 NESTED_FIELDS = ("metadata", "input")  # where a field is looked for if the case itself lacks it
+MAX_VALUE_LENGTH = 200
 
 FieldValues = dict[str, list[str]]  # one field's values, by case. A case without any is left out
+
+
+def list_group_fields(cluster: str | None, metrics: Iterable[Metric]) -> list[str]:
+    """List the fields whose values the judge needs. It knows the ids already."""
+    named = dict.fromkeys([cluster, *(metric.each for metric in metrics)])
+    return [name for name in named if name and name != ID_FIELD]
 
 
 def read_field(fields: Mapping[str, Any], name: str) -> list[str]:
@@ -26,7 +37,11 @@ def read_field(fields: Mapping[str, Any], name: str) -> list[str]:
 
 
 def _format_value(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, sort_keys=True)
+    """Return a value as text. A long one, such as a whole document, ends in a digest that keeps it distinct."""
+    text = storable(value if isinstance(value, str) else json.dumps(value, sort_keys=True))
+    if len(text) <= MAX_VALUE_LENGTH:
+        return text
+    return f"{text[:MAX_VALUE_LENGTH]}… {digest_bytes(text.encode())[-12:]}"
 
 
 def collect_field(sources: Iterable[tuple[str, Mapping[str, Any]]], name: str) -> FieldValues:
@@ -60,12 +75,9 @@ def find_clusters(ids: Iterable[str], values: FieldValues) -> list[list[str]]:
     return list(clusters.values())
 
 
-def deal_clusters(clusters: Sequence[list[str]], most: int) -> list[list[str]]:
-    """Deal whole clusters into at most `most` shards, the largest first and each to the smallest shard."""
-    shards: list[list[str]] = [[] for _ in range(max(1, min(most, len(clusters))))]
-    sizes = [(0, number) for number in range(len(shards))]
-    for cluster in sorted(clusters, key=len, reverse=True):
-        size, number = sizes[0]
-        shards[number] += cluster
-        heapq.heapreplace(sizes, (size + len(cluster), number))
-    return shards
+def cluster_cases(cases: Sequence[Case], field: str | None) -> list[list[str]]:
+    """Return the ids of each cluster of several cases, by a field of their own."""
+    if not field:
+        return []
+    values = collect_field(((case.id, case.fields) for case in cases), field)
+    return [cluster for cluster in find_clusters((case.id for case in cases), values) if len(cluster) > 1]

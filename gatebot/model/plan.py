@@ -1,6 +1,8 @@
 """plan.json: the frozen description of a run."""
 
+import heapq
 import secrets
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Literal, Self
 
@@ -12,6 +14,7 @@ from gatebot.model.config import Config, Freshness
 from gatebot.model.confirmation import Confirm
 from gatebot.model.ledger import Recalled
 from gatebot.model.protection import Protection, Waiver
+from gatebot.model.rule_version import RuleVersion
 from gatebot.model.suite import Suite
 from gatebot.model.verdict import Skipped
 
@@ -27,10 +30,20 @@ def new_seed() -> int:
     return secrets.randbelow(MAX_SEED + 1)
 
 
-def deal_into_shards(ids: list[str], most: int) -> list[list[str]]:
-    """Deal the ids out in turn, so that a run of slow cases is spread. No ids make one empty shard."""
-    count = max(1, min(most, len(ids)))
-    return [ids[shard::count] for shard in range(count)]
+def deal_into_shards(ids: list[str], most: int, clusters: Sequence[list[str]] = ()) -> list[list[str]]:
+    """Deal the ids out in turn, so that a run of slow cases is spread. No ids make one empty shard.
+
+    Each of the `clusters` stays whole: the largest go first, each to the shard that has the fewest cases.
+    """
+    clustered = {case for cluster in clusters for case in cluster}
+    units = sorted(clusters, key=len, reverse=True) + [[case] for case in ids if case not in clustered]
+    shards: list[list[str]] = [[] for _ in range(max(1, min(most, len(units))))]
+    sizes = [(0, number) for number in range(len(shards))]
+    for unit in units:
+        size, number = sizes[0]
+        shards[number] += unit
+        heapq.heapreplace(sizes, (size + len(unit), number))
+    return shards
 
 
 class Bands(Model):
@@ -47,6 +60,7 @@ class Plan(Model):
     head: ObjectId
     tree: ObjectId | None = Field(default=None, description="The merge result; null if there is none.")
     seed: int = Field(ge=0, le=MAX_SEED)
+    rule: RuleVersion = Field(default=1, description="The version of the rule that judges this run.")
     demand: Demand = "improve"
     target: str | None = Field(default=None, description="The SUITE/METRIC that the head commit bets on.")
     config: Config | None = Field(default=None, description="The base's configuration.")
@@ -62,6 +76,9 @@ class Plan(Model):
     )
     populations: dict[str, Population] = Field(
         default={}, description="For each suite with a cases file, the digest of each case by id."
+    )
+    clusters: dict[str, list[list[str]]] = Field(
+        default={}, description="For each suite with `cluster`, the ids of the cases that share a shard."
     )
     holdouts: dict[str, Digest] = Field(
         default={}, description="For each suite with a split, one digest of all the cases that it holds out."
@@ -133,7 +150,8 @@ class Plan(Model):
 
     def shards(self, suite: str) -> list[list[str]]:
         """Return the ids of each of the suite's shards."""
-        return deal_into_shards(list(self.populations.get(suite, {})), self.suites()[suite].shards)
+        ids = list(self.populations.get(suite, {}))
+        return deal_into_shards(ids, self.suites()[suite].shards, self.clusters.get(suite, []))
 
     def shard_numbers(self) -> list[int]:
         """Return the shards' numbers. Shard K is the Kth part of every suite that has one."""

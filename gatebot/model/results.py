@@ -14,6 +14,9 @@ class Pass(Model):
     scores: dict[str, list[float | None]] = {}
     errors: dict[str, str] = Field(default={}, description="The message of each case that errored.")
     exempt: dict[str, list[str]] = Field(default={}, description="The cases that a metric does not apply to.")
+    groups: dict[str, dict[str, list[str]]] = Field(
+        default={}, description="For each field that `cluster` or `each` names, its values by case."
+    )
     self_reported: list[str] = Field(default=[], description="The metrics that rest on the arm's own word.")
     totals: list[str] = Field(
         default=[],

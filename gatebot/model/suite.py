@@ -8,6 +8,7 @@ from gatebot.model.base import Duration, Model
 from gatebot.model.catalog import QRELS_GRADER, GraderName, GraderSpec, find_grader_spec, find_traits
 from gatebot.model.confirmation import Sealed
 from gatebot.model.metrics import LATENCY, MODEL_USAGE, RESTART_IDENTITY, TIMINGS, Metric, add_built_in_keys
+from gatebot.model.rule_version import CURRENT_RULE, SCREENING_ROUNDS
 from gatebot.model.values import Command, GraderCommand, Name, RepositoryPath, Rounds, Route, Shell, Variable
 
 MAX_SHARDS = 100
@@ -59,8 +60,14 @@ class Suite(Model):
         default=[], description="The gateways through which passes may call a model."
     )
     env: list[Variable] = Field(default=[], description="Variables passed through. An unset one is an error.")
-    rounds: Rounds = Field(default=10, description="The most rounds. 1 declares the suite deterministic.")
+    rounds: Rounds = Field(
+        default=SCREENING_ROUNDS[CURRENT_RULE],
+        description="The most rounds. 1 declares the suite deterministic.",
+    )
     alpha: float = Field(default=0.05, gt=0, lt=0.5, description="The tolerated rate of false passes.")
+    cluster: str | None = Field(
+        default=None, min_length=1, description="A field of the cases. Those that share a value count as one."
+    )
     timeout: Duration = Field(default="30m", description="The time limit of one pass.")
     case_timeout: Duration | None = Field(
         default=None, description="The time limit of one case. `run` is then started once for each."
@@ -132,6 +139,8 @@ class Suite(Model):
             raise ValueError('`rule = "band"` needs a `calibration`')
         if self.rule == "band" and any(m.scale == "log" or m.claim for m in self.metrics.values()):
             raise ValueError('`rule = "band"` has no log scale and no claims')
+        if self.rule == "band" and (self.cluster or any(metric.each for metric in self.metrics.values())):
+            raise ValueError('`rule = "band"` has no `cluster` and no `each`')
         return self
 
     @model_validator(mode="after")

@@ -23,6 +23,19 @@ class CaseMove(Model):
     candidate: float
 
 
+class SliceVerdict(Model):
+    """The cases that share one value of a field, where they were shown to have moved."""
+
+    value: str
+    outcome: Literal["improved", "regressed"] = Field(description="`regressed`: by more than the margin.")
+    cases: int
+    base: float
+    candidate: float
+    delta: float
+    low: float
+    high: float
+
+
 class MetricVerdict(Model):
     suite: str
     metric: str
@@ -53,6 +66,17 @@ class MetricVerdict(Model):
     cases_better: int = Field(description="By more than their noise.")
     cases_worse: int
     moved: list[CaseMove] = Field(default=[], description="The largest losses, then the largest gains.")
+    min_gain: float | None = Field(
+        default=None, description="What a gain had to exceed, in the unit of delta."
+    )
+    clusters: int | None = Field(default=None, description="Under `cluster`, how many the cases make.")
+    each: str | None = Field(default=None, description="The field whose values were judged too.")
+    slices: list[SliceVerdict] = Field(
+        default=[], description="The first of those that blocked it, or that passed it in place of the mean."
+    )
+    far_worse: list[CaseMove] = Field(
+        default=[], description="Where it passed without `each`, the first cases shown to be far worse."
+    )
     more_rounds: int | None = Field(
         default=None, description="About how many more rounds would settle it, if the difference is real."
     )

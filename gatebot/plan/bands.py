@@ -19,6 +19,7 @@ RECALIBRATE_ADVICE = "Run `gatebot calibrate` on the base, and commit what it wr
 JUDGING_KEYS = {
     "rounds",
     "alpha",
+    "cluster",
     "max_errors",
     "max_regressed",
     "rule",

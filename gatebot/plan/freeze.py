@@ -10,8 +10,10 @@ from gatebot.exam.loader import load_exam
 from gatebot.git import Repository
 from gatebot.model.base import Reason, digest_json
 from gatebot.model.config import Config
+from gatebot.model.groups import cluster_cases
 from gatebot.model.plan import Demand, Plan, new_seed
 from gatebot.model.protection import Waiver
+from gatebot.model.rule_version import CURRENT_RULE
 from gatebot.plan.artifacts import check_artifacts, find_earliest_deadline
 from gatebot.plan.bands import load_bands
 from gatebot.plan.inspection import Inspection, inspect_merge
@@ -50,6 +52,7 @@ def make_plan(repository: Repository, base_ref: str, head_ref: str, options: Pla
         head=head,
         tree=inspection.tree,
         seed=new_seed() if options.seed is None else options.seed,
+        rule=CURRENT_RULE,
         demand=options.demand,
         holds_on_holdout=options.demand == "hold" and not options.in_merge_queue,
         config=policy.config if policy else None,
@@ -102,8 +105,12 @@ def _add_exam(repository: Repository, plan: Plan, config: Config) -> Plan:
     # A sealed holdout needs no digest here: the configuration has it.
     split_suites = [name for name, suite in config.suites.items() if suite.split]
     snapshots = compute_snapshot_digests(repository, commit, config)
+    clusters = {
+        name: cluster_cases(exam[name].visible, suite.cluster) for name, suite in config.suites.items()
+    }
     return plan.replace(
         populations={name: population for name, population in populations.items() if population},
+        clusters={name: each for name, each in clusters.items() if each},
         holdouts={name: digest_json(compute_population(exam[name].holdout)) for name in split_suites},
         snapshots=snapshots,
         bands=load_bands(repository, commit, config, populations, snapshots),

@@ -114,7 +114,8 @@ def _build_predicate(plan: Plan, verdict: Verdict) -> dict[str, object]:
     assert plan.config  # a plan that measured something has one
     digests = verdict.digests.model_dump(include={"plan", "exam", "population", "snapshot", "results"})
     digests["mounts"] = plan.mounts
-    digests["config"] = digest_json(plan.config.model_dump(mode="json"))
+    # As the plan stored it, without the keys that a later version has added.
+    digests["config"] = digest_json(plan.config.model_dump(mode="json", exclude_unset=True))
     suites = {
         result.suite: _describe_suite(result, plan.config.suites[result.suite], verdict.metrics)
         for result in verdict.suites

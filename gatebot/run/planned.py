@@ -28,7 +28,7 @@ def load_planned_conditions(repository: Repository, plan: Plan, folder: Path) ->
     policy = load_policy(repository, exam_commit)
     if (
         not policy
-        or policy.config != plan.config
+        or policy.config.with_defaults_of(plan.rule) != plan.config
         or compute_exam_digest(repository, exam_commit, policy) != plan.exam
     ):
         raise GateError("plan-mismatch", "The plan's configuration or exam is not its base's.", "Plan again.")

@@ -11,6 +11,7 @@ from gatebot.errors import Outage
 from gatebot.judge.replay import LOOKS, Replay, Slot
 from gatebot.judge.terms import Terms
 from gatebot.model.case import Case
+from gatebot.model.groups import cluster_cases
 from gatebot.model.plan import deal_into_shards
 from gatebot.model.results import Pass
 from gatebot.run.experiment import Conditions, Experiment
@@ -97,7 +98,10 @@ class RoundLoop:
     def run_in_memory(self, experiment: Experiment, terms: Sequence[Terms]) -> Replay:
         """Run until the terms are settled, in the shards that the gate would use, and keep no file but the logs."""
         suites = self.conditions.policy.config.suites
-        shards = {each.suite: deal_into_shards(each.ids or [], suites[each.suite].shards) for each in terms}
+        shards = {}
+        for each in terms:
+            clusters = cluster_cases(experiment.cases[each.suite], each.cluster)
+            shards[each.suite] = deal_into_shards(each.ids or [], suites[each.suite].shards, clusters)
         store = MemoryStore()
         replay = Replay(terms, shards, store.rounds.get)
         self.run(experiment, replay, store)

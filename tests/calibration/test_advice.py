@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from gatebot.calibration.advice import advise
-from gatebot.judge.rule import Question, apply_rule, schedule_looks
+from gatebot.judge.rule import Question, apply_rule
+from gatebot.judge.schedule import schedule_looks
 from gatebot.model.parse import parse_config
 from tests.support.project import config
 

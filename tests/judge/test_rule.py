@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatebot.judge.rule import schedule_looks
+from gatebot.judge.schedule import schedule_looks
 from tests.support.needs import DATA
 from tests.support.trials import judge_one_metric, list_codes
 
@@ -19,13 +19,13 @@ def noisy(seed, effect=0.0, rounds=10, cases=12, sd=0.05):
     return [level + shift + random.normal(0, sd, (rounds, cases)) for shift in (0, effect)]
 
 
-def test_matches_every_published_vector():
+def test_rule_1_matches_every_published_vector():
     vectors = json.loads((DATA / "rule-vectors.json").read_text())
     assert len(vectors) > 50
     for vector in vectors:
         settings = dict(vector["settings"])
         alpha = settings.pop("alpha", 0.05)
-        (row,) = judge_one_metric(settings, vector["base"], vector["candidate"], alpha=alpha).metrics
+        (row,) = judge_one_metric(settings, vector["base"], vector["candidate"], alpha=alpha, rule=1).metrics
         expected = vector["expected"]
         assert (row.outcome, row.rounds) == (expected["outcome"], expected["rounds"]), vector["name"]
         assert (row.low, row.high) == pytest.approx((expected["low"], expected["high"]), rel=1e-9, abs=1e-20)
@@ -36,9 +36,9 @@ def test_matches_every_published_vector():
     [
         (1, {1: 1}),
         (3, {3: 1}),
-        (4, {3: 0.3, 4: 0.7}),
-        (10, {3: 0.1, 6: 0.2, 10: 0.7}),
-        (20, {6: 0.1, 12: 0.2, 20: 0.7}),
+        (4, {3: 0.4, 4: 0.6}),
+        (15, {3: 0.1, 8: 0.3, 15: 0.6}),
+        (40, {3: 0.1, 20: 0.3, 40: 0.6}),
     ],
 )
 def test_looks(rounds, expected):

@@ -41,12 +41,18 @@ def test_a_failed_guard_stops_the_run_and_leaves_other_suites_unasked():
     assert [suite.rounds for suite in found.suites] == [3, 0]
 
 
-def test_a_settled_metric_keeps_its_result_while_a_guard_needs_more_rounds():
-    settings, base, candidate = moved(IMPROVE, 0.2)
-    candidate[3:] = 0
-    found = judge_metrics({"a": (settings, base, candidate), "b": moved(HOLD, 0, sd=0.15)})
+@pytest.mark.parametrize(("goal", "code"), [(IMPROVE, "no-improvement"), (HOLD, "regression")])
+def test_a_pass_is_read_again_on_the_rounds_that_ran_for_another_metric(goal, code):
+    settings, base, candidate = moved(goal, 0.2)
+    metrics = {"a": (settings, base, candidate), "b": moved(HOLD, 0, sd=0.15)}
+    found = judge_metrics(metrics)
     assert list_codes(found) == []
-    assert found.metrics[0].rounds == 3 < found.metrics[1].rounds
+    assert found.metrics[0].rounds == found.metrics[1].rounds > 3
+
+    candidate[3:] = 0
+    assert list_codes(judge_metrics(metrics)) == [code]
+    frozen = judge_metrics(metrics, rule=1)
+    assert (list_codes(frozen), frozen.metrics[0].rounds) == ([], 3)
 
 
 def test_a_watched_metric_neither_blocks_nor_prolongs():
