@@ -268,6 +268,20 @@ def test_a_changed_helper_is_checked_through_the_tests_beside_it(repo, mine, val
     assert validate().code == 0
 
 
+def test_imports_are_followed_through_a_link_and_an_added_import_path(repo, mine, validate):
+    support = {
+        "tests/conftest.py": "import sys\nsys.path.insert(0, 'docs')\nimport sample, linked\n",
+        "tests/linked.py": ("120000", "../tools/real.py"),
+        "tools/real.py": "",
+        "docs/sample.py": "",
+    }
+    repo.commit("main", support | pluralise("word", ("fish", "fish")))
+    repo.commit("main", pluralise("word and word + 's'", (None, None), ("a", "as")), "Fix plurals")
+    _, [files] = mine()
+    assert {"fixture/tests/linked.py", "fixture/docs/sample.py"} <= files.keys()
+    assert validate().code == 0
+
+
 def test_a_fix_needs_a_new_assertion_and_must_be_recent(repo, mine):
     rows = [("cat", "cats"), ("dog", "dogs")]
     repo.commit("main", pluralise("word + 's'", rows[0]))

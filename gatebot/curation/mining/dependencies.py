@@ -5,16 +5,18 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from gatebot.curation.mining.file_kinds import is_code, is_test
-from gatebot.git import Repository, TreeEntry
+from gatebot.git import LINK, SUBMODULE, Repository, TreeEntry
 
 MAX_FILES = 300
 # Tools look for these in each folder on the way to a file.
 PROJECT_FILES = (
-    *("__init__.py", "conftest.py", "pyproject.toml", "setup.cfg", "pytest.ini"),
+    *("__init__.py", "conftest.py", "pyproject.toml", "setup.cfg", "pytest.ini", ".pytest.ini", "tox.ini"),
     *("package.json", "go.mod", "go.sum", "Cargo.toml", "pom.xml", "Makefile"),
 )
 PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]{0,2000}\)|.+)", re.MULTILINE)
 RELATIVE_IMPORT = re.compile(r"""["'](\.\.?/[\w./-]+)["']|^load +([\w./-]+)""", re.MULTILINE)
+# A folder that a test puts on Python's import path.
+IMPORT_FOLDER = re.compile(r"""sys\.path\.(?:insert\(\d+, *|append\()["']([\w./-]+)["']""")
 IMPLIED_ENDINGS = ("", ".js", ".ts", ".rb", ".bash", "/index.js", "/index.ts")
 # Data that is opened, or a script that is run.
 FILE_NAME = re.compile(r"(?<![\w./-])[\w./-]{1,200}\.\w{1,8}\b")
@@ -24,6 +26,17 @@ def read_texts(repository: Repository, entries: list[TreeEntry]) -> dict[str, st
     """Return the text of each entry, by path."""
     blobs = repository.read_blobs([entry.oid for entry in entries])
     return {entry.path: blob.decode(errors="replace") for entry, blob in zip(entries, blobs, strict=True)}
+
+
+def list_files(repository: Repository, commit: str) -> dict[str, TreeEntry]:
+    """Return a commit's files by path. A link to one of them becomes a copy, and any other link is left out."""
+    entries = repository.list_entries(commit)
+    files = {entry.path: entry for entry in entries if entry.mode not in (LINK, SUBMODULE)}
+    for path, target in read_texts(repository, [entry for entry in entries if entry.mode == LINK]).items():
+        linked = files.get(posixpath.normpath(posixpath.join(posixpath.dirname(path), target)))
+        if linked:
+            files[path] = linked._replace(path=path)
+    return files
 
 
 def read_with_dependencies(
@@ -69,9 +82,10 @@ def _guess_references(texts: Mapping[str, str], tree: Mapping[str, TreeEntry]) -
 
 
 def _guess_python_imports(text: str, folders: list[str]) -> Iterator[str]:
+    added_roots = [posixpath.normpath(folder) for folder in IMPORT_FOLDER.findall(text)]
     for package, names in PYTHON_IMPORT.findall(text):
         leading_dots = len(package) - len(package.lstrip("."))
-        roots = [*folders, "src", "lib"]
+        roots = [*folders, "src", "lib", *added_roots]
         if leading_dots:  # a relative import has one root
             roots = [folders[max(0, len(folders) - leading_dots)]]
         for name in ("", *re.findall(r"[\w.]+", names)):

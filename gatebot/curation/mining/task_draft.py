@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from gatebot.curation.leaks import SHORTEST_ANSWER
-from gatebot.curation.mining.dependencies import MAX_FILES, read_texts, read_with_dependencies
+from gatebot.curation.mining.dependencies import MAX_FILES, list_files, read_texts, read_with_dependencies
 from gatebot.curation.mining.file_kinds import is_code, is_test, list_tests_beside_helpers
 from gatebot.curation.mining.installation import make_installed_files
 from gatebot.curation.tokens import compile_word_pattern, is_distinctive, mentions
@@ -66,7 +66,7 @@ class TaskDraft:
         if not solution:
             raise NoTask("no_solution")
 
-        tree = {entry.path: entry for entry in repository.list_entries(before) if entry.mode not in NOT_FILES}
+        tree = list_files(repository, before)
         changed = [change.path for change in changes]
         if cwd:
             tests_run = _list_tests_at(tree, named) or _list_tests_at(tree, [cwd])
