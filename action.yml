@@ -121,7 +121,8 @@ runs:
         python-version: "3.11 - 3.13"
         update-environment: false # the job's own Python stays first on PATH
 
-    # Always -I: the working directory is the pull request's, and a file there could pose as any module.
+    # Always -I and --no-config: the working directory is the pull request's, and a file there could pose as any
+    # module or name another index. Nothing is cached across jobs, since candidate code runs in some of them.
     - id: install
       name: Install gatebot in a private environment
       shell: bash
@@ -130,9 +131,27 @@ runs:
         GATEBOT_SOURCE: ${{ github.action_path }}
       run: |
         home=$(mktemp -d "$RUNNER_TEMP/gatebot.XXXXXX")
-        "$GATEBOT_PYTHON" -I -m venv "$home/venv"
-        "$home/venv/bin/python" -I -m pip install --quiet --disable-pip-version-check --no-compile \
-          --require-hashes --only-binary :all: --requirement "$GATEBOT_SOURCE/requirements/runtime.txt"
+        # setup-python's builds look for their libpython only where GitHub's own runners keep it.
+        libraries=${GATEBOT_PYTHON%/bin/*}/lib
+        if [[ $libraries != /opt/hostedtoolcache/* ]] && compgen -G "$libraries/libpython3*.so*" > /dev/null; then
+          export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$libraries
+          echo "libraries=$LD_LIBRARY_PATH" >> "$GITHUB_OUTPUT"
+        fi
+
+        pip=(-I -m pip install --disable-pip-version-check --no-cache-dir --no-compile)
+        pinned=(--quiet --require-hashes --only-binary :all: --requirement)
+        install_with_uv() {
+          "$GATEBOT_PYTHON" "${pip[@]}" --no-deps --target "$home/uv" \
+            "${pinned[@]}" "$GATEBOT_SOURCE/requirements/uv.txt" &&
+            "$GATEBOT_PYTHON" -I -m venv --without-pip "$home/venv" &&
+            "$home/uv/bin/uv" pip install --no-config --cache-dir "$home/cache" --python "$home/venv/bin/python" \
+              "${pinned[@]}" "$GATEBOT_SOURCE/requirements/runtime.txt"
+        }
+        if ! install_with_uv; then # uv does not read pip's settings, which may name the only index in reach
+          echo "::notice title=gatebot::Installing with pip, which is slower. If you use a mirror, set UV_DEFAULT_INDEX."
+          "$GATEBOT_PYTHON" -I -m venv --clear "$home/venv"
+          "$home/venv/bin/python" "${pip[@]}" "${pinned[@]}" "$GATEBOT_SOURCE/requirements/runtime.txt"
+        fi
         # gatebot itself runs from the action's files: building it would need an unpinned backend.
         packages=$("$home/venv/bin/python" -I -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
         echo "$GATEBOT_SOURCE" > "$packages/gatebot.pth"
@@ -177,10 +196,12 @@ runs:
         GATEBOT_REF: ${{ inputs.ref }}
         GATEBOT_APP_SLUG: ${{ inputs.app-slug }}
         GATEBOT_HOME: ${{ steps.install.outputs.home }}
+        GATEBOT_LIBRARIES: ${{ steps.install.outputs.libraries }}
         GATEBOT_TOKENS: ${{ github.token }} ${{ inputs.app-token }}
         GATEBOT_KEYS: ${{ inputs.signing-key || inputs.public-keys }}
       # Secrets go in on standard input. With exec, no process has them in its environment.
       run: |
+        [[ -z $GATEBOT_LIBRARIES ]] || export LD_LIBRARY_PATH=$GATEBOT_LIBRARIES
         command=("$GATEBOT_HOME/venv/bin/python" -I -m gatebot github "$GATEBOT_STEP")
         case $GATEBOT_STEP in
           plan | relay | canary) command+=("$GATEBOT_HOME/run") ;;

@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 from tests.support import gated, openapi
-from tests.support.act import ACTION, in_namespace, workflow
+from tests.support.act import ACTION, in_namespace, succeeded, workflow
 from tests.support.fake_github import TOKEN
 from tests.support.pem import key_pair
 
@@ -28,10 +28,6 @@ DEPLOY = f"""\
           artifact: ${{{{ steps.sign.outputs.artifact }}}}
           public-keys: ${{{{ secrets.PUBLIC_KEYS }}}}
 """
-
-
-def succeeded(*jobs):
-    return sorted(f"{job} success" for job in jobs)
 
 
 def life_of_a_pull_request(act):
@@ -85,7 +81,7 @@ def test_blocked_approved_evaluated_in_shards_confirmed_stale_and_fresh_again(re
 
 def sweep_beside_shadows(act):
     shadows = {f"{name}.py": "raise SystemExit(9)" for name in ("venv", "pip", "sysconfig", "gatebot")}
-    act.repo.commit("main", gated.FILES | shadows)
+    act.repo.commit("main", gated.FILES | shadows | {"uv.toml": "which uv must not read"})
     checkout = "      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1\n"
     yield act.run(workflow("freshness").replace("steps:\n", "steps:\n" + checkout), "schedule", {})
 
@@ -95,6 +91,7 @@ def test_the_sweep_runs_from_a_real_install_that_a_checkout_cannot_shadow(repo, 
 
     assert (ran.code, ran.jobs) == (0, succeeded("freshness"))
     assert "No open pull request" in ran.log
+    assert "Installing with pip" not in ran.log
 
 
 def release(act):

@@ -12,6 +12,18 @@ STEPS = {
     step.get("name"): step for step in yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
 }
 SANDBOX = STEPS["Install and enable bubblewrap"]
+INSTALL = STEPS["Install gatebot in a private environment"]
+STAND_IN_PYTHON = """
+case $LD_LIBRARY_PATH in */x64/lib) ;; *) echo "libpython3.12.so.1.0: cannot open" >&2; exit 127 ;; esac
+for last; do
+  [ "$before" = --target ] && mkdir -p "$last/bin" && exec ln -s "$UV" "$last/bin/uv"
+  before=$last
+done
+case $* in
+  *"-m venv"*) mkdir -p "$last/bin" && ln -sf "$0" "$last/bin/python" ;;
+  *sysconfig*) echo "$RUNNER_TEMP" ;;
+esac
+"""
 
 
 def run(step, folder, **env):
@@ -43,6 +55,50 @@ def test_old_package_lists_are_updated(tmp_path):
 def test_only_github_s_own_runners_are_changed():
     assert "runner.environment == 'github-hosted'" in SANDBOX["if"].split(" && ")
     assert [step for step in STEPS.values() if "sudo" in step.get("run", "")] == [SANDBOX]
+
+
+@pytest.fixture
+def install(tmp_path):
+    """Run the install step with a stand-in for setup-python's build, which needs the libpython beside it."""
+    tool = tmp_path / "_work/_tool/Python/3.12.1/x64"
+    calls = stand_in_programs(tool / "bin", ["python"])
+    (tool / "lib").mkdir()
+    (tool / "lib/libpython3.12.so.1.0").touch()
+    with (tool / "bin/python").open("a") as python:
+        python.write(STAND_IN_PYTHON)
+
+    def run_install(uv):
+        env = {"GATEBOT_PYTHON": str(tool / "bin/python"), "GATEBOT_SOURCE": "action", "UV": program(uv)}
+        env |= {
+            "RUNNER_TEMP": str(tmp_path),
+            "GITHUB_OUTPUT": str(tmp_path / "output"),
+            "LD_LIBRARY_PATH": "/own",
+        }
+        done = run(INSTALL, "/usr/bin:/bin", **env)
+        assert done.returncode == 0, done.stderr
+        outputs = dict(line.split("=", 1) for line in (tmp_path / "output").read_text().splitlines())
+        return outputs, calls.read_text()
+
+    return run_install
+
+
+def test_python_starts_on_a_self_hosted_runner_in_both_steps(install, tmp_path):
+    outputs, calls = install(uv="true")
+    assert outputs["libraries"].startswith("/own:")
+    assert "runtime.txt" not in calls  # uv installed it
+
+    env = {
+        "GATEBOT_HOME": outputs["home"],
+        "GATEBOT_LIBRARIES": outputs["libraries"],
+        "GATEBOT_STEP": "freshness",
+    }
+    assert run(STEPS["Run gatebot"], "/usr/bin:/bin", **env).returncode == 0
+
+
+def test_pip_installs_the_same_hashes_where_uv_cannot(install):
+    _, calls = install(uv="false")
+    [line] = [line for line in calls.splitlines() if "runtime.txt" in line]
+    assert "--require-hashes" in line
 
 
 @pytest.mark.parametrize(

@@ -29,15 +29,17 @@ STAND_INS = Path(__file__).with_name("stand_ins")
 RELEASED_WORKFLOWS = ROOT / "tests/data/workflows-0.1.0"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 
-# Its environments start with this checkout and the tests' packages, all compiled, and a pip that does nothing.
+# Its environments start with this checkout and the tests' packages, all compiled. Its pip gives a uv that does nothing.
 WARM_PYTHON = """#!/bin/sh
-for last; do :; done
+for last; do
+  [ "$before" = --target ] && mkdir -p "$last/bin" && exec ln -s /bin/true "$last/bin/uv"
+  before=$last
+done
 packages="$last/lib/python{version}/site-packages"
 mkdir -p "$last/bin" "$packages"
 ln -s "{python}" "$last/bin/python"
 echo "home = $(dirname "{python}")" > "$last/pyvenv.cfg"
 printf '%s\\n' "{root}" "{packages}" > "$packages/a-warm.pth"
-touch "$packages/pip.py"
 """
 # First on PATH under act, whose steps run on this machine.
 ADMINISTRATION = ("sudo", "apt-get", "sysctl")
@@ -54,13 +56,14 @@ def succeeded(*jobs):
 
 def wheels():
     """Return a folder with the action's requirements, downloaded on first use."""
-    requirements, folder = ROOT / "requirements/runtime.txt", ROOT / ".tools/wheels"
+    runtime, uv = ROOT / "requirements/runtime.txt", ROOT / "requirements/uv.txt"
+    folder = ROOT / ".tools/wheels"
     folder.mkdir(parents=True, exist_ok=True)
-    stamp = folder / hashlib.sha256(requirements.read_bytes() + sys.version.encode()).hexdigest()
+    stamp = folder / hashlib.sha256(runtime.read_bytes() + uv.read_bytes() + sys.version.encode()).hexdigest()
     with FileLock(folder / "lock"):
         if not stamp.exists():
             download = [sys.executable, "-m", "pip", "download", "--require-hashes", "--only-binary=:all:"]
-            done = subprocess.run([*download, "-r", requirements, "-d", folder], capture_output=True)
+            done = subprocess.run([*download, "-r", runtime, "-r", uv, "-d", folder], capture_output=True)
             if done.returncode:
                 unavailable(f"cannot download the action's wheels: {done.stderr.decode()[-300:]}")
             stamp.touch()
@@ -190,6 +193,8 @@ def _inside(act, folder, repository, asked, python, wheel_folder):
         "PIP_CONFIG_FILE": os.devnull,
         "PIP_NO_INDEX": "1",
         "PIP_FIND_LINKS": wheel_folder,
+        "UV_OFFLINE": "1",
+        "UV_FIND_LINKS": wheel_folder,
     }
     with FakeGitHub(Repo(Path(repository))) as github:
         return list(runpy.run_path(file)[name](Act(act, Path(folder), github, variables)))
