@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from click import style
 
-from gatebot.calibration.advice import USUAL_ROUNDS, FlakyCase, MetricAdvice
+from gatebot.calibration.advice import USUAL_ROUNDS, ChangeSize, FlakyCase, MetricAdvice
 from gatebot.calibration.calibrate import CalibrationResult
 from gatebot.calibration.noise_forecast import POWER, SmallestGain
 from gatebot.model.config import Config
@@ -15,16 +15,21 @@ from gatebot.model.suite import Suite
 from gatebot.report.figures import format_number, format_pair
 from gatebot.text import counted, printable
 
-CAVEAT = (
-    f"Each gain is the smallest found about {POWER:.0%} of the time, if all cases share it equally. Passes of\n"
-    "the base cannot show how a real change varies between cases: one that helps some and hurts others needs more."
+CAVEAT = f"Each gain is the smallest that is found about {POWER:.0%} of the time."
+UNMEASURED_CAVEAT = (
+    "A lower bound assumes that all cases gain alike. A real change helps some and hurts others, and needs more.\n"
+    "To measure one, pass `--against` a commit that scores differently."
 )
+CLEAN_CASES = 3  # a rate of 3/n leaves n cases clean one time in twenty
 
 
 def render_calibrations(config: Config, results: list[CalibrationResult]) -> str:
     """Return a section for each suite, and a caveat if any of them states a gain."""
     sections = ["\n".join(_describe_suite(config, result)) for result in results]
-    if any(advice.screening for result in results for advice in result.advice.values()):
+    gains = [advice.screening for result in results for advice in result.advice.values() if advice.screening]
+    if any(gain.is_lower_bound for gain in gains):
+        sections.append(f"{CAVEAT}\n{UNMEASURED_CAVEAT}")
+    elif gains:
         sections.append(CAVEAT)
     return "\n\n".join(sections)
 
@@ -44,12 +49,27 @@ def _describe_suite(config: Config, result: CalibrationResult) -> Iterator[str]:
             f"  Metric {style(printable(name), bold=True)}: mean {format_number(noise.mean or 0)}, "
             f"SD {format_number(noise.sd or 0, 2)} over {noise.n:,} passes"
         )
-        for line in _describe_metric(config, suite, suite.metrics[name], advice):
+        for line in _describe_metric(config, suite, suite.metrics[name], advice, result.against):
             yield f"    {line}"
-    for note in result.notes:
+    for note in (*_describe_limits(result), *result.notes):
         yield f"  {printable(note)}"
     for step in _list_next_steps(suite, result):
         yield f"  → {step}"
+
+
+def _describe_limits(result: CalibrationResult) -> Iterator[str]:
+    """Yield what the suite cannot detect."""
+    if result.uses_seed is False:
+        yield (
+            "The suite seems to ignore GATEBOT_SEED. If the system has a seed of its own, changing only that can pass "
+            "as a gain: take it from GATEBOT_SEED, and calibrate again."
+        )
+    if result.cases > CLEAN_CASES:
+        rate = format_number(100 * CLEAN_CASES / result.cases, 2)
+        yield (
+            f"{result.cases:,} clean cases bound a rare collapse only at about 3/n: "
+            f"a change that fails on up to {rate}% of inputs can go unseen."
+        )
 
 
 def _list_next_steps(suite: Suite, result: CalibrationResult) -> Iterator[str]:
@@ -64,49 +84,82 @@ def _list_next_steps(suite: Suite, result: CalibrationResult) -> Iterator[str]:
         yield f'Commit the file, and add `calibration = "{printable(result.file)}"` under [suites.{result.suite}].'
 
 
-def _describe_metric(config: Config, suite: Suite, metric: Metric, advice: MetricAdvice) -> Iterator[str]:
+def _describe_metric(
+    config: Config, suite: Suite, metric: Metric, advice: MetricAdvice, against: str | None
+) -> Iterator[str]:
+    if metric.goal == "watch":
+        yield "It is only watched. If it had to improve or hold:"
+    if advice.past_change and against:
+        size = _format_amount(metric, advice.past_change.size)
+        sd = _format_amount(metric, advice.past_change.sd)
+        yield f"A real change, against {against[:12]}: {size} in the mean, with an SD of {sd} between cases."
     if advice.screening:
         rounds = counted(advice.screening.rounds, "round")
         yield f"Smallest gain in {rounds}: {_describe_gain(metric, advice.screening)}."
-        if not advice.screening.attainable:
+        if not advice.screening.attainable and metric.goal == "improve":
             yield '→ The suite has no room for such a gain. Add harder cases, or set `goal = "hold"`.'
-    if metric.goal != "watch":
-        yield _describe_margin(metric, advice)
+    yield _describe_margin(metric, advice)
+    if advice.screening:
+        yield from _describe_seed_effect(metric, advice)
     if advice.confirmation:
-        yield from _describe_confirmation(config, suite, metric, advice.confirmation)
+        yield from _describe_confirmation(config, suite, metric, advice.confirmation, advice.past_change)
     if advice.flakiest:
         cases = ", ".join(map(_describe_flaky_case, advice.flakiest))
         yield f"Flakiest of {counted(advice.varying, 'case')} that varied: {cases}"
 
 
+def _describe_seed_effect(metric: Metric, advice: MetricAdvice) -> Iterator[str]:
+    if not (advice.seed_sd and advice.min_gain):
+        return
+    yield f"GATEBOT_SEED alone moves the mean by an SD of {_format_amount(metric, advice.seed_sd)}."
+    if (metric.min_gain or 0) < advice.min_gain:
+        yield f"→ Set `min_gain = {_round_up(advice.min_gain):g}`, or a lucky seed can pass as a gain."
+
+
 def _describe_confirmation(
-    config: Config, suite: Suite, metric: Metric, smallest: SmallestGain
+    config: Config, suite: Suite, metric: Metric, smallest: SmallestGain, change: ChangeSize | None
 ) -> Iterator[str]:
     where = "Holdout" if suite.split or suite.holdout else "Fresh rounds"
-    size = "big enough" if smallest.attainable else "too small"
+    is_enough = change is not None and change.size >= smallest.gain
+    if not smallest.attainable:
+        size = "too small"
+    elif change:
+        size = f"{'big enough' if is_enough else 'too small'} for a gain the size of that change"
+    elif smallest.is_lower_bound:
+        size = "only a real change can show whether that is enough"
+    else:
+        size = "enough for the gain that follows"
     budget = (config.confirm or Confirm()).budget
     unused = "" if config.confirm else " It is unused until there is a [confirm] table."
     yield (
         f"{where} of {counted(smallest.cases, 'case')}: {size}. "
         f"Confirming at a budget of {budget:,} takes {_describe_gain(metric, smallest)}.{unused}"
     )
-    if not smallest.attainable:
+    if change and change.cases_to_confirm:
+        yield f"→ About {change.cases_to_confirm:,} cases there would confirm such a gain."
+    elif not smallest.attainable:
         yield '→ Add cases there, lower the budget, or set `goal = "hold"` under [confirm].'
+    elif change and not is_enough:
+        yield "→ Gather several such gains on one branch, and gate that once."
 
 
 def _describe_gain(metric: Metric, smallest: SmallestGain) -> str:
-    cases = counted(smallest.cases, "case")
+    units = counted(smallest.clusters, "cluster") if smallest.clusters else counted(smallest.cases, "case")
     if smallest.wins is None:
-        return f"more than {cases} can show"
-    if not smallest.gain:
-        amount = "any amount"
-    elif metric.scale == "log":
-        amount = f"{format_number(smallest.gain * 100, 2)}%"
-    else:
-        amount = format_number(smallest.gain, 2)
+        return f"more than {units} can show"
+    parts = []
+    if smallest.gain:
+        parts.append(_format_amount(metric, smallest.gain))
     if smallest.wins > 1:
-        return f"{amount}, with at least {smallest.wins:,} of {cases} better"
-    return amount
+        parts.append(f"at least {smallest.wins:,} of {units} better")
+    needed = ", with ".join(parts) or "a better mean"
+    return f"{needed} (a lower bound)" if smallest.is_lower_bound else needed
+
+
+def _format_amount(metric: Metric, amount: float) -> str:
+    if metric.scale == "log":
+        return f"{format_number(amount * 100, 2)}%"
+    return format_number(amount, 2)
 
 
 def _describe_margin(metric: Metric, advice: MetricAdvice) -> str:
@@ -117,8 +170,10 @@ def _describe_margin(metric: Metric, advice: MetricAdvice) -> str:
     needed = f"{visible:g} or more"
     if confirming > visible:
         needed += f", and {confirming:g} to hold in a confirmation"
+    if metric.margin is None:
+        return f"Margin: {needed}."
     current = f"{metric.margin:g}"
-    if (metric.margin or 0) < advice.margin:
+    if metric.margin < advice.margin:
         current += ", which will block some harmless changes"
     return f"Margin: {needed}. It is {current}."
 

@@ -8,14 +8,19 @@ from typing import Any
 
 from gatebot.calibration.advice import MetricAdvice, advise
 from gatebot.calibration.baseline import Baseline
+from gatebot.calibration.noise_forecast import Measurements
+from gatebot.calibration.past_change import PastChange, find_earlier_commits
+from gatebot.calibration.variants import Variants
 from gatebot.errors import GateError
 from gatebot.exam.loader import load_holdout
 from gatebot.files import write_atomically
 from gatebot.git import Repository
+from gatebot.judge.interval import Scores
 from gatebot.model.base import Reason
 from gatebot.model.calibration import Calibration
 from gatebot.model.config import Config
 from gatebot.run.one_commit import load_policy_with_suites
+from gatebot.run.round_loop import RoundLoop
 from gatebot.text import Announce, first_few, printable, suggest_name
 
 
@@ -29,6 +34,9 @@ class CalibrationResult:
     failure: Reason | None = None
     advice: dict[str, MetricAdvice] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    cases: int = 0
+    uses_seed: bool | None = None  # None if that was not tested
+    against: str | None = None  # the commit since which a real change was measured
 
     def to_fields(self) -> dict[str, Any]:
         """Return the result as `--json` gives it."""
@@ -38,15 +46,24 @@ class CalibrationResult:
             "calibration": self.calibration.model_dump(mode="json") if self.calibration else None,
             "advice": {metric: asdict(advice) for metric, advice in self.advice.items()},
             "notes": self.notes,
+            "uses_seed": self.uses_seed,
+            "against": self.against,
         }
 
 
 def calibrate_suites(
-    repository: Repository, ref: str, names: list[str], passes: int, folder: Path, announce: Announce
+    repository: Repository,
+    ref: str,
+    names: list[str],
+    passes: int,
+    folder: Path,
+    announce: Announce,
+    against: str | None = None,
 ) -> tuple[Config, list[CalibrationResult]]:
     """Calibrate the named suites, or all if none is named. Logs go into `folder`.
 
-    A suite that fails does not stop the others.
+    `against` is a commit that differs by a real change, in place of one from the history. A suite that fails does not
+    stop the others.
     """
     commit = repository.resolve(ref)
     policy = load_policy_with_suites(repository, commit)
@@ -55,13 +72,20 @@ def calibrate_suites(
     if repository.root == repository.git_dir:
         raise GateError("usage", "A bare repository has no checkout to write to.", "Run it in a clone.")
     files = _choose_files(policy.config)
+    others = (
+        [repository.resolve(against)] if against else list(find_earlier_commits(repository, commit, policy))
+    )
 
     results = [CalibrationResult(name, file) for name, file in files.items() if not names or name in names]
     for result in results:
         try:
             baseline = Baseline(repository, commit, policy, result.suite, folder)
-            _measure(repository, commit, baseline, result, passes, announce)
-            _add_advice(policy.config, baseline, result)
+            with baseline.open_loop() as loop:
+                _measure(repository, commit, baseline, loop, result, passes, announce)
+                variants = Variants(baseline, loop, announce, result.notes)
+                fixed_seed = variants.run_with_one_seed(commit)
+                change = variants.measure_past_change(others)
+            _add_advice(policy.config, baseline, fixed_seed, change, result)
         except GateError as error:
             result.failure = Reason.of(error).replace(status="error")
     return policy.config, results
@@ -96,6 +120,7 @@ def _measure(
     repository: Repository,
     commit: str,
     baseline: Baseline,
+    loop: RoundLoop,
     result: CalibrationResult,
     passes: int,
     announce: Announce,
@@ -116,7 +141,7 @@ def _measure(
         write_atomically(path.resolve(), result.calibration.to_json())
 
     try:
-        baseline.run(passes, announce)
+        baseline.run_in(loop, passes, announce)
     except GateError as error:
         if not path.exists():  # a failure must not cost the calibration that is there
             write_calibration([Reason.of(error).message])
@@ -124,7 +149,13 @@ def _measure(
     write_calibration([])
 
 
-def _add_advice(config: Config, baseline: Baseline, result: CalibrationResult) -> None:
+def _add_advice(
+    config: Config,
+    baseline: Baseline,
+    fixed_seed: dict[str, Scores],
+    change: PastChange | None,
+    result: CalibrationResult,
+) -> None:
     """Put each metric's advice, and any notes, into `result`."""
     suite = baseline.suite
     visible = len(baseline.trial.ids)
@@ -140,9 +171,15 @@ def _add_advice(config: Config, baseline: Baseline, result: CalibrationResult) -
     for metric in baseline.trial.metrics:
         # A metric that applies to some of the visible cases is taken to apply to that share of any others.
         cases = max(1, round(confirming * len(metric.ids) / visible)) if confirming else None
-        result.advice[metric.name] = advise(
-            config, suite, metric.settings, metric.ids, scores[metric.name], cases
+        differences = change.differences.get(metric.name) if change else None
+        measured = Measurements(
+            metric.ids, scores[metric.name], metric.clusters, fixed_seed.get(metric.name), differences
         )
+        result.advice[metric.name] = advise(config, suite, metric.settings, measured, cases)
+    result.cases = visible
+    result.against = change.since if change else None
+    if fixed_seed:
+        result.uses_seed = any(advice.min_gain for advice in result.advice.values())
 
     errored = sorted({case for _, case in baseline.trial.error_rounds})
     if errored:

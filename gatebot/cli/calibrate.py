@@ -24,7 +24,12 @@ from gatebot.git import Repository
     metavar="N",
     help="Of each suite.",
 )
-def calibrate(ref: str, suites: tuple[str, ...], passes: int) -> None:
+@click.option(
+    "--against",
+    metavar="REF",
+    help="A commit that differs by a real change. By default, one is found in the history.",
+)
+def calibrate(ref: str, suites: tuple[str, ...], passes: int, against: str | None) -> None:
     """Measure each suite's noise, write its calibration, and advise on its settings.
 
     It runs the commit, not uncommitted changes, and only the visible cases.
@@ -37,7 +42,7 @@ def calibrate(ref: str, suites: tuple[str, ...], passes: int) -> None:
     folder = Path(tempfile.mkdtemp(prefix="gatebot-run-"))
     reasons = []
     try:
-        config, results = calibrate_suites(repository, ref, list(suites), passes, folder, announce)
+        config, results = calibrate_suites(repository, ref, list(suites), passes, folder, announce, against)
         reasons = [result.failure for result in results if result.failure]
     finally:
         if reasons and any(folder.iterdir()):

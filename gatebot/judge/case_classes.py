@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gatebot.judge.metric_trial import MetricTrial
+from gatebot.judge.moves import find_moves
 from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.model.metrics import TIMINGS
 
@@ -15,7 +18,7 @@ class CaseClasses(NamedTuple):
 
 
 def classify_cases(suite: SuiteTrial) -> CaseClasses:
-    """Return the cases that moved.
+    """Return the cases that moved beyond their noise.
 
     A case regressed if it is worse on any metric that counts. It improved if it is better on some and worse on none.
     """
@@ -24,18 +27,29 @@ def classify_cases(suite: SuiteTrial) -> CaseClasses:
     better: set[str] = set()
     worse: set[str] = set()
     for metric in _select_metrics(suite):
-        tolerance = metric.compute_tolerance()
-        differences = metric.average_by_case(suite.rounds).difference.tolist()
-        for case, difference in zip(metric.ids, differences, strict=True):
-            if difference > tolerance:
-                better.add(case)
-            elif difference < -tolerance:
-                worse.add(case)
+        moves = find_moves(metric, suite.rounds)
+        better.update(metric.ids[position] for position in moves.rank(1))
+        worse.update(metric.ids[position] for position in moves.rank(-1))
     better -= worse
     return CaseClasses(
         improved=[case for case in suite.ids if case in better],
         regressed=[case for case in suite.ids if case in worse],
     )
+
+
+def list_cases_that_scored_worse(suite: SuiteTrial) -> list[str]:
+    """Return the cases that count against `max_regressed`: those whose mean is worse by any amount.
+
+    A few rounds cannot tell one case's real loss from its noise, and a limit on losses must not miss a real one.
+    """
+    if not suite.rounds:
+        return []
+    worse: set[str] = set()
+    for metric in _select_metrics(suite):
+        differences = metric.average_by_case(suite.rounds).difference
+        positions = np.flatnonzero(differences < -metric.compute_tolerance())
+        worse.update(metric.ids[position] for position in positions)
+    return [case for case in suite.ids if case in worse]
 
 
 def _select_metrics(suite: SuiteTrial) -> list[MetricTrial]:

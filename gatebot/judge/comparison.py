@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gatebot.codes import Code
+from gatebot.judge.advice import is_promising
 from gatebot.judge.summary import summarise_trial
 from gatebot.judge.terms import Terms
 from gatebot.judge.trial import Trial
@@ -33,6 +34,7 @@ def judge_comparison(terms: Terms, rounds: Iterable[tuple[Pass, Pass]]) -> Verdi
     return Verdict(
         status=compute_status(reasons),
         reasons=reasons,
+        promising=is_promising(summary.metrics, reasons),
         metrics=summary.metrics,
         suites=summary.suites,
         coverage=compute_coverage(summary),

@@ -159,8 +159,8 @@ class MetricTrial:
         return Question(
             goal=goal,
             claim=self.choose_claim(goal),
-            margin=-_convert_to_gain(-(self.settings.margin or 0.0), self.settings),
-            min_gain=_convert_to_gain(self.settings.min_gain or 0.0, self.settings),
+            margin=-convert_to_gain(-(self.settings.margin or 0.0), self.settings),
+            min_gain=convert_to_gain(self.settings.min_gain or 0.0, self.settings),
             alpha=alpha,
             looks=self.terms.looks,
             give_up=None if self.terms.whole else self.terms.give_up,
@@ -185,7 +185,7 @@ def _allocate_alpha(terms: Terms, goal: Goal, targets: int) -> dict[Goal, float]
     return alphas
 
 
-def _convert_to_gain(setting: float, metric: Metric) -> float:
+def convert_to_gain(setting: float, metric: Metric) -> float:
     """Return a stated gain, or a loss if negative, in the differences' unit. On the log scale it is a fraction."""
     if metric.scale == "linear":
         return setting

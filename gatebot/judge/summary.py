@@ -4,13 +4,18 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-import numpy as np
-
-from gatebot.judge.case_classes import classify_cases
+from gatebot.judge.advice import estimate_feasible_shortfall, is_promising, leans_right
+from gatebot.judge.case_classes import classify_cases, list_cases_that_scored_worse
 from gatebot.judge.far_worse import find_far_worse
-from gatebot.judge.metric_trial import CaseMeans, MetricTrial
-from gatebot.judge.reasons import explain_broken_bound, explain_missed_goal, explain_regressed_cases
-from gatebot.judge.rule import Reading, Shortfall, estimate_shortfall
+from gatebot.judge.metric_trial import MetricTrial
+from gatebot.judge.moves import Moves, average_scores, find_moves
+from gatebot.judge.reasons import (
+    explain_broken_bound,
+    explain_missed_goal,
+    explain_promise,
+    explain_regressed_cases,
+)
+from gatebot.judge.rule import Reading, Shortfall
 from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.judge.trial import Trial
 from gatebot.model.base import ARMS, Reason
@@ -19,6 +24,7 @@ from gatebot.model.verdict import CaseError, CaseMove, MetricVerdict, SliceVerdi
 
 # How many cases a verdict names.
 MAX_MOVED_CASES = 10
+MIN_GAINS_SHOWN = 3  # among those, however many losses there are
 MAX_ERRORED_CASES = 50
 MAX_CASES_IN_A_CLASS = 500
 
@@ -39,6 +45,7 @@ def summarise_trial(trial: Trial) -> TrialSummary:
     targets_failed = trial.have_targets_failed()
     reasons = [suite.failure for suite in trial.suites if suite.failure]
     rows = []
+    missed = []
     for suite in trial.suites:
         if not suite.rounds:
             continue
@@ -49,11 +56,15 @@ def summarise_trial(trial: Trial) -> TrialSummary:
             is_excused = metric in trial.targets and not targets_failed
             if reading.passed is False and not is_excused:
                 reasons.append(explain_missed_goal(row, reading))
+                missed.append((row, reading))
             if metric in out_of_bounds:
                 reasons.append(explain_broken_bound(metric))
                 row = row.replace(passed=False)
             rows.append(row)
     reasons += [explain_regressed_cases(suite) for suite in trial.find_over_max_regressed()]
+    if is_promising(rows, reasons):
+        missed.sort(key=lambda pair: not leans_right(pair[0]))
+        reasons = [explain_promise(row, reading) for row, reading in missed]
     # Errors come first, then harm, and last the lack of a gain.
     reasons.sort(key=lambda reason: (reason.status != "error", reason.code == "no-improvement"))
     return TrialSummary(rows, [_build_suite_row(suite) for suite in trial.suites], reasons)
@@ -75,17 +86,18 @@ def _build_metric_row(metric: MetricTrial, reading: Reading) -> MetricVerdict:
     settings = metric.settings
     spread = reading.spread
     goal = reading.question.goal
-    means = metric.average_by_case(spread.rounds)
+    moves = find_moves(metric, spread.rounds)
+    has_bound = settings.min is not None or settings.max is not None
     low, high = _convert_interval(spread.mean, reading.half_width, settings)
-    shortfall = estimate_shortfall(reading) if _could_more_evidence_help(reading) else Shortfall()
+    shortfall = estimate_feasible_shortfall(reading) if _could_more_evidence_help(reading) else Shortfall()
     return MetricVerdict(
         suite=metric.terms.suite,
         metric=metric.name,
         goal=goal,
         outcome=reading.outcome,
         passed=True if goal == "watch" else reading.passed,
-        base=float(means.base.mean()),
-        candidate=float(means.candidate.mean()),
+        base=float(average_scores(moves.base, metric)),
+        candidate=float(average_scores(moves.candidate, metric)),
         delta=convert_to_change(spread.mean, settings),
         low=low,
         high=high,
@@ -96,34 +108,36 @@ def _build_metric_row(metric: MetricTrial, reading: Reading) -> MetricVerdict:
         scale=settings.scale,
         claim=reading.question.claim,
         alpha=reading.alpha,
+        geometric=settings.scale == "log",
         min=settings.min,
         max=settings.max,
+        bounded_mean=metric.average_candidate() if has_bound else None,
         self_reported=metric.self_reported,
-        cases_better=int((means.difference > reading.tolerance).sum()),
-        cases_worse=int((means.difference < -reading.tolerance).sum()),
-        moved=_find_largest_moves(metric.ids, means, reading),
+        cases_better=moves.count_better(),
+        cases_worse=moves.count_worse(),
+        moved=_list_largest_moves(metric, moves),
         min_gain=settings.min_gain,
         clusters=metric.count_clusters() if metric.terms.cluster else None,
         each=settings.each,
-        slices=_build_slice_rows(reading, means, settings),
-        far_worse=_list_far_worse(metric, reading, means),
+        slices=_build_slice_rows(metric, reading, moves),
+        far_worse=_list_far_worse(metric, reading, moves),
         more_rounds=shortfall.rounds,
         more_cases=shortfall.cases,
     )
 
 
-def _build_slice_rows(reading: Reading, means: CaseMeans, metric: Metric) -> list[SliceVerdict]:
+def _build_slice_rows(metric: MetricTrial, reading: Reading, moves: Moves) -> list[SliceVerdict]:
     """Return the slices that lost more than the margin or, if none did, those that earned the pass."""
     rows = []
     for each in (reading.lost or reading.gained)[:MAX_MOVED_CASES]:
-        low, high = _convert_interval(each.mean, each.half_width, metric)
+        low, high = _convert_interval(each.mean, each.half_width, metric.settings)
         row = SliceVerdict(
             value=each.value,
             outcome="regressed" if reading.lost else "improved",
             cases=len(each.positions),
-            base=float(means.base[each.positions].mean()),
-            candidate=float(means.candidate[each.positions].mean()),
-            delta=convert_to_change(each.mean, metric),
+            base=float(average_scores(moves.base[each.positions], metric)),
+            candidate=float(average_scores(moves.candidate[each.positions], metric)),
+            delta=convert_to_change(each.mean, metric.settings),
             low=low,
             high=high,
         )
@@ -131,14 +145,11 @@ def _build_slice_rows(reading: Reading, means: CaseMeans, metric: Metric) -> lis
     return rows
 
 
-def _list_far_worse(metric: MetricTrial, reading: Reading, means: CaseMeans) -> list[CaseMove]:
+def _list_far_worse(metric: MetricTrial, reading: Reading, moves: Moves) -> list[CaseMove]:
     """Return the far worse cases that a pass would otherwise hide. Under `each`, the slices speak for them."""
     if not reading.passed or metric.slices or metric.terms.rule == 1:
         return []
-    return [
-        CaseMove(id=metric.ids[index], base=float(means.base[index]), candidate=float(means.candidate[index]))
-        for index in find_far_worse(metric, MAX_MOVED_CASES)
-    ]
+    return _build_case_moves(metric, moves, find_far_worse(metric, MAX_MOVED_CASES))
 
 
 def _convert_interval(gain: float, half_width: float, metric: Metric) -> list[float]:
@@ -165,15 +176,17 @@ def _could_more_evidence_help(reading: Reading) -> bool:
     return is_near_miss or reading.outcome == "inconclusive"
 
 
-def _find_largest_moves(ids: list[str], means: CaseMeans, reading: Reading) -> list[CaseMove]:
-    """Return the cases that moved most. Where harm blocks the merge, those that got worse come first."""
-    is_harm = reading.passed is False and (reading.spread.mean < 0 or bool(reading.lost))
-    sort_keys = means.difference if is_harm else -np.abs(means.difference)
-    largest = np.argsort(sort_keys, kind="stable")[:MAX_MOVED_CASES]
+def _list_largest_moves(metric: MetricTrial, moves: Moves) -> list[CaseMove]:
+    """Return the cases that lost most, and then those that gained most."""
+    gains = moves.rank(1)
+    losses = moves.rank(-1)[: MAX_MOVED_CASES - min(MIN_GAINS_SHOWN, len(gains))]
+    return _build_case_moves(metric, moves, (losses + gains)[:MAX_MOVED_CASES])
+
+
+def _build_case_moves(metric: MetricTrial, moves: Moves, positions: list[int]) -> list[CaseMove]:
     return [
-        CaseMove(id=ids[index], base=float(means.base[index]), candidate=float(means.candidate[index]))
-        for index in largest
-        if abs(means.difference[index]) > reading.tolerance
+        CaseMove(id=metric.ids[case], base=float(moves.base[case]), candidate=float(moves.candidate[case]))
+        for case in positions
     ]
 
 
@@ -191,6 +204,7 @@ def _build_suite_row(suite: SuiteTrial) -> SuiteVerdict:
         regressed=len(regressed),
         classes={"improved": improved[:MAX_CASES_IN_A_CLASS], "regressed": regressed[:MAX_CASES_IN_A_CLASS]},
         max_regressed=suite.terms.max_regressed,
+        scored_worse=None if suite.terms.max_regressed is None else len(list_cases_that_scored_worse(suite)),
         errored={arm: errored[arm] for arm in ARMS},
         errors=_list_errored_cases(suite),
         ignored=len(suite.unknown_ids),

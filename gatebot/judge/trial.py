@@ -9,7 +9,7 @@ Running and judging both step through a Trial, so that neither shards nor stray 
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gatebot.judge.case_classes import classify_cases
+from gatebot.judge.case_classes import list_cases_that_scored_worse
 from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.schedule import FIRST_ROUNDS
 from gatebot.judge.suite_trial import SuiteTrial
@@ -110,7 +110,7 @@ class Trial:
 
 def _is_over_max_regressed(suite: SuiteTrial) -> bool:
     limit = suite.terms.max_regressed
-    return limit is not None and len(classify_cases(suite).regressed) > limit
+    return limit is not None and len(list_cases_that_scored_worse(suite)) > limit
 
 
 def _list_ways_to_pass(targets: list[MetricTrial]) -> list[list[Requirement]]:

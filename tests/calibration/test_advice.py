@@ -4,16 +4,19 @@ import numpy as np
 import pytest
 
 from gatebot.calibration.advice import advise
+from gatebot.calibration.noise_forecast import Measurements
 from gatebot.judge.rule import Question, apply_rule
 from gatebot.judge.schedule import schedule_looks
 from gatebot.model.parse import parse_config
 from tests.support.project import config
 
 
-def advice_on(scores, holdout=None, **settings):
+def advice_on(scores, holdout=None, clusters=None, change=None, **settings):
     parsed = parse_config(config(**{"rounds": 10} | settings))
     suite, ids = parsed.suites["main"], [f"q{i}" for i in range(scores.shape[1])]
-    return advise(parsed, suite, suite.metrics["accuracy"], ids, scores, holdout)
+    return advise(
+        parsed, suite, suite.metrics["accuracy"], Measurements(ids, scores, clusters, change=change), holdout
+    )
 
 
 def passes(question, differences):
@@ -53,3 +56,28 @@ def test_the_log_scale_is_advised_in_fractions_whatever_the_unit():
     metrics = {"accuracy": {"goal": "improve", "margin": 0.1, "scale": "log", "better": "lower"}}
     seconds, tiny = (advice_on(scores * unit, metrics=metrics) for unit in (1, 1e-7))
     assert 0.05 < seconds.margin < 0.2 and tiny.margin == pytest.approx(seconds.margin)
+
+
+@pytest.mark.parametrize("cluster_size", [1, 5])
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_the_judge_finds_the_smallest_gain_that_varies_as_a_real_change_did(cluster_size, noise):
+    random = np.random.default_rng(3)
+    clusters = np.arange(200) // cluster_size
+
+    def differences(rounds):
+        uneven = random.normal(0, 0.2, 200)[clusters]
+        return uneven + random.normal(0, noise * 2**0.5, (rounds, 200))
+
+    change = differences(3)
+    change *= np.hypot(0.2, noise * (2 / 3) ** 0.5) / change.mean(axis=0).std()  # a typical draw
+    scores = 0.5 + random.normal(0, noise, (10, 200))
+    gain = advice_on(scores, clusters=clusters, change=change).screening.gain
+    question = Question("improve", "general", 0, 0.05, schedule_looks(10), clusters=clusters)
+    assert 0.7 < np.mean([passes(question, differences(10) + gain) for _ in range(150)]) < 0.92
+
+
+def test_clusters_count_as_the_wins_and_min_gain_adds_to_the_gain():
+    scores = np.full((3, 40), 0.5)
+    assert not advice_on(scores, clusters=np.arange(40) // 10, rounds=1).screening.attainable
+    metrics = {"accuracy": {"goal": "improve", "margin": 0, "min_gain": 0.02}}
+    assert advice_on(scores, metrics=metrics, rounds=1).screening.gain == 0.02
