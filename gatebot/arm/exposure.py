@@ -1,6 +1,5 @@
 """Deciding which of this machine's files the arms may see."""
 
-import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -9,6 +8,7 @@ from gatebot.cache import locate_cache_folder
 from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.model.config import Config
+from gatebot.sandbox.actions_runner import find_runner_paths
 from gatebot.sandbox.bubblewrap import Bubblewrap
 from gatebot.sandbox.toolchain import find_toolchain_paths
 from gatebot.sandbox.variables import is_project_path, read_toolchain_variables
@@ -49,9 +49,7 @@ def _find_private_paths(repository: Repository, config: Config) -> Iterator[Path
     yield Path.home()
     yield Path(tempfile.gettempdir())
     yield locate_cache_folder()
-    for name in ("RUNNER_TEMP", "GITHUB_WORKSPACE"):
-        if os.environ.get(name):
-            yield Path(os.environ[name])
+    yield from find_runner_paths()
     holdouts = [suite.holdout.source for suite in config.suites.values() if suite.holdout]
     live_data = [replica.snapshot for replica in config.replicas.values()]
     for source in (*holdouts, *live_data):

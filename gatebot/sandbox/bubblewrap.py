@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pwd
 import shutil
 import subprocess
 import tempfile
@@ -15,6 +16,7 @@ from gatebot.sandbox.process import Launch
 from gatebot.text import printable
 
 NOBODY = "65534"
+PASSWORD_FILE = Path("/etc/passwd")
 ISOLATION = (
     *("--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "gatebot"),
     *("--proc", "/proc", "--dev", "/dev", "--dir", "/tmp", "--dir", "/var/tmp"),
@@ -40,6 +42,11 @@ class Bubblewrap:
         # Root has no powers in there anyway, and servers such as PostgreSQL refuse to run under its name.
         user = ["--unshare-user", "--uid", NOBODY, "--gid", NOBODY] if os.geteuid() == 0 else []
         self._command = [program, *ISOLATION, *user, *view]
+        self._command += [
+            "--ro-bind",
+            str(_write_password_file(scratch, self.root / "home")),
+            str(PASSWORD_FILE),
+        ]
         self._scratch = scratch
         self._has_overlays = not self._find_problem(_overlay_arguments(scratch, self.root))
         if self._has_overlays:
@@ -77,6 +84,20 @@ class Bubblewrap:
                     copy_tree(mount.source, copy)
                     command += ["--bind", str(copy), str(target)]
             yield Launch([*command, "--chdir", str(self.root / "tree"), "--"], Path("/"), {})
+
+
+def _write_password_file(folder: Path, home: Path) -> Path:
+    """Write a password file that gives the sandbox's user this home. Java and ssh look there, and not at HOME."""
+    user_id = os.geteuid() or int(NOBODY)
+    group_id = os.getegid() if os.geteuid() else NOBODY
+    try:
+        name = pwd.getpwuid(user_id).pw_name
+    except KeyError:  # as in some containers
+        name = "gatebot"
+    own_line = f"{name}:x:{user_id}:{group_id}::{home}:/bin/sh\n"
+    path = folder / "passwd"
+    path.write_bytes(os.fsencode(own_line) + PASSWORD_FILE.read_bytes())  # the first line for a user counts
+    return path
 
 
 def _overlay_arguments(source: Path, target: Path) -> list[str]:

@@ -61,8 +61,11 @@ def clear_abandoned_scratch() -> None:
 
 
 def _choose_parent() -> Path:
-    parent = tempfile.gettempdir()
-    return Path(parent if len(parent) <= LONGEST_TMPDIR else "/tmp")
+    parents = [tempfile.gettempdir(), "/tmp"]
+    runner_temp = os.environ.get("RUNNER_TEMP")
+    if runner_temp and not os.environ.get("TMPDIR"):  # a runner's /tmp may be in memory
+        parents.insert(0, runner_temp)
+    return next(Path(parent) for parent in parents if len(parent) <= LONGEST_TMPDIR)
 
 
 def _clear(scratch: Path, lock: IO[bytes]) -> None:

@@ -21,6 +21,8 @@ MAX_RETRY_AFTER = 60
 MAX_REDIRECTS = 10
 TIMEOUT_SECONDS = 60
 PROGRESS_SECONDS = 5.0
+# GitHub's API describes a release asset in JSON unless it is asked for bytes. Its other paths refuse that request.
+RELEASE_ASSET_PATH = re.compile(r".*/releases/assets/[0-9]+")
 
 
 class _TransientError(Exception):
@@ -79,6 +81,8 @@ def _download_once(url: str, file: Path, token: str | None, progress: ReportProg
         current = origin
         for _ in range(MAX_REDIRECTS + 1):
             headers = {"Accept-Encoding": "identity"}
+            if RELEASE_ASSET_PATH.fullmatch(current.path):
+                headers["Accept"] = "application/octet-stream"
             if token and (current.scheme, current.netloc) == (origin.scheme, origin.netloc):
                 headers["Authorization"] = f"Bearer {token}"
             # A client for each hop, since only some of them may bypass the proxy.
