@@ -26,7 +26,7 @@ def test_it_writes_the_figures_of_visible_cases_and_never_runs_or_names_a_holdou
     assert gatebot("band", "accuracy", "--file", written).stdout == f"{2 * sd}\n"
     for advice in (
         'add `calibration = "evals/main.calibration.json"`',
-        "`rounds = 10`",
+        "`rounds = 15`",
         "2 cases: too small",
     ):
         assert advice in ran.stdout
