@@ -10,6 +10,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from gatebot import __version__
+from gatebot.cli.memory import fit_memory_limit
 from gatebot.cli.output import OutputMode, convert_to_gate_error, finish_verdict
 from gatebot.cli.signals import interrupt_on_signals
 
@@ -80,6 +81,7 @@ class RootGroup(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         """Run the command, and turn a signal or an exception into a message and an exit code."""
         try:
+            fit_memory_limit()
             with interrupt_on_signals():
                 return super().invoke(ctx)
         except click.exceptions.Exit:

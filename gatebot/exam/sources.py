@@ -18,6 +18,7 @@ from gatebot.model.suite import Suite
 from gatebot.model.values import WEB_SCHEMES, Command
 from gatebot.sandbox import process
 from gatebot.sandbox.log import Log, SecretMasker
+from gatebot.sandbox.scratch import open_scratch
 from gatebot.sandbox.variables import read_token
 from gatebot.text import printable
 
@@ -55,10 +56,10 @@ def _parse_file(data: bytes, path: str) -> list[Case]:
 
 def _run_export_command(repository: Repository, tree: str, command: str, timeout: str) -> list[Case]:
     """Run the command in a copy of the tree. It is the base's own and must reach the store, so it is not confined."""
-    with tempfile.TemporaryDirectory(prefix="gatebot-") as scratch, tempfile.TemporaryFile() as errors:
-        folder = Path(scratch, "tree")
-        out = Path(scratch, "cases.jsonl")
-        printed = Path(scratch, "printed")
+    with open_scratch() as scratch, tempfile.TemporaryFile() as errors:
+        folder = scratch / "tree"
+        out = scratch / "cases.jsonl"
+        printed = scratch / "printed"
         folder.mkdir()
         write_files(list(expand_submodules(repository, repository.list_entries(tree))), folder)
         argv = ["/bin/sh", "-c", 'exec /bin/sh -c "$1" > "$2"', "sh", command, str(printed)]
@@ -97,8 +98,8 @@ def fetch_sealed(holdout: Sealed) -> bytes:
 def _download(holdout: Sealed) -> bytes:
     from gatebot.snapshot.download import download  # httpx is slow to import
 
-    with tempfile.TemporaryDirectory(prefix="gatebot-") as scratch:  # never cached: that would be a trace
-        path = Path(scratch, "holdout")
+    with open_scratch() as scratch:  # never cached: that would be a trace
+        path = scratch / "holdout"
         token = read_token(holdout.token_env)
         download(holdout.source, path, token=token, progress=lambda _: None, limit=MAX_FILE_BYTES)
         return _read_sealed_file(path)
