@@ -87,7 +87,7 @@ def judge(folder: RunFolder) -> Verdict:
     """Decide from the plan and the stored results alone, and store the verdict."""
     verdict = folder.compute_verdict()
     with contextlib.suppress(OSError):
-        html.page_path(folder).unlink()  # it showed the verdict that this one replaces
+        folder.page_path.unlink()  # it showed the verdict that this one replaces
     folder.write_verdict(verdict)
     return verdict
 

@@ -86,9 +86,7 @@ def finish(text: str, fields: Mapping[str, Any], reasons: Sequence["Reason"] = (
 
 def announce_page(folder: "RunFolder") -> None:
     """Say on standard error where the run's HTML report is, if it has one."""
-    from gatebot.report.html import page_path
-
-    page = page_path(folder)
+    page = folder.page_path
     if page.is_file():
         click.echo(f"gatebot: the page is {printable(str(page))}", err=True)
 

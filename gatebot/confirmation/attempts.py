@@ -117,9 +117,10 @@ def _reserve_attempt(
     terms = build_confirmation_terms(plan, screening, confirming.list_ids())
     require_big_enough(terms, screening.binary, confirming.repeats)
     pools = compute_pools(confirming.cases, screening.named)
-    unusable = try_base_on_holdout(worker, terms, confirming) if worker else None
-    if unusable:
-        return Confirmation(plan=plan_digest, refusal=unusable)
+    if worker and count_attempts_left(plan, ledger.entries, pools):
+        unusable = try_base_on_holdout(worker, terms, confirming, screening)
+        if unusable:
+            return Confirmation(plan=plan_digest, refusal=unusable)
 
     def decide() -> Attempt | None:
         # Another run of the same tree may have got there since this one was planned.
@@ -164,7 +165,7 @@ def confirm(worker: Worker, *, has_tried_base: bool) -> None:
         worker.repository, plan
     )  # a store may have changed since the reservation
     terms = build_confirmation_terms(plan, screening, confirming.list_ids())
-    unusable = None if has_tried_base else try_base_on_holdout(worker, terms, confirming)
+    unusable = None if has_tried_base else try_base_on_holdout(worker, terms, confirming, screening)
     if unusable:
         answer = Answer("error", Findings(unusable=unusable))
     else:

@@ -20,6 +20,13 @@ from gatebot.run.planned import make_planned_arms
 from gatebot.run.stage import Worker
 from gatebot.sandbox.scratch import open_scratch
 
+NO_SANDBOX = Reason(
+    code="no-sandbox",
+    message="The screening ran in a sandbox, and this machine has none for the holdout. No attempt was spent.",
+    advice="Run it where the sandbox works. `gatebot doctor` says what is missing here.",
+    status="error",
+)
+
 
 class Answer(NamedTuple):
     """All that comes out of a confirmation."""
@@ -29,7 +36,9 @@ class Answer(NamedTuple):
     digest: str | None = None  # of the results, salted
 
 
-def try_base_on_holdout(worker: Worker, terms: list[Terms], confirming: ConfirmingCases) -> Reason | None:
+def try_base_on_holdout(
+    worker: Worker, terms: list[Terms], confirming: ConfirmingCases, screening: Screening
+) -> Reason | None:
     """Run one pass of the base alone on each holdout. Return why one cannot be used, if so, without naming a case."""
     suites = worker.loop.conditions.policy.config.suites
     for each in terms:
@@ -43,6 +52,8 @@ def try_base_on_holdout(worker: Worker, terms: list[Terms], confirming: Confirmi
         failure = replay.trial.suites[0].failure
         if failure:
             return _explain_unusable(each.suite, failure.code)
+        if screening.coverage.sandboxed and not replay.sandboxed:  # the verdict would call the holdout sealed
+            return NO_SANDBOX
     return None
 
 
@@ -67,7 +78,8 @@ def run_confirmation(
     except GraderOutage:  # its message may quote a case
         return Answer("error", Findings())
     holdouts = [name for name, suite in plan.confirming_suites().items() if suite.has_holdout()]
-    outcome, findings = decide_confirmation(replay.trial, screening.estimates, holdouts)
+    visible = screening.estimates if plan.rule > 1 else {}  # rule 1 has no test for overfitting
+    outcome, findings = decide_confirmation(replay.trial, visible, holdouts)
     passes = [each.model_dump_json() for result in replay.rounds for each in result.passes.values()]
     digest = digest_json([secrets.token_hex(16), *passes])
     return Answer(outcome, findings.replace(repeats=confirming.repeats), digest)

@@ -13,5 +13,7 @@ Read it in this order, from one number to the whole gate. docs/statistics.md has
     suite_trial   one suite: which rounds can be used
     trial         all suites: which round is needed next, and when to stop
     summary       the rows and reasons of a finished trial
+    confirmation  the terms of a confirmation, and what its outcome means
+    holdout       what a confirmation gives out
     verdict       the document
 """

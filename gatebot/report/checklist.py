@@ -50,7 +50,8 @@ def describe_metric(verdict: Verdict, metric: MetricVerdict) -> ChecklistItem:
         notes.append("geometric means")
     if metric.self_reported and verdict.base:
         notes.append("self-reported")
-    detail = f"{_describe_outcome(metric)} ({', '.join(notes)})"
+    where = " on the visible cases" if metric.confirmation else ""
+    detail = f"{_describe_outcome(metric)}{where} ({', '.join(notes)})"
     if metric.confirmation:
         detail += f"; {confirmation_wording.describe_shown(metric)}"
     return ChecklistItem(_choose_state(metric), wording.name_metric(verdict, metric), detail)

@@ -1,7 +1,6 @@
 """Render a verdict as RUN/report.html. templates/report.html.j2 lists its sections."""
 
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 from gatebot.model.verdict import Verdict
 from gatebot.report import page, wording
@@ -9,13 +8,9 @@ from gatebot.report.scores import MetricScores, read_scores
 from gatebot.run_folder import RunFolder
 
 
-def page_path(folder: RunFolder) -> Path:
-    return folder.page_path
-
-
 def write(folder: RunFolder, verdict: Verdict, warn: Callable[[str], None]) -> bool:
     """Write the page, and return whether that worked. A failure goes to `warn`, and is never raised."""
-    return page.write(page_path(folder), lambda: render(verdict, read_scores(folder, verdict)), warn)
+    return page.write(folder.page_path, lambda: render(verdict, read_scores(folder, verdict)), warn)
 
 
 def render(verdict: Verdict, scores: Mapping[tuple[str, str], MetricScores]) -> str:

@@ -2,11 +2,12 @@
 
 import json
 import shutil
+import time
 
 import pytest
 
 from tests.support.fake_github import Fault
-from tests.support.gated import BETTER, CONFIG, CONFIRM, SAME, SHARDED, UNSTEADY
+from tests.support.gated import BETTER, CONFIG, CONFIRM, SAME, SHARDED, SYSTEM, UNSTEADY
 from tests.support.pem import key_pair
 
 KEY = {"GATEBOT_LEDGER_KEY": "key-of-the-tests"}
@@ -136,6 +137,49 @@ def test_a_reservation_serves_one_attempt_and_no_file_can_answer_for_it(github, 
     del run.needs["reserve"], run.needs["confirm"]
     assert with_key(run, run.report).codes == ["invalid-workflow"]
     assert ledger(github) == ["screening", "attempt"]
+
+
+def commit_holdout(github, files=None, scope=""):
+    """Commit a base that holds half of its cases out."""
+    config = CONFIG.replace("rounds = 1", 'rounds = 1\nsplit = "evals/split.json"')
+    split = {f"q{n}": "holdout" if n % 2 else "visible" for n in range(30)}
+    exam = {"gatebot.toml": f"{config}{OFF}{CONFIRM}{scope}", "evals/split.json": json.dumps(split)}
+    github.repo.commit("main", exam | (files or {}))
+
+
+def test_no_harm_is_checked_on_the_holdout_and_spends_nothing(github, screen):
+    commit_holdout(github, scope='[scope]\nhold = ["evolve/**"]')
+    run = screen(SAME)
+    run.evaluate("confirm", "reserve")
+    verdict = with_key(run, run.report).json
+    assert (verdict["status"], verdict["confirmation"]["left"]) == ("pass", 2)
+    assert "did no harm on the holdout" in github.comments[-1]["body"]
+
+
+def test_the_confirm_job_hands_on_the_holdouts_figures(github, screen):
+    commit_holdout(github)
+    run = screen(BETTER)
+    run.evaluate("confirm", "reserve")
+    assert with_key(run, run.report).json["metrics"][0]["holdout"] == {"delta": 0.4, "low": 0.4, "high": 0.4}
+
+
+def test_a_holdout_that_the_base_cannot_run_gives_the_attempt_back(github, screen):
+    commit_holdout(github, {"system.sh": f'grep -q q0 "$GATEBOT_CASES" || exit 1\n{SYSTEM}'})
+    run = screen(BETTER)
+    run.evaluate("confirm", "reserve")
+    ran = with_key(run, run.report)
+    assert (ran.codes, ran.json["confirmation"]["left"]) == (["confirmation-failed"], 2)
+
+
+def test_a_workflow_cannot_see_the_mounts_and_so_recalls_no_pass(github, screen, tmp_path):
+    (tmp_path / "model").mkdir()
+    github.repo.commit("main", {"gatebot.toml": f'{CONFIG}{OFF}mounts = ["{tmp_path}/model"]\n{CONFIRM}'})
+    for _ in range(2):
+        run = screen(BETTER)
+        run.evaluate("confirm", "reserve")
+        verdict = with_key(run, run.report).json
+        assert (verdict["status"], verdict["coverage"]["recalled"]) == ("pass", False)
+        time.sleep(1)  # a plan's time is in whole seconds
 
 
 def test_a_blocked_screening_is_recorded_and_spends_nothing(github, screen):

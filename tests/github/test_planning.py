@@ -167,6 +167,14 @@ def test_paths_filter_280_in_the_queue_no_harm_is_enough(github, enqueue):
     assert run.planned["base"] == github.repo.git("rev-parse", "ahead")
 
 
+def test_in_the_queue_the_holdout_is_not_used(github, enqueue):
+    holdout = f'holdout = {{ source = "/srv/holdout.jsonl", digest = "sha256:{"0" * 64}" }}'
+    config = CONFIG.replace("rounds = 1", f"rounds = 1\n{holdout}")
+    github.repo.commit("main", {"gatebot.toml": f"{config}[confirm]\n"})
+    ran = enqueue(SAME).all()
+    assert (ran.code, ran.json["confirmation"]) == (0, None)
+
+
 def test_in_the_queue_harm_blocks_and_says_so(github, enqueue):
     assert (enqueue(WORSE).all().code, len(github.comments)) == (1, 1)
 

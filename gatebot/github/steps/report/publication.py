@@ -39,7 +39,7 @@ def publish_outcome(job: Job, folder: RunFolder, outcome: WorkflowOutcome) -> No
     job.set_outputs(status=verdict.status, verdict=str(folder.verdict_path))
     details_url = job.run_url
     if html.write(folder, verdict, job.warn):
-        job.set_outputs(page=str(html.page_path(folder)))
+        job.set_outputs(page=str(folder.page_path))
         details_url += "#artifacts"  # by which the footer knows that there is a page to link
     text = markdown.render(verdict, details_url=details_url)
     if outcome.brings_first_policy:
