@@ -40,6 +40,10 @@ def list_opening_items(verdict: Verdict) -> list[ChecklistItem]:
 def describe_metric(verdict: Verdict, metric: MetricVerdict) -> ChecklistItem:
     """Return a metric's gate: its outcome, and what was asked of it."""
     notes = [_describe_goal(metric)]
+    if metric.each:
+        notes.append(f"also by {metric.each}")
+    if metric.clusters:
+        notes.append(counted(metric.clusters, "cluster"))
     if metric.min is not None:
         notes.append(f"at least {figures.format_setting(metric.min)}")
     if metric.max is not None:
@@ -55,6 +59,21 @@ def describe_metric(verdict: Verdict, metric: MetricVerdict) -> ChecklistItem:
     if metric.confirmation:
         detail += f"; {confirmation_wording.describe_shown(metric)}"
     return ChecklistItem(_choose_state(metric), wording.name_metric(verdict, metric), detail)
+
+
+def list_exceptions(metric: MetricVerdict) -> list[str]:
+    """Return a line for each thing that a metric's mean hides: slices that moved, and cases that are far worse."""
+    lines = []
+    for each in metric.slices:
+        part = metric.replace(delta=each.delta, low=each.low, high=each.high)
+        base, candidate = figures.format_pair(each.base, each.candidate)
+        lines.append(
+            f"{each.outcome.capitalize()} {wording.name_slice(metric, each)}: {base} → {candidate}, "
+            f"{figures.format_difference(part)} ({figures.format_interval(part)}) on {counted(each.cases, 'case')}"
+        )
+    if metric.far_worse:
+        lines.append(f"Far worse: {wording.describe_cases(metric.far_worse)}")
+    return lines
 
 
 def list_closing_items(verdict: Verdict) -> list[ChecklistItem]:
@@ -161,10 +180,14 @@ def _choose_state(metric: MetricVerdict) -> CheckState:
         return "open"
     if not metric.passed:
         return "failed"
+    if metric.far_worse or any(each.outcome == "regressed" for each in metric.slices):
+        return "warning"
     return "passed" if metric.outcome in ("improved", "held") else "warning"
 
 
 def _describe_goal(metric: MetricVerdict) -> str:
+    if metric.goal == "improve" and metric.min_gain:
+        return f"must improve by more than {figures.format_threshold(metric, metric.min_gain)}"
     if metric.goal == "improve":
         return "must improve"
     if metric.goal == "hold":
@@ -175,6 +198,8 @@ def _describe_goal(metric: MetricVerdict) -> str:
 def _describe_outcome(metric: MetricVerdict) -> str:
     if metric.passed is None:
         return "not settled when the run stopped"
+    if metric.slices and metric.outcome != metric.slices[0].outcome:
+        return f"{metric.slices[0].outcome} in part, and {metric.outcome} as a whole"
     if metric.passed:
         return metric.outcome
     mean = metric.candidate if metric.bounded_mean is None else metric.bounded_mean

@@ -54,9 +54,14 @@ def format_setting(value: float) -> str:
 
 def format_margin(metric: MetricVerdict) -> str:
     """Return the margin, in percent on the log scale."""
+    return format_threshold(metric, metric.margin)
+
+
+def format_threshold(metric: MetricVerdict, setting: float) -> str:
+    """Return a margin or a least gain, in percent on the log scale."""
     if metric.scale == "log":
-        return f"{format_setting(metric.margin * 100)}%"
-    return format_setting(metric.margin)
+        return f"{format_setting(setting * 100)}%"
+    return format_setting(setting)
 
 
 def format_difference(metric: MetricVerdict) -> str:

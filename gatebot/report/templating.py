@@ -24,6 +24,7 @@ GLOBALS = {
     "format_pair": figures.format_pair,
     "format_time": wording.format_time,
     "list_closing_items": checklist.list_closing_items,
+    "list_exceptions": checklist.list_exceptions,
     "list_opening_items": checklist.list_opening_items,
     "list_reasons": wording.list_reasons,
     "list_ways_to_approve": wording.list_ways_to_approve,

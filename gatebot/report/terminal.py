@@ -88,22 +88,20 @@ def _render_gates(verdict: Verdict) -> Iterator[str]:
             f"  {difference} ({figures.format_interval(metric)})"
             f"  {wording.describe_moves(metric)}"
         )
-        yield from _render_losses(metric)
+        yield from _render_cases(metric)
     if verdict.metrics:
         yield style(f"    {figures.LEGEND}", dim=True)
     yield from map(_format_item, checklist.list_closing_items(verdict))
 
 
-def _render_losses(metric: MetricVerdict) -> Iterator[str]:
-    """Yield a line with the cases that lost most, unless the metric is only watched."""
-    losses = [move for move in metric.moved if wording.name_move(metric, move) == "worse"][:MAX_LOSSES]
-    if not losses or metric.goal == "watch":
-        return
-    cases = []
-    for move in losses:
-        base, candidate = figures.format_pair(move.base, move.candidate)
-        cases.append(f"{printable(move.id, 60)} ({base} → {candidate})")
-    yield f"    Lost most: {', '.join(cases)}"
+def _render_cases(metric: MetricVerdict) -> Iterator[str]:
+    """Yield what the mean hides or else, unless the metric is only watched, the cases that lost most."""
+    lines = checklist.list_exceptions(metric)
+    losses = [move for move in metric.moved if wording.name_move(metric, move) == "worse"]
+    if losses and not lines and metric.goal != "watch":
+        lines = [f"Lost most: {wording.describe_cases(losses[:MAX_LOSSES])}"]
+    for line in lines:
+        yield f"    {line}"
 
 
 def _render_protected_changes(verdict: Verdict) -> Iterator[str]:

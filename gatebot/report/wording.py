@@ -1,12 +1,12 @@
 """Word the sentences that views share. They are plain text, and may quote what a candidate wrote."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Literal
 
 from gatebot.model.artifacts import ArtifactFinding
 from gatebot.model.base import Arm, Reason
-from gatebot.model.verdict import CaseMove, MetricVerdict, Verdict
+from gatebot.model.verdict import CaseMove, MetricVerdict, SliceVerdict, Verdict
 from gatebot.protect.instructions import APPROVAL_ADVICE, ApprovalInstruction, list_approval_instructions
 from gatebot.report import confirmation_wording, figures
 from gatebot.text import first_few, printable
@@ -67,6 +67,14 @@ def _describe_measurements(verdict: Verdict) -> str:
         return f"{name_metric(verdict, gains[0])} improved from {base} to {candidate}."
     if gains:
         return f"{first_few([name_metric(verdict, metric) for metric in gains], 3)} improved."
+    for metric in gated:
+        if metric.slices and metric.slices[0].outcome == "improved":
+            best = metric.slices[0]
+            base, candidate = figures.format_pair(best.base, best.candidate)
+            name = name_metric(verdict, metric)
+            return (
+                f"{name} improved from {base} to {candidate} {name_slice(metric, best)}, and held as a whole."
+            )
     if not gated:
         return "Every metric is only watched, so none had to improve or hold."
     names = first_few([name_metric(verdict, metric) for metric in gated], 3)
@@ -110,6 +118,8 @@ def describe_next_step(verdict: Verdict) -> str:
     if verdict.reasons:
         main_reason = list_reasons(verdict)[0]
         return main_reason.advice or f"Look up `{main_reason.code}` in gatebot's docs/reasons.md."
+    if any(metric.far_worse for metric in verdict.metrics):
+        return "Look at the cases below that are far worse, before you merge."
     if any(suite.errored.get("candidate") for suite in verdict.suites):
         return "Look at the cases below on which the candidate errored, before you merge."
     return "Review the diff, then merge." if verdict.head else "Nothing stands in the way."
@@ -121,6 +131,20 @@ def describe_moves(metric: MetricVerdict) -> str:
     return f"{counts} beyond noise" if metric.rounds > 1 else counts
 
 
+def describe_cases(moves: Sequence[CaseMove]) -> str:
+    """Return some cases, each with its score in both arms."""
+    cases = []
+    for move in moves:
+        base, candidate = figures.format_pair(move.base, move.candidate)
+        cases.append(f"{printable(move.id, 60)} ({base} → {candidate})")
+    return ", ".join(cases)
+
+
+def name_slice(metric: MetricVerdict, part: SliceVerdict) -> str:
+    """Return a phrase that says which cases a slice has."""
+    return f"where {printable(metric.each or '', 60)} is {printable(part.value, 60)}"
+
+
 def name_move(metric: MetricVerdict, move: CaseMove) -> Literal["better", "worse"]:
     """Return which way a case went."""
     has_risen = move.candidate > move.base
@@ -129,7 +153,7 @@ def name_move(metric: MetricVerdict, move: CaseMove) -> Literal["better", "worse
 
 def name_unmoved(rounds: int) -> str:
     """Return what to call the cases that are neither better nor worse. One round measures no noise."""
-    return "within noise" if rounds > 1 else "unchanged"
+    return "unchanged or within noise" if rounds > 1 else "unchanged"
 
 
 def list_ways_to_approve(verdict: Verdict) -> list[ApprovalInstruction]:

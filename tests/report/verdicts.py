@@ -5,7 +5,16 @@ from datetime import UTC, datetime
 from gatebot.model.artifacts import ArtifactFinding, ArtifactReport
 from gatebot.model.base import Reason, compute_status, digest_bytes
 from gatebot.model.protection import Approval, ProtectedChange, Protection
-from gatebot.model.verdict import CaseError, CaseMove, Coverage, Digests, MetricVerdict, SuiteVerdict, Verdict
+from gatebot.model.verdict import (
+    CaseError,
+    CaseMove,
+    Coverage,
+    Digests,
+    MetricVerdict,
+    SliceVerdict,
+    SuiteVerdict,
+    Verdict,
+)
 
 
 def hex_of(word):
@@ -71,6 +80,9 @@ MOVED = [
     CaseMove(id="shutil.copytree", base=0, candidate=1),
     CaseMove(id="json.load", base=1, candidate=0.431),
 ]
+GAINED = SliceVerdict(
+    value="dates", outcome="improved", cases=30, base=0.4, candidate=0.6, delta=0.2, low=0.1, high=0.3
+)
 ERRORS = [
     CaseError(id="os.walk", arm="candidate", message='OperationalError: syntax error near "|"', rounds=3),
     CaseError(id="re.sub", arm="base", message="missing", rounds=1),
@@ -108,6 +120,14 @@ KINDS = {
                 48_200_000, 51_900_000, 9e5, metric="bytes", goal="watch", margin=0, better="lower"
             ).replace(outcome="regressed"),
         ],
+    ),
+    "sliced": gated(
+        metrics=[
+            metric(
+                0.5, 0.51, 0.015, outcome="held", each="topic", min_gain=0.02, clusters=40, slices=[GAINED]
+            ),
+            metric(0.6, 0.6, 0.004, metric="mrr", goal="hold", outcome="held", far_worse=MOVED[1:]),
+        ]
     ),
     "errored-cases": gated(
         metrics=[metric(moved=MOVED)],
