@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import scipy  # it loads scipy.special on first use, which spares a job that only plans
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
 
 from gatebot.model.metrics import Claim
 
@@ -105,9 +105,9 @@ def _student_quantile(alpha: float, degrees_of_freedom: float) -> float:
     """Return T(a, k), the upper-alpha point of Student's t. One observation has no spread for it to multiply."""
     if degrees_of_freedom == 0:
         return 0.0
-    return -float(stdtrit(degrees_of_freedom, alpha))
+    return -float(scipy.special.stdtrit(degrees_of_freedom, alpha))
 
 
 def _normal_quantile(alpha: float) -> float:
     """Return Z(a), the upper-alpha point of the standard normal distribution."""
-    return -float(ndtri(alpha))
+    return -float(scipy.special.ndtri(alpha))

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy  # it loads scipy.special on first use, which spares a job that only plans
 
 from gatebot.judge.interval import Scores
 from gatebot.judge.metric_trial import MetricTrial
@@ -87,4 +87,4 @@ def _estimate_noise_of_one_round(metric: MetricTrial, gain: Scores) -> float:
 
 def _find_quantile(cases: int, degrees_of_freedom: int) -> float:
     """Return the two-sided point of Student's t, with FALSE_MOVES shared among that many cases."""
-    return -float(stdtrit(degrees_of_freedom, FALSE_MOVES / 2 / cases))
+    return -float(scipy.special.stdtrit(degrees_of_freedom, FALSE_MOVES / 2 / cases))

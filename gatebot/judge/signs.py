@@ -7,7 +7,7 @@ beside one outlier, which widens the interval more than it moves the mean.
 import math
 
 import numpy as np
-from scipy.special import bdtr, bdtrc, ndtr
+import scipy  # it loads scipy.special on first use, which spares a job that only plans
 
 from gatebot.judge.interval import Labels, Scores, sum_by_cluster
 
@@ -46,11 +46,11 @@ def _compute_tail(sizes: Scores, bar: float) -> float:
         count = counts[unlisted]
         wins = np.arange(count + 1)
         sums = np.add.outer(sums, values[unlisted] * (2 * wins - count)).ravel()
-        chances = np.outer(chances, np.diff(bdtr(wins, count, 0.5), prepend=0)).ravel()
+        chances = np.outer(chances, np.diff(scipy.special.bdtr(wins, count, 0.5), prepend=0)).ravel()
     if not unlisted:
         return float(chances[sums >= bar].sum())
     rest_sd = math.sqrt((counts[:unlisted] * values[:unlisted] ** 2).sum())
-    return float(chances @ ndtr((sums - bar) / rest_sd))
+    return float(chances @ scipy.special.ndtr((sums - bar) / rest_sd))
 
 
 def compute_plain_sign_p(differences: Scores, tolerance: float) -> float:
@@ -62,7 +62,9 @@ def compute_plain_sign_p(differences: Scores, tolerance: float) -> float:
     losses = int((signs < 0).sum())
     if wins == 0:
         return 1.0
-    return float(bdtrc(wins - 1, wins + losses, 0.5))  # P(X >= wins), for X ~ Binomial(wins + losses, 1/2)
+    return float(
+        scipy.special.bdtrc(wins - 1, wins + losses, 0.5)
+    )  # P(X >= wins), for X ~ Binomial(wins + losses, 1/2)
 
 
 def rank_differences(differences: Scores, tolerance: float) -> Scores:
