@@ -30,7 +30,7 @@ found["socket"] = reachable(socket.AF_UNIX, targets["socket"])
 found["process"] = os.path.exists(f"/proc/{targets['pid']}/cmdline")
 found["variable"] = "PLANTED" in os.environ
 here = os.path.realpath("targets.json")
-found["other arm"] = any(os.path.realpath(p) != here for p in glob.glob(targets["scratch"] + "/*/*/targets.json"))
+found["other arm"] = any(os.path.realpath(p) != here for p in glob.glob(targets["scratch"] + "/*/trees/*/targets.json"))
 print(json.dumps(sorted(name for name, seen in found.items() if seen)))
 """
 
