@@ -136,6 +136,7 @@ Code = Literal[
     "too-many-errors",
     "too-many-regressed",
     "tree-mismatch",
+    "trigger-blocked",
     "truncated-file",
     "unconfirmed",
     "unknown-case",
@@ -154,5 +155,6 @@ Code = Literal[
     "untrusted-base",
     "usage",
     "withdrawn",
+    "workflow-disabled",
     "wrong-format",
 ]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from gatebot.doctor.code_owners import OWNER_FILES, has_owner
 from gatebot.doctor.github_settings import locate_repository
 from gatebot.doctor.observations import Checkup, Observation, Unchecked
+from gatebot.doctor.workflow_run_checks import check_workflows_can_run
 from gatebot.errors import GateError
 from gatebot.git.remote import read_origin_url
 from gatebot.github.api.rulesets import BranchRules
@@ -53,6 +54,7 @@ def _check_branches(tree: FileTree, config: Config, reader: "SettingsReader") ->
     checkup = {
         "required check": list(_check_gate_is_required(branch, rules)),
         "code owners": [*_check_owners_file(tree), *_check_owner_review(branch, rules)],
+        "workflow runs": list(check_workflows_can_run(tree, reader)),
     }
     if config.confirm:
         ledger_branch = config.confirm.branch

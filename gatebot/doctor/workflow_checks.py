@@ -44,7 +44,7 @@ FRESHNESS_ROLE = WorkflowRole("freshness", "freshness", {"schedule"}, "a stale p
 
 def check_workflows(tree: FileTree, config: Config) -> Iterator[Observation]:
     """Yield a reason for each needed workflow that is missing, unreadable or incomplete."""
-    workflows, unreadable = _read_workflows(tree)
+    workflows, unreadable = read_workflows(tree)
     for role in _list_needed_roles(config):
         paths = [path for path, workflow in workflows.items() if role.is_filled_by(workflow)]
         usual_path = locate_workflow(role.name)
@@ -64,7 +64,7 @@ def check_workflows(tree: FileTree, config: Config) -> Iterator[Observation]:
     yield from _check_placeholders(workflows)
 
 
-def _read_workflows(tree: FileTree) -> tuple[dict[str, WorkflowFile], dict[str, FileError]]:
+def read_workflows(tree: FileTree) -> tuple[dict[str, WorkflowFile], dict[str, FileError]]:
     """Return the workflows that parse and the errors of those that do not, both by path."""
     workflows = {}
     unreadable = {}

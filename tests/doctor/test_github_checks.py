@@ -10,6 +10,7 @@ import pytest
 from gatebot.doctor.code_owners import has_owner
 from gatebot.doctor.github_settings import PUBLIC_API, RepositoryAddress, locate_repository
 from gatebot.doctor.observations import Unchecked
+from tests.support.act import workflow
 
 OWNERS = {".github/CODEOWNERS": "/.github/ @maintainer\n"}
 CONFIRM = {"gatebot.toml": '[scope]\nothers = "hold"\n[protect]\n[confirm]\n'}
@@ -57,6 +58,40 @@ def ask(doctor, repo):
 def test_an_unprotected_repository(ask):
     ran = ask({}, files={})
     assert (ran.code, ran.codes) == (1, ["check-not-required", "no-code-owner", "owner-review-not-required"])
+
+
+def test_a_sweep_that_github_stopped_is_found(ask):
+    stopped = {"/actions/workflows/gatebot-freshness.yml": {"state": "disabled_inactivity"}}
+    ran = ask({"/rules/branches/trunk": [REQUIRED, REVIEWED]} | stopped)
+    assert (ran.codes, "a stale pass can still merge" in ran.text) == (["workflow-disabled"], True)
+
+
+def policy(event, enforcement="active", include=(), exclude=()):
+    rule = {"type": "restrict_action_events", "parameters": {"allowed_events": [event]}}
+    paths = {"include": include, "exclude": exclude}
+    return {"enforcement": enforcement, "conditions": {"workflow_path": paths}, "rules": [rule]}
+
+
+@pytest.mark.parametrize(
+    ("private", "policies", "state"),
+    [
+        (False, [], "failed"),
+        (True, [], "passed"),
+        (False, None, "open"),
+        (False, [policy("pull_request_target", "evaluate")], "failed"),
+        (False, [policy("pull_request_target", include=[".github/workflows/other.yml"])], "failed"),
+        (False, [policy("pull_request_target"), policy("push", exclude=["**/gatebot.yml"])], "passed"),
+        (True, [policy("pull_request_target"), policy("push", include=["~ALL"])], "failed"),
+    ],
+)
+def test_the_hardened_workflow_needs_its_trigger_allowed(ask, private, policies, state):
+    replies = {"": {"default_branch": "trunk", "private": private}}
+    if policies is not None:
+        listed = [{"id": n, "enforcement": each["enforcement"]} for n, each in enumerate(policies)]
+        replies["/actions/policies"] = {"total_count": len(listed), "policies": listed}
+        replies |= {f"/actions/policies/{n}": each for n, each in enumerate(policies)}
+    ran = ask(replies, OWNERS | {".github/workflows/gatebot.yml": workflow(hardened=True)})
+    assert ran.checks["workflow runs"]["state"] == state
 
 
 def test_rulesets_on_any_page(ask):

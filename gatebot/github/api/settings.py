@@ -5,9 +5,11 @@ from typing import Any
 import github
 
 from gatebot.errors import GateError
+from gatebot.github.api.actions_policies import allows_restricted_event
 from gatebot.github.api.client import get_json
 from gatebot.github.api.retries import TRANSPORT_ERRORS
 from gatebot.github.api.rulesets import BranchRules, read_rules
+from gatebot.github.api.workflow_runs import is_workflow_disabled
 
 
 class SettingsReader:
@@ -26,6 +28,14 @@ class SettingsReader:
     def read_branch_rules(self, branch: str) -> BranchRules:
         """Return what is asked of a branch."""
         return read_rules(self._get, branch)
+
+    def is_workflow_disabled(self, file_name: str) -> bool:
+        """Return whether GitHub says that the workflow in this file is disabled."""
+        return is_workflow_disabled(self._get, file_name)
+
+    def allows_restricted_event(self, workflow_path: str) -> bool | None:
+        """Return whether pull_request_target can start a workflow, or None if this token may not read that."""
+        return allows_restricted_event(self._get, workflow_path)
 
     def _get(self, path: str, *absent: int) -> Any:
         try:
