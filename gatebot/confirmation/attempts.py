@@ -23,7 +23,7 @@ from gatebot.confirmation.ledger_queries import (
     find_known_pools,
     recall_screening,
 )
-from gatebot.errors import Blocked, GateError
+from gatebot.errors import Blocked, GateError, Outage
 from gatebot.git import Repository
 from gatebot.judge.confirmation import build_confirmation_terms, require_big_enough
 from gatebot.judge.holdout import estimate_gain
@@ -169,7 +169,13 @@ def confirm(worker: Worker, *, has_tried_base: bool) -> None:
     if unusable:
         answer = Answer("error", Findings(unusable=unusable))
     else:
-        answer = run_confirmation(worker, terms, confirming, screening)
+        try:
+            answer = run_confirmation(worker, terms, confirming, screening)
+        except (
+            Outage
+        ) as outage:  # never a `fail`, but the attempt is spent: the candidate has seen the holdout
+            folder.write_confirmation(reserved.replace(outcome="error", refusal=Reason.of(outage)))
+            raise
     folder.write_confirmation(reserved.replace(**answer._asdict()))
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gatebot.arm.trees import ArmSpec
 from gatebot.confirmation.confirming_cases import ConfirmingCases
-from gatebot.errors import GraderOutage
+from gatebot.errors import GraderOutage, Outage
 from gatebot.judge.holdout import decide_confirmation
 from gatebot.judge.replay import Replay
 from gatebot.judge.terms import Terms
@@ -75,8 +75,12 @@ def run_confirmation(
     plan = worker.folder.read_plan()
     try:
         replay = _run_privately(worker, make_planned_arms(worker.repository, plan), terms, confirming)
-    except GraderOutage:  # its message may quote a case
-        return Answer("error", Findings())
+    except GraderOutage as outage:  # its message may quote a case
+        raise Outage(
+            "confirmation-failed",
+            f"The grader failed during the confirmation ({outage.code}). Its details are withheld.",
+            "Check that it can grade any answer. `gatebot run` tries again, and spends another attempt.",
+        ) from None
     holdouts = [name for name, suite in plan.confirming_suites().items() if suite.has_holdout()]
     visible = screening.estimates if plan.rule > 1 else {}  # rule 1 has no test for overfitting
     outcome, findings = decide_confirmation(replay.trial, visible, holdouts)
