@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gatebot.arm.trees import ArmSpec
 from gatebot.exam.loader import load_exam
+from gatebot.gateway.budget import Budget
 from gatebot.git import Repository
 from gatebot.judge.summary import TrialSummary, summarise_trial
 from gatebot.judge.terms import BASE_ADVICE, Terms, build_suite_terms
@@ -34,10 +35,13 @@ def ablate(
     conditions = make_conditions(repository, commit, policy, suites, logs.parent)
     conditions = replace(conditions, withheld={name for env in variants.values() for name in env})
     seed = new_seed()
+    budget = Budget()  # the caps hold for all the variants together
     with open_round_loop(conditions) as loop:
         for number, (name, env) in enumerate(variants.items(), 1):
             arms = [conditions.base, ArmSpec("candidate", commit, env)]
-            experiment = Experiment(arms, cases, seed, logs, announce, log_prefix=f"condition-{number}/")
+            experiment = Experiment(
+                arms, cases, seed, logs, announce, log_prefix=f"condition-{number}/", budget=budget
+            )
             trial = loop.run_in_memory(experiment, terms).trial
             yield name, summarise_trial(trial)
             if any(suite.failed == "base" for suite in trial.suites):

@@ -1,6 +1,7 @@
 """The run folder: the only way in which the stages talk to one another."""
 
 import json
+import os
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -13,6 +14,7 @@ from gatebot.judge.replay import Replay, Slot
 from gatebot.judge.verdict import compute_verdict
 from gatebot.model.base import Reason, digest_bytes, digest_json
 from gatebot.model.confirmation import Confirmation
+from gatebot.model.gateway import Account, Spend
 from gatebot.model.parse import parse_document
 from gatebot.model.plan import Plan
 from gatebot.model.results import Pass, Round
@@ -41,6 +43,7 @@ class RunFolder:
         self.plan_path = path / "plan.json"
         self.results_path = path / "results"
         self.stopped_path = path / "stopped"
+        self.spend_path = path / "spend"
         self.logs_path = path / "logs"
         self.workers_path = path / "workers"
         self.cancellation_path = path / "cancelled.json"
@@ -55,6 +58,7 @@ class RunFolder:
             self.plan_path,
             self.results_path,
             self.stopped_path,
+            self.spend_path,
             self.logs_path,
             self.confirmation_path,
             self.cancellation_path,
@@ -167,6 +171,25 @@ class RunFolder:
                 return [stopped.cause]
         return []
 
+    def write_account(self, name: str, spend: Mapping[str, Spend]) -> None:
+        """Store what a shard or the confirmation has spent so far, by gateway.
+
+        It is done for every call, so it is one write in place: an account only grows, and so does its text.
+        """
+        self.spend_path.mkdir(exist_ok=True)
+        descriptor = os.open(self.spend_path / f"{name}.json", os.O_WRONLY | os.O_CREAT, 0o666)
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(Account(spend=dict(spend)).model_dump_json().encode())
+
+    def read_accounts(self) -> dict[str, dict[str, Spend]]:
+        """Return what each shard and the confirmation have spent, by gateway."""
+        accounts = {}
+        for path in sorted(self.spend_path.glob("*.json")):
+            data = read_bytes(path)
+            if data:  # another worker may just have made it
+                accounts[path.stem] = parse_document(Account, data, str(path)).spend
+        return accounts
+
     def write_confirmation(self, confirmation: Confirmation) -> None:
         write_atomically(self.confirmation_path, confirmation.to_json())
         self.clear_if_cancelled()
@@ -204,15 +227,19 @@ class RunFolder:
         """Ask the judge what the plan and the stored results show now."""
         plan = self.read_plan()
         confirmation = None
+        accounts = {}
         problems = []
         try:
             self.require_not_cancelled()
             self.list_slots()
             confirmation = self.read_confirmation()
+            accounts = self.read_accounts()
             problems += self._find_outages(plan)
         except GateError as error:
             problems.append(Reason.of(error))
-        return compute_verdict(plan, self.plan_digest(), self.read_round, confirmation, problems)
+        return compute_verdict(
+            plan, self.plan_digest(), self.read_round, confirmation, problems, accounts.values()
+        )
 
     def write_verdict(self, verdict: Verdict) -> None:
         self.comment_path.unlink(missing_ok=True)  # it described the verdict that this one replaces

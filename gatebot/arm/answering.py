@@ -96,6 +96,8 @@ def _send_requests(
 
     with arm_pass.limit.running():
         replies = send_cases(service, arm_pass.suite, questions, arm_pass.limit)
+    if arm_pass.gateways and any(reply.abandoned for reply in replies):
+        arm_pass.gateways.note_timeout()
     return [
         Row(
             reply.id,

@@ -12,6 +12,7 @@ from gatebot.arm.workspace import Workspace
 from gatebot.errors import Failed
 from gatebot.formats import READERS
 from gatebot.formats.rows import Row
+from gatebot.gateway.sharing import Role
 from gatebot.model.case import Case
 from gatebot.model.replica import Replica
 from gatebot.model.suite import Suite
@@ -21,6 +22,7 @@ from gatebot.sandbox.process import Launch
 from gatebot.sandbox.shell_command import ShellCommand, TimeLimit, name_phase
 
 if TYPE_CHECKING:
+    from gatebot.gateway.access import GatewayAccess
     from gatebot.replica.service import Service
 
 
@@ -47,6 +49,7 @@ class ArmPass:
     log: Log
     service_log: Log
     grader_log: Log
+    gateways: "GatewayAccess | None" = None
 
     @property
     def arm_env(self) -> dict[str, str]:
@@ -69,7 +72,9 @@ class ArmPass:
         return [cases]
 
     @contextlib.contextmanager
-    def open_sandbox(self, mounts: Mapping[str, Mount], env: Mapping[str, str]) -> Iterator[Launch]:
+    def open_sandbox(
+        self, mounts: Mapping[str, Mount], env: Mapping[str, str], role: Role = "arm"
+    ) -> Iterator[Launch]:
         """Open a sandbox with these mounts and, if the suite has one, a fresh replica."""
         mounts = dict(mounts)
         env = dict(env)
@@ -78,7 +83,21 @@ class ArmPass:
             mounts["replica"] = Mount(self.replica.folder, "discard" if writable else "refuse")
             env["GATEBOT_REPLICA"] = str(self.workspace.inside("replica"))
             env["GATEBOT_SNAPSHOT"] = self.replica.digest
-        with self.workspace.open_sandbox(mounts, env, network=self.suite.network) as sandbox:
+        with self.open_sandbox_without_replica(mounts, env, role) as sandbox:
+            yield sandbox
+
+    @contextlib.contextmanager
+    def open_sandbox_without_replica(
+        self, mounts: Mapping[str, Mount], env: Mapping[str, str], role: Role = "arm"
+    ) -> Iterator[Launch]:
+        """Open a sandbox with these mounts and the suite's gateways. `role` says whose its calls to a model are."""
+        with contextlib.ExitStack() as stack:
+            sandbox = stack.enter_context(
+                self.workspace.open_sandbox(mounts, env, network=self.suite.network)
+            )
+            if self.gateways:
+                own_network = self.workspace.sandbox.confines and not self.suite.network
+                sandbox = stack.enter_context(self.gateways.connect(sandbox, role, own_network=own_network))
             yield sandbox
 
     @contextlib.contextmanager

@@ -29,12 +29,12 @@ class GatewayAccess:
         providers: Sequence[Provider],
         replies: RoundReplies,
         budget: Budget,
-        account: str,
+        shard: int,
         silence: float,
     ) -> None:
         self.replies = PassReplies(replies)
         self._providers = providers
-        self._open_calls = partial(SandboxCalls, self.replies, budget, account, silence)
+        self._open_calls = partial(SandboxCalls, self.replies, budget, shard, silence)
         self._latest_calls: SandboxCalls | None = None
 
     @contextlib.contextmanager

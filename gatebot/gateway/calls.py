@@ -26,11 +26,11 @@ class Answer(NamedTuple):
 class SandboxCalls:
     """Answers the calls from one sandbox. After the first failure it refuses all, since the pass cannot count."""
 
-    def __init__(self, replies: PassReplies, budget: Budget, account: str, silence: float) -> None:
+    def __init__(self, replies: PassReplies, budget: Budget, shard: int, silence: float) -> None:
         self.has_timed_out = False  # then any retry may have been the cause
         self._replies = replies
         self._budget = budget
-        self._account = account
+        self._shard = shard
         self._silence = silence
         self._retried: dict[Recording, Provider] = {}
         self._failure: GateError | None = None
@@ -74,10 +74,10 @@ class SandboxCalls:
                 with self._changed:
                     self._retried[recording] = provider
                     self._require_going_on(provider)
-            self._budget.charge_call(self._account, provider.name, provider.settings)
+            self._budget.charge_call(self._shard, provider.name, provider.settings)
 
         def after_reply(tokens: int) -> None:
-            self._budget.charge_tokens(self._account, provider.name, tokens)
+            self._budget.charge_tokens(self._shard, provider.name, tokens)
 
         try:
             provider.fetch(Call(request, recording, self._silence, before_attempt, after_reply))

@@ -11,6 +11,7 @@ from gatebot.gateway.shapes import (
     list_of,
     no_objects,
     only_false,
+    requiring,
     text_or,
 )
 
@@ -58,7 +59,8 @@ RESPONSE_CONTENT = text_or(list_of(RESPONSE_PART))
 CALL_FIELDS = "id call_id caller name namespace status"
 RESPONSE_ITEM = by_type(
     {
-        "message": fields("id phase role status", content=RESPONSE_CONTENT),
+        # With an id alone, it would stand for a stored item.
+        "message": requiring("role", fields("id phase role status", content=RESPONSE_CONTENT)),
         "reasoning": fields("id content encrypted_content status summary"),
         "function_call": fields(f"{CALL_FIELDS} arguments parsed_arguments"),
         "function_call_output": fields(CALL_FIELDS, output=RESPONSE_CONTENT),

@@ -68,6 +68,17 @@ def fields(plain: str = "", /, **shapes: Shape) -> Shape:
     return check
 
 
+def requiring(key: str, shape: Shape) -> Shape:
+    """Allow an object of this shape that has `key`."""
+
+    def check(value: Any, place: str) -> None:
+        shape(value, place)
+        if value.get(key) is None:
+            raise refuse(f"{place}.{key}", "is missing")
+
+    return check
+
+
 def by_type(shapes: dict[str, Shape], default: str | None = None) -> Shape:
     """Allow an object whose `type` is a key of `shapes`, and which has that shape."""
 

@@ -6,7 +6,7 @@ import tempfile
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 from gatebot.gateway.recording import Recording, Spool
 from gatebot.model.gateway import Spend
@@ -24,16 +24,17 @@ class RequestKey(NamedTuple):
 class RoundReplies:
     """The replies that the passes of one round have drawn. The passes run one after another."""
 
-    def __init__(self, spool: Spool) -> None:
-        self.spool = spool
+    def __init__(self, file: IO[bytes] | None = None) -> None:
+        """Keep their bytes in `file`, or else in memory."""
+        self.spool = Spool(file or io.BytesIO())
         self.recordings: dict[RequestKey, list[Recording]] = defaultdict(list)
 
 
 @contextlib.contextmanager
-def open_round_replies(*, in_memory: bool) -> Iterator[RoundReplies]:
-    """Yield an empty store, in memory or in a file that has no name."""
-    with io.BytesIO() if in_memory else tempfile.TemporaryFile() as file:
-        yield RoundReplies(Spool(file))
+def open_round_replies(*, on_disk: bool) -> Iterator[RoundReplies]:
+    """Yield an empty store, in a file that has no name or in memory."""
+    with tempfile.TemporaryFile() if on_disk else io.BytesIO() as file:
+        yield RoundReplies(file)
 
 
 class PassReplies:

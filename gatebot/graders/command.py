@@ -53,7 +53,7 @@ class CommandGrader(Grader):
                 "grader", self._settings.run, limit, exchange.variables(workspace.inside("io"))
             )
             mounts = {**installation.mounts(keep=False), "io": Mount(folder, "keep")}
-            with arm_pass.open_sandbox(mounts, arm_pass.env) as sandbox:
+            with arm_pass.open_sandbox(mounts, arm_pass.env, "grader") as sandbox:
                 command.run(sandbox, arm_pass.grader_log)
             return exchange.read_rows("grader", cases, arm_pass.grader_log)
 

@@ -118,7 +118,7 @@ def _run_client(
         with_no_case = Exchange(folders["later"], {"GATEBOT_CASES": b""}, "jsonl")
         env = {**arm_pass.arm_env, **choose_service_variables(workspace.inside("run"))}
         with (
-            workspace.open_sandbox(mounts, env, network=arm_pass.suite.network) as sandbox,
+            arm_pass.open_sandbox_without_replica(mounts, env) as sandbox,
             arm_pass.supervise(sandbox, log) as supervisor,
             arm_pass.limit.running(),
         ):

@@ -9,6 +9,7 @@ from gatebot.formats.rows import Row, collect_scores
 from gatebot.graders.table import find_grader
 from gatebot.model.case import Case
 from gatebot.model.groups import collect_field, list_group_fields
+from gatebot.model.metrics import MODEL_CALLS, MODEL_TOKENS, MODEL_USAGE
 from gatebot.model.results import Pass
 from gatebot.model.suite import Suite
 from gatebot.text import printable
@@ -36,6 +37,11 @@ def collect_answers(arm_pass: ArmPass, cases: Sequence[Case]) -> list[Row]:
     rows: list[Row] = []
     for batch in arm_pass.split_into_batches(cases):
         rows += grader.collect_answers(arm_pass, batch)
+    if arm_pass.gateways:
+        usage = arm_pass.gateways.replies.count_arm_usage()
+        totals = {MODEL_CALLS: float(usage.calls), MODEL_TOKENS: float(usage.tokens)}
+        for row in rows:
+            row.measured = {**(row.measured or {}), **totals}
     return rows
 
 
@@ -63,4 +69,5 @@ def score_answers(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -> 
     sources = [(case.id, case.fields) for case in cases] + [(row.id, row.metadata) for row in rows]
     fields = list_group_fields(suite.cluster, suite.metrics.values())
     groups = {field: collect_field(sources, field) for field in fields}
-    return result.replace(exempt=exempt, groups=groups, self_reported=self_reported)
+    totals = [metric for metric in MODEL_USAGE if suite.gateways and metric in suite.metrics]
+    return result.replace(exempt=exempt, groups=groups, self_reported=self_reported, totals=totals)

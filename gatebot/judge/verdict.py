@@ -1,6 +1,6 @@
 """Makes the verdict: replays the stored rounds in order, and writes down what they show."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from gatebot.errors import GateError
 from gatebot.judge.confirmation import explain_confirmation, mark_confirmed_metrics
@@ -8,6 +8,7 @@ from gatebot.judge.replay import Replay, Stored
 from gatebot.judge.summary import TrialSummary, summarise_trial
 from gatebot.model.base import Reason, compute_status, digest_json
 from gatebot.model.confirmation import Confirmation
+from gatebot.model.gateway import Spend
 from gatebot.model.plan import Plan, Population
 from gatebot.model.protection import Waiver
 from gatebot.model.suite import Suite
@@ -32,10 +33,12 @@ def compute_verdict(
     stored: Stored,
     confirmation: Confirmation | None = None,
     run_problems: Sequence[Reason] = (),
+    accounts: Iterable[Mapping[str, Spend]] = (),
 ) -> Verdict:
     """Return the verdict on a plan and its stored results.
 
-    `run_problems` are reasons against the run as a whole, such as that it was cancelled.
+    `run_problems` are reasons against the run as a whole, such as that it was cancelled. `accounts` say what
+    each part of the run has spent, by gateway.
     """
     replay = Replay.of_plan(plan, stored)
     # No waiver lifts these.
@@ -77,6 +80,7 @@ def compute_verdict(
         metrics=mark_confirmed_metrics(plan, found.metrics, confirmation),
         suites=found.suites,
         confirmation=confirmation,
+        spend=_add_up_spend(plan, accounts),
         coverage=_add_plan_coverage(plan, coverage),
         digests=_collect_digests(plan, plan_digest, results_digest),
         created_at=plan.created_at,
@@ -215,6 +219,14 @@ def _add_plan_coverage(plan: Plan, coverage: Coverage) -> Coverage:
         approval=approval.strength() if approval else None,
         exam_restored=plan.exam_restored,
     )
+
+
+def _add_up_spend(plan: Plan, accounts: Iterable[Mapping[str, Spend]]) -> dict[str, Spend]:
+    total = {name: Spend() for suite in plan.suites().values() for name in suite.gateways}
+    for account in accounts:
+        for name, spend in account.items():
+            total[name] = total.get(name, Spend()) + spend
+    return total
 
 
 def _collect_digests(plan: Plan, plan_digest: str, results_digest: str) -> Digests:

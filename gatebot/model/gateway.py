@@ -1,7 +1,7 @@
 """The model of a [gateways.NAME] table, and of what was spent through one."""
 
 import ipaddress
-from typing import Self
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -65,4 +65,5 @@ class Spend(Model):
 class Account(Model):
     """A file in spend/: what one shard, or the confirmation, has spent in all its attempts."""
 
+    schema_: Literal["gatebot/spend/1"] = Field(default="gatebot/spend/1", alias="schema")
     spend: dict[str, Spend] = Field(default={}, description="By gateway.")

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, Field
 from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Arm, Digest, Model, ObjectId, Reason, Status, compute_status
 from gatebot.model.confirmation import Confirmation, HoldoutGain
+from gatebot.model.gateway import Spend
 from gatebot.model.metrics import Better, Claim, Goal, Scale
 from gatebot.model.protection import Protection, Waiver
 
@@ -184,6 +185,7 @@ class Verdict(Model):
     metrics: list[MetricVerdict] = []
     suites: list[SuiteVerdict] = []
     confirmation: Confirmation | None = None
+    spend: dict[str, Spend] = Field(default={}, description="What was sent to each gateway's provider.")
     coverage: Coverage = Field(default_factory=Coverage)
     digests: Digests = Field(default_factory=Digests)
     created_at: AwareDatetime | None = None

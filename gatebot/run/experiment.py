@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gatebot.arm.trees import ArmSpec
+from gatebot.gateway.budget import Budget
 from gatebot.git import Repository
 from gatebot.model.case import Case
 from gatebot.model.plan import MAX_SEED
@@ -45,6 +46,7 @@ class Experiment:
     log_prefix: str = ""  # a folder in `logs`, where several experiments share it
     recall: Recall | None = None  # None: its passes are not remembered either, as a holdout's must not be
     resume_in: RunFolder | None = None  # keeps what an outage leaves unfinished. Never for a holdout
+    budget: Budget = field(default_factory=Budget)  # what it may spend through gateways
 
 
 class RoundChance(NamedTuple):

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field
 
 from gatebot.errors import GateError, Outage
 from gatebot.formats.rows import Row
+from gatebot.gateway.sharing import RoundReplies
 from gatebot.judge.replay import Slot
 from gatebot.model.base import Reason
 from gatebot.model.results import Pass
@@ -27,6 +28,7 @@ class RoundProgress:
     answers: dict[str, list[Row]] = field(default_factory=dict)  # of an arm whose pass is yet to be graded
     sandboxed: bool = True
     restarts: int = 0
+    replies: RoundReplies | None = None  # from models. They are not kept after an outage
 
     def finish(self, arm: str, result: Pass) -> None:
         self.passes[arm] = result
@@ -51,6 +53,8 @@ def save_progress(folder: RunFolder, slot: Slot, progress: RoundProgress, outage
     next_step = f"`gatebot run {printable(str(folder.path))}` goes on from this pass."
     if restarts > MAX_RESTARTS:
         next_step = f"Plan a new run: the candidate may start again only {MAX_RESTARTS} times in one."
+    if outage.code == "spend-limit":
+        next_step = ""  # going on would meet the same cap
     advised = Outage(outage.code, outage.message, f"{outage.advice} {next_step}".strip())
     answers = {
         arm: json.dumps([asdict(row) for row in rows], default=list) for arm, rows in progress.answers.items()

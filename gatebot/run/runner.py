@@ -14,6 +14,7 @@ from gatebot.arm.trees import ArmSpec, ArmTrees
 from gatebot.arm.workspace import Workspace, open_workspace
 from gatebot.cache import locate_cache_folder
 from gatebot.errors import Failed, Outage
+from gatebot.gateway.sharing import RoundReplies, open_round_replies
 from gatebot.graders.scoring import collect_answers, score_answers
 from gatebot.graders.table import find_grader
 from gatebot.judge.replay import Slot
@@ -21,6 +22,7 @@ from gatebot.model.base import Reason
 from gatebot.model.case import Case
 from gatebot.model.results import Pass
 from gatebot.run.experiment import Conditions, Experiment, draw_round
+from gatebot.run.gateways import SuiteGateways
 from gatebot.run.recall import PassMemory
 from gatebot.run.resuming import RoundProgress
 from gatebot.sandbox.disk import name_full_disk
@@ -38,7 +40,9 @@ def open_runner(conditions: Conditions, announce: Announce, halt: Halt) -> Itera
     with open_workspace(
         conditions.repository, conditions.exam_commit, config, conditions.folder, announce, halt
     ) as workspace:
-        yield Runner(conditions, workspace)
+        runner = Runner(conditions, workspace)
+        with contextlib.closing(runner.gateways):
+            yield runner
 
 
 class Runner:
@@ -52,6 +56,7 @@ class Runner:
         self._trees = ArmTrees(
             conditions.repository, conditions.exam_commit, conditions.policy, conditions.base, workspace
         )
+        self.gateways = SuiteGateways(self._config)
         self._replicas: dict[str, ReplicaSource] = {}
         self._lock = threading.Lock()  # shards run in threads, and each snapshot is verified once
 
@@ -70,6 +75,7 @@ class Runner:
         """Check the environment and verify the snapshots, before anything is spent on an arm."""
         for suite in experiment.cases:
             self._read_suite_env(suite)
+            self.gateways.prepare(suite)
         refuse_installs_from(self._conditions.repository.root.resolve(), self._python_path, editable_too=True)
         for suite in experiment.cases:
             self._verify_snapshot(suite, experiment.announce)
@@ -87,7 +93,10 @@ class Runner:
         It goes on from `progress` and adds to it, so that an `Outage` loses nothing that was finished.
         """
         progress.sandboxed &= self.sandboxed
-        with name_full_disk(self._workspace.scratch.parent):
+        # A holdout's replies must stay in memory, and its experiment never has a folder to resume in.
+        on_disk = bool(experiment.resume_in and self._config.suites[slot.suite].gateways)
+        with name_full_disk(self._workspace.scratch.parent), open_round_replies(on_disk=on_disk) as replies:
+            progress.replies = replies
             return self._run_missing_passes(experiment, slot, cases, shard, progress)
 
     def _run_missing_passes(
@@ -139,10 +148,12 @@ class Runner:
         shard: int | None = None,
         *,
         has_answered: bool = False,
+        replies: RoundReplies | None = None,
     ) -> Iterator[ArmPass]:
         """Open the logs of one pass, and yield all that it works with.
 
         An arm that `has_answered` will not run, and keeps the logs that it has.
+        `replies` are those that the round has had from models so far.
         """
         suite = self._config.suites[slot.suite]
         passed = self._read_suite_env(slot.suite)
@@ -169,6 +180,7 @@ class Runner:
                 log=log,
                 service_log=service_log,
                 grader_log=grader_log,
+                gateways=self.gateways.grant_access(slot, replies or RoundReplies(), experiment.budget),
             )
 
     def _run_pass(
@@ -184,7 +196,9 @@ class Runner:
         experiment.announce(f"{where}, round {slot.round}, {arm.name}")
         has_answered = arm.name in progress.answers
         try:
-            with self.open_pass(experiment, arm, slot, shard, has_answered=has_answered) as arm_pass:
+            with self.open_pass(
+                experiment, arm, slot, shard, has_answered=has_answered, replies=progress.replies
+            ) as arm_pass:
                 if not has_answered:
                     progress.answers[arm.name] = collect_answers(arm_pass, cases)
                 return score_answers(arm_pass, cases, progress.answers[arm.name])

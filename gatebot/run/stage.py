@@ -13,6 +13,7 @@ from gatebot.run.planned import load_planned_cases, load_planned_conditions, mak
 from gatebot.run.quick_discard import will_block
 from gatebot.run.round_loop import RoundLoop, open_round_loop
 from gatebot.run.shard_locks import ShardLocks
+from gatebot.run.spending import load_budget
 from gatebot.run_folder import RunFolder
 from gatebot.sandbox.process import Halt
 from gatebot.text import counted
@@ -93,7 +94,10 @@ def run_rounds(worker: Worker, progress: Progress) -> int:
         loop = worker.loop
         cases = load_planned_cases(worker.repository, plan)
         arms = make_planned_arms(worker.repository, plan)
-        experiment = Experiment(arms, cases, plan.seed, folder.logs_path, announce, resume_in=folder)
+        budget = load_budget(folder, only_shard)
+        experiment = Experiment(
+            arms, cases, plan.seed, folder.logs_path, announce, resume_in=folder, budget=budget
+        )
         if share.is_whole():  # only a worker with the whole run can see that it blocks
             experiment = _allow_recall(loop, experiment, replay)
         return loop.run(experiment, replay, worker.locks, only_shard, look)
