@@ -40,9 +40,10 @@ generate: .venv/ready
 benchmark: .venv/ready
 	$(BIN)/python -m benchmarks
 
-# Needs uv. The action installs runtime.txt.
+# Needs uv. The action installs runtime.txt, with the uv in uv.txt.
 LOCK = uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-header --no-annotate
 lock:
+	echo uv | $(LOCK) - --output-file requirements/uv.txt
 	$(LOCK) pyproject.toml --output-file requirements/runtime.txt
 	$(LOCK) pyproject.toml --group dev --constraint requirements/runtime.txt --output-file requirements/dev.txt
 

@@ -39,7 +39,7 @@ LABEL = _build_pattern_type(r"(\w[\w .-]*)", "a runner's label, such as self-hos
 )
 @click.option("--agent", type=LOGIN, multiple=True, metavar="LOGIN", help="Your agent's login. Repeatable.")
 @click.option(
-    "--runs-on", type=LABEL, default="ubuntu-latest", metavar="LABEL", help="By default, ubuntu-latest."
+    "--runs-on", type=LABEL, default="ubuntu-24.04", metavar="LABEL", help="By default, ubuntu-24.04."
 )
 @click.option(
     "--secret", multiple=True, metavar="NAME", help="A secret that candidate code may read. Repeatable."

@@ -20,7 +20,7 @@ class WorkflowSettings:
     """The choices that shape a repository's workflows."""
 
     action: str = "OWNER/gatebot@COMMIT"
-    runs_on: str = "ubuntu-latest"
+    runs_on: str = "ubuntu-24.04"
     secrets: tuple[str, ...] = ()  # names, for the steps that evaluate
     snapshot_tokens: tuple[str, ...] = ()  # names of secrets that only gatebot itself reads
     holdout_tokens: tuple[str, ...] = ()
