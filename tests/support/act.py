@@ -134,12 +134,12 @@ class Act:
         self._program, self._folder, self._variables = program, folder, github.variables | variables
         self._runs = 0
 
-    def run(self, text, name, event, commit="main", secrets=None, attempt=1):
-        """Run a workflow for an event. Its jobs check out `commit`."""
+    def run(self, text, name, event, commit="main", secrets=None, attempt=1, artifacts=None):
+        """Run a workflow for an event. Its jobs check out `commit`, and find an earlier run's `artifacts`."""
         folder, github = self._folder, self.github
         self._runs += 1
-        artifacts = folder / f"artifacts-{self._runs}"
-        artifacts.mkdir()
+        artifacts = Path(artifacts or folder / f"artifacts-{self._runs}")
+        artifacts.mkdir(exist_ok=True)
         (folder / "workflow.yml").write_text(text)
         (folder / "event.json").write_text(json.dumps(event))
         variables = self._variables | {
