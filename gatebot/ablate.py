@@ -9,7 +9,7 @@ from gatebot.exam.loader import load_exam
 from gatebot.gateway.budget import Budget
 from gatebot.git import Repository
 from gatebot.judge.summary import TrialSummary, summarise_trial
-from gatebot.judge.terms import BASE_ADVICE, Terms, build_suite_terms
+from gatebot.judge.terms import BASE_ADVICE, Terms, build_watching_terms
 from gatebot.model.case import Case
 from gatebot.model.plan import new_seed
 from gatebot.model.suite import Suite
@@ -50,12 +50,5 @@ def ablate(
 
 def _make_terms(name: str, suite: Suite, cases: Sequence[Case], variants: int) -> Terms:
     """Ask for every round, and one look at them. Harm is as much an answer as gain, so nothing gives up early."""
-    watched = {key: metric.replace(goal="watch", min=None, max=None) for key, metric in suite.metrics.items()}
-    return replace(
-        build_suite_terms(name, suite, watched, [case.id for case in cases] or None),
-        gapless=frozenset(key for key, metric in suite.metrics.items() if metric.decides()),
-        looks={suite.rounds: 1.0},
-        alpha=suite.alpha / variants,
-        whole=True,
-        base_advice=BASE_ADVICE,
-    )
+    terms = build_watching_terms(name, suite, [case.id for case in cases] or None)
+    return replace(terms, looks={suite.rounds: 1.0}, alpha=suite.alpha / variants, base_advice=BASE_ADVICE)

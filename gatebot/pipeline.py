@@ -4,6 +4,7 @@ import contextlib
 import sys
 
 from gatebot.confirmation import attempts
+from gatebot.confirmation.anchors import find_anchors
 from gatebot.confirmation.ledger_branch import open_ledger
 from gatebot.errors import Outage
 from gatebot.files import write_atomically
@@ -48,9 +49,12 @@ def plan(repository: Repository, base: str, head: str, folder: RunFolder, option
     frozen = make_plan(repository, base, head, options)
     if frozen.config and not frozen.skipped and options.on_the_arms_machine:
         frozen = frozen.replace(mounts=digest_mounts(frozen.config.sandbox.mounts))
-    settings = frozen.confirm()
-    if settings:
+    settings = frozen.config.confirm if frozen.config else None
+    ledger = None
+    if settings and (frozen.confirm() or frozen.list_ratchets()):
         ledger = open_ledger(repository, settings.branch, options.git_env)
+    frozen = frozen.replace(anchors=find_anchors(repository, frozen, ledger))
+    if ledger and frozen.confirm():
         frozen = attempts.apply_ledger(repository, frozen, ledger)
     folder.write_plan(frozen)
     return frozen

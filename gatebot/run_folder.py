@@ -12,7 +12,7 @@ from gatebot.errors import FileError, GateError
 from gatebot.files import read_bytes, read_untrusted, write_atomically
 from gatebot.judge.replay import Replay, Slot
 from gatebot.judge.verdict import compute_verdict
-from gatebot.model.base import Reason, digest_bytes, digest_json
+from gatebot.model.base import ARMS, Reason, digest_bytes, digest_json
 from gatebot.model.confirmation import Confirmation
 from gatebot.model.gateway import Account, Spend
 from gatebot.model.parse import parse_document
@@ -102,6 +102,7 @@ class RunFolder:
             sandboxed=sandboxed,
             base=passes["base"],
             candidate=passes["candidate"],
+            anchors={arm: result for arm, result in passes.items() if arm not in ARMS},
         )
         digest = digest_json(result.model_dump(mode="json", exclude={"digest"}))
         write_atomically(path, result.replace(digest=digest).model_dump_json() + "\n")

@@ -43,6 +43,17 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{ending}"
 
 
+def format_duration(seconds: float) -> str:
+    """Return a length of time in its two largest units, such as "4.2 s" or "1 h 05 min"."""
+    if seconds < 10:
+        return f"{seconds:.1f} s"
+    minutes, whole_seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes:02} min"
+    return f"{minutes} min {whole_seconds:02} s" if minutes else f"{whole_seconds} s"
+
+
 def first_few(names: Collection[str], limit: int = 5) -> str:
     """Return the first `limit` names, made printable, and how many are left."""
     shown = ", ".join(printable(name, 120) for name in list(names)[:limit])

@@ -1,7 +1,7 @@
 """Each arm's tree on disk: exported with the base's exam and without its answers."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -22,6 +22,7 @@ class ArmSpec:
     name: str = field(compare=False)
     tree: str  # the id of a commit or a tree
     env: Mapping[str, str] = field(default_factory=dict, compare=False)
+    suites: Collection[str] | None = field(default=None, compare=False)  # those that it runs; None is all
 
 
 class TreeFiles(NamedTuple):

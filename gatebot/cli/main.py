@@ -23,6 +23,8 @@ COMMANDS = {
     "protect": "Check that merging HEAD into BASE leaves the exam alone.",
     "staged": "Warn if the next commit changes a protected path.",
     "gate": "Protect the exam, run both arms, and judge the difference.",
+    "try": "Keep or discard one step of a loop: HEAD against its parent, under BASE's exam.",
+    "history": "Measure each commit of a branch under BASE's exam, and show what made the gain.",
     "compare": "Apply the paired rule to two files of results.",
     "ablate": "Measure one commit with a feature on or off, with no pull request.",
     "plan": "Stage 1: protect the exam and freeze what will run.",
@@ -54,8 +56,9 @@ class RootGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = importlib.import_module(f"gatebot.cli.{cmd_name}")
-        command: click.Command = getattr(module, cmd_name)
+        name = "try_step" if cmd_name == "try" else cmd_name  # a word of Python's own cannot name a function
+        module = importlib.import_module(f"gatebot.cli.{name}")
+        command: click.Command = getattr(module, name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -2,9 +2,12 @@
 
 import contextlib
 import sys
+import time
 from collections.abc import Callable, Iterator
 
 import click
+
+from gatebot.text import format_duration
 
 
 def announce(activity: str) -> None:
@@ -16,7 +19,10 @@ def announce(activity: str) -> None:
 def show_progress() -> Iterator[Callable[[str, int, int], None]]:
     """Yield a function to call with the activity, the steps done, and the most steps there can be (0 if unknown)."""
     if not sys.stderr.isatty():
-        yield lambda activity, done, most: announce(activity)
+        started = time.monotonic()
+        yield lambda activity, done, most: announce(
+            f"{activity} ({format_duration(time.monotonic() - started)})"
+        )
         return
 
     # rich is slow to import, and only a terminal needs it.

@@ -106,6 +106,11 @@ class Evidence:
         """Return the evidence in a run folder, with a reason against it if the run has not passed."""
         evidence = cls.from_plan(folder.read_plan())
         verdict = folder.compute_verdict()
+        if verdict.step:
+            message = "The run is from `gatebot try`, which claims nothing, so it is no evidence."
+            return replace(
+                evidence, reasons=(Reason(code="no-evidence", message=message, advice="Gate the branch."),)
+            )
         if verdict.status == "pass":
             return evidence
         # Only the code: a verdict's messages can name cases.

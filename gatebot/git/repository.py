@@ -95,6 +95,10 @@ class Repository:
         """Return whether the history in this clone leads from `descendant` back to `ancestor`."""
         return self.git("merge-base", "--is-ancestor", ancestor, descendant, check=False).status == 0
 
+    def is_cut_off(self, commit: str) -> bool:
+        """Return whether this is a shallow clone that ends at the commit."""
+        return self.shallow and commit.encode() in (self.common_dir / "shallow").read_bytes().split()
+
     def read_raw_commit(self, commit: str) -> bytes:
         """Return a commit as git stores it: its headers, an empty line and its message."""
         return self.git("cat-file", "commit", commit).stdout

@@ -37,7 +37,15 @@ def build_confirmation_terms(plan: Plan, screening: Screening, ids: Mapping[str,
         terms = build_suite_terms(name, suite, metrics, cases or None, plan.rule)
         rounds = 1 if suite.is_deterministic() else confirm.rounds
         looks = schedule_looks(rounds, plan.rule)
-        all_terms.append(replace(terms, looks=looks, give_up=CONFIRMATION_LINE, attempts=confirm.budget))
+        all_terms.append(
+            replace(
+                terms,
+                looks=looks,
+                give_up=CONFIRMATION_LINE,
+                attempts=confirm.budget,
+                anchors=plan.list_anchors(name),
+            )
+        )
     return all_terms
 
 

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Collection, Mapping
 
-from gatebot.judge.metric_trial import MetricTrial
-from gatebot.judge.summary import convert_to_change, summarise_trial
+from gatebot.judge.metric_trial import MetricTrial, convert_to_change
+from gatebot.judge.summary import summarise_trial
 from gatebot.judge.trial import Trial
 from gatebot.model.base import compute_status
 from gatebot.model.confirmation import Findings, HoldoutGain, Result

@@ -12,7 +12,11 @@ from gatebot.judge.rule import Question, Reading, apply_rule, leans_to_harm
 from gatebot.judge.slices import SlicedRounds, Slices, build_slices
 from gatebot.judge.terms import Terms
 from gatebot.model.groups import ID_FIELD, FieldValues, find_clusters
-from gatebot.model.metrics import Claim, Goal, Metric
+from gatebot.model.metrics import TIMINGS, Claim, Goal, Metric
+
+STEP_ALPHA = 0.2  # a loop keeps a step that is better with a confidence of 80%
+FEWEST_CASES_FOR_ONE_ROUND = 5
+MAX_EXPONENT = 700  # exp() overflows a little above this
 
 
 class CaseMeans(NamedTuple):
@@ -155,6 +159,14 @@ class MetricTrial:
         sliced = SlicedRounds(self.slices, self.stack_differences(), self.compute_tolerance())
         return sliced.apply_rule(question, self._build_question("hold", self.terms.alpha), has_passed)
 
+    def _choose_first_stop(self) -> int | None:
+        """Return the first round at which a loop's step may be given up for a clear loss."""
+        if not self.terms.is_step:
+            return None
+        # One round cannot show noise that slows a whole pass, and a few cases show little of any.
+        is_timing = self.name in TIMINGS or self.settings.scale == "log"
+        return 2 if is_timing or self.count_clusters() < FEWEST_CASES_FOR_ONE_ROUND else 1
+
     def _build_question(self, goal: Goal, alpha: float) -> Question:
         return Question(
             goal=goal,
@@ -165,6 +177,7 @@ class MetricTrial:
             looks=self.terms.looks,
             give_up=None if self.terms.whole else self.terms.give_up,
             rule=self.terms.rule,
+            stop_from=self._choose_first_stop(),
             clusters=self.clusters,
             lenient=self.settings.inconclusive == "pass",
             band=self.terms.bands.widths[self.name] if self.terms.bands else None,
@@ -180,6 +193,8 @@ def _allocate_alpha(terms: Terms, goal: Goal, targets: int) -> dict[Goal, float]
     if goal != "improve":
         return {goal: terms.alpha}
     alphas: dict[Goal, float] = {"improve": terms.alpha / terms.attempts / max(1, targets)}
+    if terms.is_step:
+        alphas["improve"] = STEP_ALPHA
     if targets > 1:
         alphas["hold"] = terms.alpha
     return alphas
@@ -192,3 +207,11 @@ def convert_to_gain(setting: float, metric: Metric) -> float:
     if metric.better == "higher":
         return math.log1p(setting)  # the score is 1 + setting times the base's
     return -math.log1p(-setting)  # it is 1 - setting times the base's
+
+
+def convert_to_change(gain: float, metric: Metric) -> float:
+    """Convert an oriented difference back to candidate minus base, or on the log scale to a relative change."""
+    change = gain if metric.better == "higher" else -gain
+    if metric.scale == "log":
+        change = math.expm1(min(change, MAX_EXPONENT))
+    return change + 0.0  # turns -0.0 into 0.0

@@ -72,7 +72,7 @@ class Replay:
             if len(parts) < len(slots):
                 return [slot for slot in slots if slot not in parts]
             passes = self._join_shards(parts)
-            suite.add(passes["base"], passes[suite.terms.judged_arm])
+            self.trial.add_round(suite, passes)
             self.rounds += parts.values()
         return []
 

@@ -22,6 +22,7 @@ from gatebot.model.values import MAX_ROUNDS
 from gatebot.model.verdict import Outcome
 
 HARM_SDS = 2  # how far past the margin, in SDs of one round, a loss is worth showing at the first look
+CLEAR_LOSS_ALPHA = 0.01
 MAX_SUGGESTED_CASES = 10**9
 
 
@@ -40,6 +41,7 @@ class Question:
     clusters: Labels | None = None
     give_up: GiveUpLine | None = SCREENING_LINE
     rule: RuleVersion = CURRENT_RULE
+    stop_from: int | None = None  # for a loop's step: the first round at which a clear loss settles it
 
     @cached_property
     def first_look(self) -> int:
@@ -129,7 +131,9 @@ def apply_rule(
         outcome = "regressed" if ranks_show_harm else "inconclusive"
 
     passed = None
-    if question.goal == "improve":
+    if not is_last and _is_clearly_worse(question, spread, tolerance):
+        passed = False
+    elif question.goal == "improve":
         if may_pass and outcome == "improved":
             passed = True
         elif is_last or (at_look and below_zero) or is_futile(question, spread, tolerance):
@@ -152,6 +156,15 @@ def apply_rule(
         sign_p,
         ranks_show_harm,
     )
+
+
+def _is_clearly_worse(question: Question, spread: Spread, tolerance: float) -> bool:
+    """Return whether a loop's step has lost so clearly that no further round is worth running."""
+    if question.stop_from is None or spread.rounds < question.stop_from or question.goal == "watch":
+        return False
+    floor = 0.0 if question.goal == "improve" else -question.margin
+    # The spread between cases takes in their run noise, so even one round gives an interval.
+    return spread.mean + spread.half_width(CLEAR_LOSS_ALPHA, "general") < floor - tolerance
 
 
 def could_repeat_by_luck(repeats: int, alpha: float) -> bool:
@@ -185,6 +198,8 @@ def is_futile(question: Question, spread: Spread, tolerance: float) -> bool:
         return spread.mean <= compute_rule_1_bar(spread, question.first_look, question.last_look) + tolerance
     if question.give_up is None or spread.rounds < FIRST_GIVE_UP:
         return False
+    if question.stop_from is not None:
+        return spread.mean <= tolerance
     if spread.rounds < question.first_look and leans_to_harm(question, spread, tolerance):
         return False
     bar = question.give_up.compute_bar(spread, question.last_look)

@@ -27,9 +27,9 @@ class SuiteTrial:
         self.unknown_ids: set[str] = set()  # reported by an arm, and not in the population
         self.failed: Arm | None = None  # the arm whose pass could not be used
         self.failure: Reason | None = None
-        self._positions: dict[
-            str, list[int]
-        ] = {}  # by metric: where the cases that it applies to are in `ids`
+        self.error: GateError | None = None  # its cause, for a caller whose arms have other names
+        # By metric: where the cases that it applies to are in `ids`.
+        self._positions: dict[str, list[int]] = {}
         self._strict_metrics = [  # those that need a usable score for every case
             metric for metric in self.metrics if metric.settings.decides() or metric.name in terms.gapless
         ]
@@ -61,6 +61,7 @@ class SuiteTrial:
         if arm == "base" and not isinstance(error, Blocked):
             advice = f"{self.terms.base_advice} {error.advice}".strip()
             reason = reason.replace(advice=advice, status="error")
+        self.error = error
         self.failed = arm
         self.failure = reason
 

@@ -1,13 +1,13 @@
 """Turn a finished trial into the rows and reasons of a verdict."""
 
-import math
 from collections import Counter
 from typing import NamedTuple
 
 from gatebot.judge.advice import estimate_feasible_shortfall, is_promising, leans_right
+from gatebot.judge.anchor_summary import build_anchor_row, explain_missed_anchor
 from gatebot.judge.case_classes import classify_cases, list_cases_that_scored_worse
 from gatebot.judge.far_worse import find_far_worse
-from gatebot.judge.metric_trial import MetricTrial
+from gatebot.judge.metric_trial import MetricTrial, convert_to_change
 from gatebot.judge.moves import Moves, average_scores, find_moves
 from gatebot.judge.reasons import (
     explain_broken_bound,
@@ -27,8 +27,6 @@ MAX_MOVED_CASES = 10
 MIN_GAINS_SHOWN = 3  # among those, however many losses there are
 MAX_ERRORED_CASES = 50
 MAX_CASES_IN_A_CLASS = 500
-
-MAX_EXPONENT = 700  # exp() overflows a little above this
 
 
 class TrialSummary(NamedTuple):
@@ -60,6 +58,13 @@ def summarise_trial(trial: Trial) -> TrialSummary:
             if metric in out_of_bounds:
                 reasons.append(explain_broken_bound(metric))
                 row = row.replace(passed=False)
+            anchors = [each for each in trial.anchors if each.against_anchor.label == metric.label]
+            row = row.replace(
+                anchors=[build_anchor_row(each) for each in anchors if each.against_anchor.rounds]
+            )
+            missed_anchor = next((each for each in anchors if each.passed("hold") is False), None)
+            if missed_anchor and row.passed is not False:  # otherwise the base gives reason enough
+                reasons.append(explain_missed_anchor(missed_anchor))
             rows.append(row)
     reasons += [explain_regressed_cases(suite) for suite in trial.find_over_max_regressed()]
     if is_promising(rows, reasons):
@@ -155,14 +160,6 @@ def _list_far_worse(metric: MetricTrial, reading: Reading, moves: Moves) -> list
 def _convert_interval(gain: float, half_width: float, metric: Metric) -> list[float]:
     """Return the low and the high end of an interval, as changes."""
     return sorted(convert_to_change(end, metric) for end in (gain - half_width, gain + half_width))
-
-
-def convert_to_change(gain: float, metric: Metric) -> float:
-    """Convert an oriented difference back to candidate minus base, or on the log scale to a relative change."""
-    change = gain if metric.better == "higher" else -gain
-    if metric.scale == "log":
-        change = math.expm1(min(change, MAX_EXPONENT))
-    return change + 0.0  # turns -0.0 into 0.0
 
 
 def _could_more_evidence_help(reading: Reading) -> bool:

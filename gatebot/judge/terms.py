@@ -1,8 +1,10 @@
 """Derive from the plan what each suite must show in this run."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gatebot.judge.schedule import SCREENING_LINE, GiveUpLine, schedule_looks
+from gatebot.judge.schedule import FIRST_ROUNDS, SCREENING_LINE, GiveUpLine, schedule_looks
+from gatebot.model.anchor import Anchor
 from gatebot.model.metrics import Metric
 from gatebot.model.plan import Bands, Plan
 from gatebot.model.rule_version import CURRENT_RULE, RuleVersion
@@ -33,6 +35,8 @@ class Terms:
     cluster: str | None = None  # the field whose cases are not independent
     give_up: GiveUpLine = SCREENING_LINE  # when a gain is not worth more rounds
     rule: RuleVersion = CURRENT_RULE
+    anchors: Sequence[Anchor] = ()  # earlier commits against which metrics must also hold
+    is_step: bool = False  # a loop's step: lenient, and quick to give up
 
     @property
     def max_rounds(self) -> int:
@@ -68,12 +72,36 @@ def build_plan_terms(plan: Plan) -> list[Terms]:
         metrics = {key: _apply_demand(plan, f"{name}/{key}", metric) for key, metric in suite.metrics.items()}
         ids = list(plan.populations[name]) if suite.has_cases() else None
         terms = build_suite_terms(name, suite, metrics, ids, plan.rule)
-        terms = replace(terms, max_regressed=suite.max_regressed, base_advice=BASE_ADVICE)
-        if suite.rule == "band":
+        terms = replace(
+            terms, max_regressed=suite.max_regressed, base_advice=BASE_ADVICE, anchors=plan.list_anchors(name)
+        )
+        if plan.parent:
+            terms = relax_for_step(terms, suite)
+        elif suite.rule == "band":
             # A band is calibrated for a fixed number of rounds, so there is one look, after all of them.
             terms = replace(terms, looks={suite.rounds: 1.0}, whole=True, bands=plan.bands[name])
         all_terms.append(terms)
     return all_terms
+
+
+def relax_for_step(terms: Terms, suite: Suite) -> Terms:
+    """Return the terms of a loop's step, which claims nothing and so may keep what is only likely to be better.
+
+    Small gains add up, so any gain on these cases counts, and a guard stands in the way only where harm shows.
+    """
+    metrics = {
+        name: metric.replace(claim="panel", min_gain=None, inconclusive="pass")
+        for name, metric in terms.metrics.items()
+    }
+    rounds = 1 if suite.is_deterministic() else FIRST_ROUNDS
+    return replace(terms, metrics=metrics, looks={rounds: 1.0}, is_step=True, base_advice="")
+
+
+def build_watching_terms(name: str, suite: Suite, ids: list[str] | None) -> Terms:
+    """Return terms that ask for nothing, and still need a score for every case where the gate would."""
+    watched = {key: metric.replace(goal="watch", min=None, max=None) for key, metric in suite.metrics.items()}
+    gapless = frozenset(key for key, metric in suite.metrics.items() if metric.decides())
+    return replace(build_suite_terms(name, suite, watched, ids), gapless=gapless, whole=True)
 
 
 def _apply_demand(plan: Plan, label: str, metric: Metric) -> Metric:

@@ -6,21 +6,23 @@ guard holds, one target improves while the other targets hold, and no bound or `
 Running and judging both step through a Trial, so that neither shards nor stray rounds can change a verdict.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from gatebot.judge.anchor_trial import AnchorTrial
 from gatebot.judge.case_classes import list_cases_that_scored_worse
 from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.schedule import FIRST_ROUNDS
 from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.judge.terms import Terms
 from gatebot.model.metrics import Goal
+from gatebot.model.results import Pass
 
 
 class Requirement(NamedTuple):
     """A goal that a metric has to meet."""
 
-    metric: MetricTrial
+    metric: MetricTrial | AnchorTrial
     goal: Goal
 
 
@@ -33,7 +35,20 @@ class Trial:
         metrics = [metric for suite in self.suites for metric in suite.metrics]
         self.targets = [metric for metric in metrics if metric.settings.goal == "improve"]
         self._guards = [Requirement(metric, "hold") for metric in metrics if metric.settings.goal == "hold"]
+        self.anchors = [AnchorTrial(suite, anchor) for suite in terms for anchor in suite.anchors]
+        self._guards += [Requirement(anchor, "hold") for anchor in self.anchors]
         self._ways_to_pass = _list_ways_to_pass(self.targets)
+
+    def add_round(self, suite: SuiteTrial, passes: Mapping[str, Pass]) -> None:
+        """Give a suite its next round, with each arm's pass by the arm's name."""
+        suite.add(passes["base"], passes[suite.terms.judged_arm])
+        for anchor in self.anchors:
+            if anchor.terms is not suite.terms or suite.failure:
+                continue
+            anchor.add(passes)
+            if anchor.failure:  # as with the base's, the pull request is not to blame
+                suite.failed = "base"
+                suite.failure = anchor.failure
 
     def next_suite(self) -> SuiteTrial | None:
         """Return the suite whose next round is needed, or None once the answer is settled.

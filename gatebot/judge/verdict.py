@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from gatebot.errors import GateError
+from gatebot.judge.advice import is_promising
 from gatebot.judge.confirmation import explain_confirmation, mark_confirmed_metrics
 from gatebot.judge.replay import Replay, Stored
+from gatebot.judge.step import advise_on_step, decide_step
 from gatebot.judge.summary import TrialSummary, summarise_trial
 from gatebot.model.base import Reason, compute_status, digest_json
 from gatebot.model.confirmation import Confirmation
@@ -55,7 +57,7 @@ def compute_verdict(
         found, coverage = summarise_replay(plan, replay)
         results_digest = digest_json(replay.digests) if replay.digests else ""
 
-    if coverage.remembered and not (reasons or found.reasons):
+    if coverage.remembered and not (reasons or found.reasons or plan.parent):
         reasons.append(NOT_FRESH)
 
     blocks = [_advise_if_uncommitted(plan, reason) for reason in found.reasons]
@@ -64,6 +66,9 @@ def compute_verdict(
     else:
         confirmation = None
 
+    if plan.parent:
+        blocks = [advise_on_step(reason) for reason in blocks]
+
     waiver = _apply_waiver(plan, found, blocks)
     waived = waiver.waived if waiver else []
     reasons += [reason for reason in blocks if reason not in waived]
@@ -71,6 +76,7 @@ def compute_verdict(
     return Verdict(
         status=compute_status(reasons),
         reasons=reasons,
+        promising=not plan.parent and is_promising(found.metrics, reasons),
         base=plan.base,
         head=plan.head,
         tree=plan.tree,
@@ -80,6 +86,7 @@ def compute_verdict(
         metrics=mark_confirmed_metrics(plan, found.metrics, confirmation),
         suites=found.suites,
         confirmation=confirmation,
+        step=decide_step(plan.parent, replay.trial, reasons) if plan.parent else None,
         spend=_add_up_spend(plan, accounts),
         coverage=_add_plan_coverage(plan, coverage),
         digests=_collect_digests(plan, plan_digest, results_digest),
@@ -242,6 +249,8 @@ def _collect_digests(plan: Plan, plan_digest: str, results_digest: str) -> Diges
 def _format_command(plan: Plan) -> str:
     """Return the command that reproduces the run."""
     commits = f"{plan.base[:12]} {plan.head[:12]}"
+    if plan.parent:
+        return f"gatebot try {commits}"
     if plan.demand == "protect":
         return f"gatebot protect {commits}"
     command = f"gatebot gate {commits} --seed {plan.seed}"

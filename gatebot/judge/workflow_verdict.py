@@ -33,7 +33,7 @@ def judge_stopped_run(reasons: Sequence[Reason], plan: Plan | None = None) -> Ve
 
 def judge_relayed_run(uploaded: Verdict | None, head: str, *, run_passed: bool) -> Verdict:
     """Return the verdict that a fork's run uploaded if it agrees with that run, and an error otherwise."""
-    if uploaded is None or uploaded.head not in (head, None):
+    if uploaded is None or uploaded.step or uploaded.head not in (head, None):
         return Verdict.stopped(NO_RELAYED_VERDICT)
     if (uploaded.status == "pass") != run_passed:
         return Verdict.stopped(NO_RELAYED_VERDICT)

@@ -72,6 +72,10 @@ class Metric(Model):
     worst: float | None = Field(default=None, description="The score of a case that errored or is missing.")
     min: float | None = Field(default=None, description="The lowest mean that the candidate may have.")
     max: float | None = Field(default=None, description="The highest mean that the candidate may have.")
+    ratchet: bool = Field(
+        default=False,
+        description="Hold the margin against the [anchor](ratchet.md) too, so that losses add up.",
+    )
 
     def decides(self) -> bool:
         """Say whether it can stand in the way of a merge."""
@@ -81,6 +85,8 @@ class Metric(Model):
     def _require_consistent(self) -> Self:
         if self.margin is None and self.goal != "watch":
             raise ValueError("it needs a `margin`: the loss to tolerate when this metric must hold")
+        if self.ratchet and self.goal == "watch":
+            raise ValueError("`ratchet` needs a metric that must improve or hold")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("`min` is above `max`")
         if self.scale == "log" and self.better == "higher" and (self.margin or 0) >= 1:

@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
+from gatebot.model.anchor import Anchor
 from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Digest, Model, ObjectId, Reason, parse_duration
 from gatebot.model.config import Config, Freshness
@@ -92,6 +93,13 @@ class Plan(Model):
         default=False, description="It need only do no harm, and must show that on each holdout too."
     )
     bands: dict[str, Bands] = Field(default={}, description="For each suite under the band rule.")
+    anchors: list[Anchor] = Field(
+        default=[], description="The earlier commits against which metrics must also hold."
+    )
+    parent: ObjectId | None = Field(
+        default=None,
+        description="Only for `gatebot try`: the head's first parent, which runs in the base's place.",
+    )
     recalled: Recalled | None = Field(
         default=None, description="The ledger's measurements of this same tree."
     )
@@ -137,7 +145,7 @@ class Plan(Model):
 
     def confirming_suites(self) -> dict[str, Suite]:
         """Return the suites that a confirmation would run. No harm is checked again only where there is a holdout."""
-        if not (self.config and self.config.confirm) or self.skipped:
+        if not (self.config and self.config.confirm) or self.skipped or self.parent:
             return {}
         gating = {name: suite for name, suite in self.config.suites.items() if suite.gates()}
         if self.holds_on_holdout:
@@ -147,6 +155,18 @@ class Plan(Model):
     def has_unseen_mounts(self) -> bool:
         """Say whether the arms get folders whose content the plan does not pin."""
         return bool(self.config and self.config.sandbox.mounts) and not self.mounts
+
+    def list_ratchets(self) -> list[tuple[str, str]]:
+        """List the suite and name of each metric that needs an anchor. A release is held to the last one alone."""
+        if not self.config or self.skipped or self.demand == "release":
+            return []
+        suites = self.config.suites.items()
+        return [
+            (name, key) for name, suite in suites for key, metric in suite.metrics.items() if metric.ratchet
+        ]
+
+    def list_anchors(self, suite: str) -> list[Anchor]:
+        return [anchor for anchor in self.anchors if anchor.suite == suite]
 
     def shards(self, suite: str) -> list[list[str]]:
         """Return the ids of each of the suite's shards."""

@@ -52,8 +52,11 @@ class Round(Model):
     sandboxed: bool
     base: Pass
     candidate: Pass
+    anchors: dict[str, Pass] = Field(
+        default={}, description="The pass of each anchor, by the name of its arm."
+    )
     digest: Digest | None = Field(default=None, description="The digest of the rest of this document.")
 
     @property
     def passes(self) -> dict[str, Pass]:
-        return {"base": self.base, "candidate": self.candidate}
+        return {**self.anchors, "base": self.base, "candidate": self.candidate}

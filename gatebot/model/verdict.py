@@ -4,12 +4,14 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field
 
+from gatebot.model.anchor import AnchorVerdict
 from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Arm, Digest, Model, ObjectId, Reason, Status, compute_status
 from gatebot.model.confirmation import Confirmation, HoldoutGain
 from gatebot.model.gateway import Spend
 from gatebot.model.metrics import Better, Claim, Goal, Scale
 from gatebot.model.protection import Protection, Waiver
+from gatebot.model.step import StepVerdict
 
 Outcome = Literal["improved", "held", "regressed", "inconclusive"]
 Skipped = Literal["stopped", "exam-only", "protect-only", "no-suites"]
@@ -77,6 +79,9 @@ class MetricVerdict(Model):
     )
     far_worse: list[CaseMove] = Field(
         default=[], description="Where it passed without `each`, the first cases shown to be far worse."
+    )
+    anchors: list[AnchorVerdict] = Field(
+        default=[], description="The earlier commits against which it had to hold."
     )
     more_rounds: int | None = Field(
         default=None, description="About how many more rounds would settle it, if the difference is real."
@@ -186,6 +191,7 @@ class Verdict(Model):
     suites: list[SuiteVerdict] = []
     confirmation: Confirmation | None = None
     spend: dict[str, Spend] = Field(default={}, description="What was sent to each gateway's provider.")
+    step: StepVerdict | None = Field(default=None, description="Only from `gatebot try`.")
     coverage: Coverage = Field(default_factory=Coverage)
     digests: Digests = Field(default_factory=Digests)
     created_at: AwareDatetime | None = None

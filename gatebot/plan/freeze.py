@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from gatebot.errors import Blocked
+from gatebot.errors import Blocked, GateError
 from gatebot.exam.cases import compute_population
 from gatebot.exam.loader import load_exam
 from gatebot.git import Repository
+from gatebot.git.first_parents import read_branch_commit
 from gatebot.model.base import Reason, digest_json
 from gatebot.model.config import Config
 from gatebot.model.groups import cluster_cases
@@ -34,6 +35,7 @@ class PlanOptions:
     comments: CommentApprovalCheck | None = None
     waiver: Waiver | None = None
     git_env: Mapping[str, str] | None = None  # what git needs to reach the ledger
+    is_step: bool = False  # for `try`: the head is compared with its first parent, and nothing is claimed
     in_merge_queue: bool = False  # it met the holdout before it joined
     on_the_arms_machine: bool = True  # in a workflow another machine runs them, and has its own `mounts`
 
@@ -59,6 +61,7 @@ def make_plan(repository: Repository, base_ref: str, head_ref: str, options: Pla
         exam=compute_exam_digest(repository, inspection.base, policy) if policy else None,
         protected=None if is_release else inspection.protection,
         waiver=options.waiver,
+        parent=_find_parent(repository, base, head) if options.is_step else None,
         skipped="protect-only",  # all that has been checked so far
     )
     if inspection.reasons:
@@ -80,6 +83,18 @@ def make_plan(repository: Repository, base_ref: str, head_ref: str, options: Pla
     except Blocked as block:
         return _stop(plan, [Reason.of(block)])
     return plan.replace(target=target, exam_restored=bool(inspection.exam_changes), skipped=None)
+
+
+def _find_parent(repository: Repository, base: str, head: str) -> str:
+    """Return the commit that a loop's step builds on."""
+    parents = read_branch_commit(repository, head).parents
+    if not parents or repository.is_ancestor(head, base):
+        raise GateError(
+            "usage",
+            "The head has no commit that the base lacks.",
+            "Commit the step on a branch of the base first.",
+        )
+    return parents[0]
 
 
 def _stop(plan: Plan, reasons: list[Reason]) -> Plan:

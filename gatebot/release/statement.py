@@ -84,6 +84,8 @@ def _require_confirmation(plan: Plan, ledger: Ledger | None) -> Confirmation:
 
 def _require_releasable(verdict: Verdict) -> None:
     """Raise unless the verdict is a pass, without a waiver, that measured the merged tree itself."""
+    if verdict.step:
+        raise Blocked("not-releasable", f"{NO_ARTIFACT}: `gatebot try` claims nothing.", "Gate the branch.")
     if verdict.waiver:
         raise Blocked("not-releasable", f"{NO_ARTIFACT}: its verdict was waived.", GATE_THE_TAG_ADVICE)
     if verdict.status != "pass":

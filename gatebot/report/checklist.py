@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from gatebot.model.anchor import AnchorKind, AnchorVerdict
 from gatebot.model.confirmation import Result
 from gatebot.model.verdict import MetricVerdict, SuiteVerdict, Verdict
 from gatebot.report import confirmation_wording, figures, wording
@@ -15,6 +16,11 @@ CONFIRMATION_OUTCOMES: dict[Result | None, tuple[CheckState, str]] = {
     "fail": ("failed", "failed"),
     "error": ("failed", "could not be run"),
     None: ("open", "not run"),
+}
+ANCHOR_KINDS: dict[AnchorKind, str] = {
+    "confirmed": "a gain was confirmed",
+    "configured": "gatebot.toml last changed",
+    "start": "the branch started",
 }
 
 
@@ -78,7 +84,7 @@ def list_exceptions(metric: MetricVerdict) -> list[str]:
 
 def list_closing_items(verdict: Verdict) -> list[ChecklistItem]:
     """Return the gates that come after the metrics."""
-    return [*_describe_confirmation(verdict), *_describe_waiver(verdict)]
+    return [*_describe_anchors(verdict), *_describe_confirmation(verdict), *_describe_waiver(verdict)]
 
 
 def _describe_merge(verdict: Verdict) -> Iterator[ChecklistItem]:
@@ -156,6 +162,29 @@ def _describe_skipped_run(verdict: Verdict) -> Iterator[ChecklistItem]:
         yield ChecklistItem("open", "Metrics", f"not measured ({wording.SKIPPED[skipped]})")
 
 
+def _describe_anchors(verdict: Verdict) -> Iterator[ChecklistItem]:
+    states: dict[bool | None, CheckState] = {True: "passed", False: "failed", None: "open"}
+    for metric in verdict.metrics:
+        for anchor in metric.anchors:
+            state = "warning" if anchor.passed and anchor.base_past_margin else states[anchor.passed]
+            subject = f"Anchor of {wording.name_metric(verdict, metric)}"
+            yield ChecklistItem(state, subject, _describe_anchor(metric, anchor))
+
+
+def _describe_anchor(metric: MetricVerdict, anchor: AnchorVerdict) -> str:
+    difference = figures.format_difference(
+        metric.replace(delta=anchor.delta, low=anchor.low, high=anchor.high)
+    )
+    margin = figures.format_margin(metric)
+    against = f"{difference} against {anchor.commit[:12]}, where {ANCHOR_KINDS[anchor.kind]}"
+    if anchor.base_past_margin:
+        return f"{against}; the base is already past the margin of {margin}, so only no further loss is asked"
+    if not anchor.left:
+        return f"{against}; nothing is left of the margin of {margin}"
+    left = f"{anchor.left:.1%}" if metric.scale == "log" else figures.format_number(anchor.left, 2)
+    return f"{against}; {left} is left to lose, with a margin of {margin}"
+
+
 def _describe_confirmation(verdict: Verdict) -> Iterator[ChecklistItem]:
     confirmation = verdict.confirmation
     if confirmation:
@@ -165,7 +194,7 @@ def _describe_confirmation(verdict: Verdict) -> Iterator[ChecklistItem]:
         yield ChecklistItem(state, "Confirmation", detail)
         for repeats in confirmation_wording.describe_repeats(verdict):
             yield ChecklistItem("warning", "Holdout", repeats)
-    elif verdict.coverage.holdout and verdict.status == "pass":
+    elif verdict.coverage.holdout and verdict.status == "pass" and not verdict.step:
         yield ChecklistItem("open", "Confirmation", "not asked for, so the holdout was not used")
 
 

@@ -12,11 +12,10 @@ import numpy as np
 
 from gatebot.errors import GateError
 from gatebot.judge.interval import Scores
-from gatebot.judge.metric_trial import MetricTrial
+from gatebot.judge.metric_trial import MAX_EXPONENT, MetricTrial
 from gatebot.judge.moves import average_scores, find_moves
 from gatebot.judge.replay import Replay
 from gatebot.judge.suite_trial import SuiteTrial
-from gatebot.judge.summary import MAX_EXPONENT
 from gatebot.model.base import ARMS, digest_json
 from gatebot.model.verdict import MetricVerdict, Verdict
 from gatebot.report import figures

@@ -9,11 +9,12 @@ from click import style
 
 from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Reason, Status
+from gatebot.model.step import StepVerdict
 from gatebot.model.verdict import MetricVerdict, Verdict
 from gatebot.report import checklist, figures, wording
 from gatebot.report.checklist import ChecklistItem, CheckState
 from gatebot.report.tables import format_table
-from gatebot.text import printable
+from gatebot.text import first_few, printable
 
 MAX_ROWS = 20
 MAX_LOSSES = 3
@@ -71,10 +72,23 @@ def render_artifacts(report: ArtifactReport, rows: int = MAX_ROWS) -> Iterator[s
 
 
 def _render_opening(verdict: Verdict) -> Iterator[str]:
-    if verdict.reasons:
+    if verdict.step:
+        yield from _render_decision(verdict, verdict.step)
+    elif verdict.reasons:
         yield render_reasons(wording.list_reasons(verdict))
     else:
         yield render_headline(verdict)
+
+
+def _render_decision(verdict: Verdict, step: StepVerdict) -> Iterator[str]:
+    decision = style(f"{step.decision.capitalize()}:", fg=COLOURS[verdict.status], bold=True)
+    code = style(f" [{printable(verdict.reasons[0].code)}]", dim=True) if verdict.reasons else ""
+    yield f"{decision} {wording.format_headline(verdict)}{code}"
+    for advice in dict.fromkeys([*(reason.advice for reason in verdict.reasons[:1]), step.next]):
+        if advice:
+            yield _format_advice(advice)
+    if step.worse:
+        yield f"  Got worse: {first_few(dict.fromkeys(case.id for case in step.worse), 10)}"
 
 
 def _render_gates(verdict: Verdict) -> Iterator[str]:

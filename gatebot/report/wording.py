@@ -24,6 +24,8 @@ def format_headline(verdict: Verdict) -> str:
     """Return the verdict's main reason, or why it passed and what weakens that, on one line."""
     if verdict.reasons:
         return printable(verdict.reasons[0].message)
+    if verdict.step:
+        return f"{printable(_explain_pass(verdict))} That is against its parent, and claims nothing."
     return f"{printable(_explain_pass(verdict))} {describe_caveats(verdict)}".rstrip()
 
 
@@ -115,6 +117,8 @@ def list_reasons(verdict: Verdict) -> list[Reason]:
 
 def describe_next_step(verdict: Verdict) -> str:
     """Return the one thing that the reader should do next."""
+    if verdict.step:
+        return verdict.step.next
     if verdict.reasons:
         main_reason = list_reasons(verdict)[0]
         return main_reason.advice or f"Look up `{main_reason.code}` in gatebot's docs/reasons.md."

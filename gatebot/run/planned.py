@@ -17,7 +17,7 @@ from gatebot.run.experiment import Conditions
 
 def load_planned_conditions(repository: Repository, plan: Plan, folder: Path) -> Conditions:
     """Return the conditions that the plan froze. Raise unless this repository has them."""
-    for commit in (plan.base, plan.head):
+    for commit in (plan.base, plan.head, *(anchor.commit for anchor in plan.anchors)):
         if not repository.has_commit(commit):
             raise GateError(
                 "unknown-ref",
@@ -36,7 +36,20 @@ def load_planned_conditions(repository: Repository, plan: Plan, folder: Path) ->
 
 
 def make_planned_arms(repository: Repository, plan: Plan) -> list[ArmSpec]:
-    """Return the base and the candidate. The merge is made again, since another machine may have planned."""
+    """Return the base, the candidate and any anchors. A loop's step runs as it is, against its parent."""
+    if plan.parent:
+        arms = [ArmSpec("base", plan.parent), ArmSpec("candidate", plan.head)]
+    else:
+        arms = [ArmSpec("base", plan.base), ArmSpec("candidate", _merge_again(repository, plan))]
+    commits = {anchor.arm: anchor.commit for anchor in plan.anchors if anchor.arm != "base"}
+    for name, commit in commits.items():
+        suites = {anchor.suite for anchor in plan.anchors if anchor.arm == name}
+        arms.append(ArmSpec(name, commit, suites=suites))
+    return arms
+
+
+def _merge_again(repository: Repository, plan: Plan) -> str:
+    """Return the plan's tree. Another machine may have planned, and then this one lacks it."""
     tree = repository.merge(plan.exam_commit(), plan.head)
     if tree != plan.tree:
         raise GateError(
@@ -44,7 +57,7 @@ def make_planned_arms(repository: Repository, plan: Plan) -> list[ArmSpec]:
             "Merging the plan's commits here gives another tree than the plan's.",
             "Plan again, with the same version of git as this machine has.",
         )
-    return [ArmSpec("base", plan.base), ArmSpec("candidate", tree)]
+    return tree
 
 
 def load_planned_cases(repository: Repository, plan: Plan) -> dict[str, list[Case]]:

@@ -107,7 +107,7 @@ class Runner:
         shard: int | None,
         progress: RoundProgress,
     ) -> dict[str, Pass]:
-        arms = list(experiment.arms)
+        arms = [arm for arm in experiment.arms if arm.suites is None or slot.suite in arm.suites]
         reference = arms[0]
         known = {
             arm.name: progress.passes.get(arm.name) or self.memory.recall(experiment, arm, slot, cases)

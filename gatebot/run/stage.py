@@ -7,6 +7,7 @@ from functools import cached_property
 
 from gatebot.errors import GateError
 from gatebot.git import Repository
+from gatebot.judge.progress import describe_estimate
 from gatebot.judge.replay import LOOKS, Replay
 from gatebot.run.experiment import Experiment
 from gatebot.run.planned import load_planned_cases, load_planned_conditions, make_planned_arms
@@ -86,7 +87,12 @@ def run_rounds(worker: Worker, progress: Progress) -> int:
 
     def announce(activity: str) -> None:
         suites = replay.trial.suites
-        progress(activity, sum(each.rounds for each in suites), sum(each.terms.max_rounds for each in suites))
+        estimate = describe_estimate(replay.trial)
+        progress(
+            f"{activity}; {estimate}" if estimate else activity,
+            sum(each.rounds for each in suites),
+            sum(each.terms.max_rounds for each in suites),
+        )
 
     with worker.locks.own(ours):
         if not any(replay.pending_rounds(only_shard, look)):
@@ -99,13 +105,16 @@ def run_rounds(worker: Worker, progress: Progress) -> int:
             arms, cases, plan.seed, folder.logs_path, announce, resume_in=folder, budget=budget
         )
         if share.is_whole():  # only a worker with the whole run can see that it blocks
-            experiment = _allow_recall(loop, experiment, replay)
+            experiment = _allow_recall(loop, experiment, replay, is_step=bool(plan.parent))
         return loop.run(experiment, replay, worker.locks, only_shard, look)
 
 
-def _allow_recall(loop: RoundLoop, experiment: Experiment, replay: Replay) -> Experiment:
+def _allow_recall(loop: RoundLoop, experiment: Experiment, replay: Replay, *, is_step: bool) -> Experiment:
     """Return the experiment with remembered passes in place of runs, but only if they show that it blocks."""
     if experiment.resume_in and experiment.resume_in.stopped_path.exists():
         return replace(experiment, recall="none")  # it goes on from what it kept
-    recalling = replace(experiment, recall="repeated")
-    return recalling if will_block(loop, recalling, replay) else replace(experiment, recall="none")
+    to_block = replace(experiment, recall="any" if is_step else "repeated")
+    if will_block(loop, to_block, replay):
+        return to_block
+    # A step claims nothing, so it may be kept on remembered passes, once it has shown that it brings no noise.
+    return replace(experiment, recall="repeated" if is_step else "none")

@@ -1,0 +1,62 @@
+"""Say what a loop should do with one step. A step makes no claim: that is made once, for the whole branch."""
+
+from gatebot.judge.moves import find_moves
+from gatebot.judge.trial import Trial
+from gatebot.model.base import Reason, compute_status
+from gatebot.model.step import Decision, StepVerdict, WorseCase
+
+MAX_WORSE_CASES = 100  # of each metric
+
+KEEP = "Keep this commit, and make the next change on top of it. When you stop, gate the whole branch."
+DISCARD = "Discard this commit, as with `git reset --hard HEAD~1`, and try another idea."
+DISCARD_OR_REPAIR = "Repair this commit with `git commit --amend` and try it again, or discard it."
+LEAVE_THE_EXAM = "Discard the commit that changed these files, and never edit them: they are the exam."
+REBASE = "Rebase the branch on the base, and try again."
+PARENT_FAILS = (
+    "The commit before this one does not run. Discard both, or squash them into one, and try again."
+)
+STOP = "Nothing was decided, and the commit is not at fault. Fix the cause and try it again, or stop and ask."
+# For these the gate's advice speaks of a pull request.
+MEASURED = ("no-improvement", "regression", "inconclusive", "out-of-bounds", "too-many-regressed")
+
+
+def decide_step(parent: str, trial: Trial, reasons: list[Reason]) -> StepVerdict:
+    """Return the decision on a step that these reasons stand against, and the cases that it made worse."""
+    decisions: dict[str, Decision] = {"pass": "keep", "blocked": "discard", "error": "undecided"}
+    return StepVerdict(
+        parent=parent,
+        decision=decisions[compute_status(reasons)],
+        next=_choose_next_action(trial, reasons),
+        worse=_list_worse_cases(trial),
+    )
+
+
+def advise_on_step(reason: Reason) -> Reason:
+    """Return the reason, with a loop's advice in place of a pull request's."""
+    return reason.replace(advice=DISCARD) if reason.code in MEASURED else reason
+
+
+def _choose_next_action(trial: Trial, reasons: list[Reason]) -> str:
+    if not reasons:
+        return KEEP
+    if any(suite.failed == "base" for suite in trial.suites):
+        return PARENT_FAILS
+    if compute_status(reasons) == "error":
+        return STOP
+    code = reasons[0].code
+    if code in MEASURED:
+        return DISCARD
+    return {"protected-change": LEAVE_THE_EXAM, "merge-conflict": REBASE}.get(code, DISCARD_OR_REPAIR)
+
+
+def _list_worse_cases(trial: Trial) -> list[WorseCase]:
+    worse = []
+    for suite in trial.suites:
+        for metric in suite.metrics if suite.rounds else []:
+            moves = find_moves(metric, suite.rounds)
+            for case in moves.rank(-1)[:MAX_WORSE_CASES]:
+                scores = {"base": float(moves.base[case]), "candidate": float(moves.candidate[case])}
+                worse.append(
+                    WorseCase(suite=suite.terms.suite, metric=metric.name, id=metric.ids[case], **scores)
+                )
+    return worse
