@@ -90,12 +90,12 @@ class Completion(NamedTuple):
     tokens_in: int
 
     @property
-    def words(self) -> list[str]:
-        return re.findall(r"\s*\S+", self.text)
+    def words(self) -> Iterator[str]:
+        return (found[0] for found in re.finditer(r"\s*\S+", self.text))
 
     @property
     def tokens_out(self) -> int:
-        return len(self.words)
+        return sum(1 for _ in self.words)
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -197,8 +197,9 @@ def write_chat(completion: Completion) -> Json:
 def stream_chat(completion: Completion) -> Iterator[Json | str]:
     whole = write_chat(completion)
     chunk = whole | {"object": "chat.completion.chunk", "usage": None}
-    for delta in ({"role": "assistant"}, *({"content": word} for word in completion.words)):
-        yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+    yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": None}]}
+    for word in completion.words:
+        yield chunk | {"choices": [{"index": 0, "delta": {"content": word}, "finish_reason": None}]}
     yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]}
     if completion.request.get("stream_options", {}).get("include_usage"):
         yield chunk | {"choices": [], "usage": whole["usage"]}

@@ -10,6 +10,7 @@ from gatebot.arm.trees import ArmSpec
 from gatebot.errors import GateError
 from gatebot.exam.cases import compute_population
 from gatebot.exam.loader import load_exam
+from gatebot.gateway.budget import Budget
 from gatebot.git import Repository
 from gatebot.judge.interval import Scores
 from gatebot.judge.metric_trial import MetricTrial
@@ -18,6 +19,7 @@ from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.judge.terms import build_suite_terms
 from gatebot.model.base import digest_json
 from gatebot.model.calibration import Binding, Noise
+from gatebot.model.gateway import Spend
 from gatebot.model.plan import new_seed
 from gatebot.plan.bands import compute_binding
 from gatebot.protect.policy import Policy
@@ -36,6 +38,8 @@ class Baseline:
         self.suite = policy.config.suites[name]
         self.sides = load_exam(repository, commit, {name: self.suite})[name]
         self.sandboxed: bool | None = None
+        self.spend_per_pass: dict[str, Spend] = {}  # by gateway, the grader's calls included
+        self._budget = Budget()
         self._seed = new_seed()
         self._conditions = make_conditions(repository, commit, policy, [name], folder)
         population = compute_population(self.sides.visible)
@@ -62,6 +66,10 @@ class Baseline:
         (self.trial,) = replay.trial.suites
         _require_success(self.trial)
         self.sandboxed = replay.sandboxed
+        for name, spend in self._budget.list_spent().items():
+            self.spend_per_pass[name] = Spend(
+                calls=round(spend.calls / passes), tokens=round(spend.tokens / passes)
+            )
 
     def run_variant(
         self, loop: RoundLoop, arm: ArmSpec, passes: int, announce: Announce, name: str
@@ -77,7 +85,13 @@ class Baseline:
     ) -> Replay:
         cases = {self.name: self.sides.visible}
         experiment = Experiment(
-            [arm], cases, self._seed, self._conditions.folder / "logs", announce, log_prefix
+            [arm],
+            cases,
+            self._seed,
+            self._conditions.folder / "logs",
+            announce,
+            log_prefix,
+            budget=self._budget,
         )
         terms = replace(self.trial.terms, looks={passes: 1.0}, whole=True, judged_arm="base")
         return loop.run_in_memory(experiment, [terms])

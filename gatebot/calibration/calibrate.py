@@ -8,6 +8,7 @@ from typing import Any
 
 from gatebot.calibration.advice import MetricAdvice, advise
 from gatebot.calibration.baseline import Baseline
+from gatebot.calibration.cost import describe_cost
 from gatebot.calibration.noise_forecast import Measurements
 from gatebot.calibration.past_change import PastChange, find_earlier_commits
 from gatebot.calibration.variants import Variants
@@ -181,6 +182,8 @@ def _add_advice(
     if fixed_seed:
         result.uses_seed = any(advice.min_gain for advice in result.advice.values())
 
+    for name, spend in baseline.spend_per_pass.items():
+        result.notes += describe_cost(name, config.gateways[name], suite.rounds, spend)
     errored = sorted({case for _, case in baseline.trial.error_rounds})
     if errored:
         result.notes.append(f"Errored in some passes, and scored as the gate would: {first_few(errored)}.")

@@ -17,6 +17,7 @@ from gatebot.model.ledger import Screening
 from gatebot.model.plan import new_seed
 from gatebot.run.experiment import Experiment
 from gatebot.run.planned import make_planned_arms
+from gatebot.run.spending import load_confirmation_budget
 from gatebot.run.stage import Worker
 from gatebot.sandbox.scratch import open_scratch
 
@@ -101,5 +102,6 @@ def _run_privately(
             logs=private / "logs",
             announce=lambda _: None,  # even the number of rounds says how close it was
             recall=None,
+            budget=load_confirmation_budget(worker.folder),
         )
         return worker.loop.run_in_memory(experiment, terms)

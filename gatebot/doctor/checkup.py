@@ -1,5 +1,6 @@
 """Runs doctor's checks, in the order in which they are shown."""
 
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -14,6 +15,9 @@ from gatebot.init.tree import FileTree
 from gatebot.model.base import Reason
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.protect.policy import load_policy
+from gatebot.text import first_few
+
+KEY_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN)($|_)", re.IGNORECASE)
 
 
 def run_checks(tree: FileTree, env: Mapping[str, str]) -> Checkup:
@@ -29,7 +33,7 @@ def run_checks(tree: FileTree, env: Mapping[str, str]) -> Checkup:
         "patterns": list(check_patterns(tree, policy)),
         "cases": list(check_cases(tree, policy)),
         "scoring": list(check_scoring(tree, policy)),
-        "sandbox": list(_check_sandbox(config, tree.repository.root)),
+        "sandbox": [*_check_sandbox(config, tree.repository.root), *_suggest_gateways(config)],
         "workflows": list(check_workflows(tree, config)),
         **check_github_settings(tree, config, env),
     }
@@ -68,3 +72,13 @@ def _find_sandbox_problem(config: Config, root: Path) -> GateError | None:
             "Remove that setting.",
         )
     return find_sandbox_error(root)
+
+
+def _suggest_gateways(config: Config) -> Iterator[Observation]:
+    for name, suite in config.suites.items():
+        keys = [variable for variable in suite.env if KEY_NAME.search(variable)]
+        if suite.network and keys:
+            yield Remark(
+                f"suites.{name} gives a candidate {first_few(keys)} and the whole network. If that is to call a "
+                "model, use a gateway, which keeps the key outside and the sandbox offline. See docs/gateway.md."
+            )

@@ -115,7 +115,7 @@ def _list_variables(config: Config, settings: WorkflowSettings) -> list[str]:
     variables = list(config.sandbox.setup_env)
     for suite in config.suites.values():
         variables += suite.env
-    variables += settings.snapshot_tokens + settings.holdout_tokens
+    variables += settings.snapshot_tokens + settings.gateway_keys + settings.holdout_tokens
     return list(dict.fromkeys(variables))
 
 

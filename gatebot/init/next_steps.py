@@ -69,6 +69,8 @@ def _list_optional_steps(options: InitOptions, result: InitResult) -> Iterator[s
     tokens = settings.snapshot_tokens + settings.holdout_tokens
     if tokens:
         yield f"Create the secrets that `token_env` names: {first_few(tokens)}."
+    if settings.gateway_keys:
+        yield f"Create the secrets that the gateways' `key_env` names: {first_few(settings.gateway_keys)}."
     if result.config.confirm:
         yield (
             "Create the secret GATEBOT_LEDGER_KEY (`openssl rand -hex 32`), and add a ruleset that blocks "

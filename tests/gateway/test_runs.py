@@ -1,11 +1,16 @@
 """Whole runs through a gateway."""
 
+import io
+import json
+
 import pytest
 
 from examples.mock_model import Fault
 from gatebot.gateway.provider import PAUSES
+from gatebot.gateway.recording import Spool
+from gatebot.model.base import digest_bytes
 from tests.support.gateways import JUDGE_GRADER, KEY, asking, commit_gateway_base
-from tests.support.project import PYTHON, answering
+from tests.support.project import PYTHON, answering, lines
 from tests.support.sandboxes import use_sandbox
 
 CASES = 8
@@ -175,3 +180,33 @@ def test_no_pass_is_remembered(repo, gate, model, tmp_path, monkeypatch):
     commit_gateway_base(repo, model.url, top=use_sandbox("overlay", tmp_path, monkeypatch), rounds=1)
     spent = [gate(NO_OP).json["spend"]["model"]["calls"] for _ in range(3)]
     assert spent == [CASES] * 3
+
+
+def test_a_holdout_stays_sealed_and_its_replies_stay_in_memory(repo, gate, model, tmp_path, monkeypatch):
+    spooled = set()
+
+    def append(spool, data, append=Spool.append):
+        spooled.add((b'"1001"' in data, isinstance(spool._file, io.BytesIO)))
+        return append(spool, data)
+
+    monkeypatch.setattr(Spool, "append", append)
+    model.answer = lambda prompt, _: str(int(prompt.split()[2]) + 1) if "please" in prompt else "no"
+    holdout = tmp_path / "holdout.jsonl"
+    holdout.write_text(lines({"id": f"secret-{n}", "input": 1000 + n} for n in range(20)))
+    commit_gateway_base(
+        repo,
+        model.url,
+        top=use_sandbox("overlay", tmp_path, monkeypatch) + "[confirm]\nbudget = 2\n",
+        holdout={"source": str(holdout), "digest": digest_bytes(holdout.read_bytes())},
+        rounds=1,
+    )
+    ran = gate(asking('f"What is {i} + 1? please"'))
+    assert ran.code == 0, ran
+    assert ran.json["coverage"]["holdout"] == "sealed"
+    assert (True, True) in spooled and (True, False) not in spooled
+    spend = ran.json["spend"]["model"]
+    assert spend["calls"] == len(model.received)
+    assert model.tokens <= spend["tokens"] < model.tokens + 20
+    assert (
+        json.loads((ran.folder / "spend/confirmation.json").read_text())["spend"]["model"]["tokens"] % 10 == 0
+    )

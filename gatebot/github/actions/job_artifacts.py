@@ -16,6 +16,7 @@ from gatebot.github.actions.job import Job
 from gatebot.github.actions.needs import WORKFLOW_ADVICE, Needs, get_plan_output
 from gatebot.judge.workflow_verdict import judge_stopped_run
 from gatebot.model.base import Reason
+from gatebot.model.gateway import Account, Spend
 from gatebot.model.parse import parse_document
 from gatebot.model.plan import Plan
 from gatebot.model.verdict import Verdict
@@ -59,7 +60,7 @@ class JobArtifacts:
         return self._folder.read_plan()
 
     def receive_results(self, needs: Needs) -> None:
-        """Copy the results into the run folder. Nothing else is taken: any job could have put it there."""
+        """Copy the results and the spend into the run folder. Nothing else is taken: any job could have sent it."""
         for artifact in self._list_artifacts_of_plan(needs):
             for path in sorted(artifact.glob("results/**/*.json")):
                 relative = path.relative_to(artifact)
@@ -68,6 +69,16 @@ class JobArtifacts:
                 if source != artifact.name:
                     raise GateError("foreign-results", f"Two jobs sent {label}.", "Re-run all jobs.")
                 write_atomically(self._folder.path / relative, read_untrusted(path, label))
+            self._receive_accounts(artifact)
+
+    def _receive_accounts(self, artifact: Path) -> None:
+        """Take each account that is later than the run folder's. A job sends all that it has, and they only grow."""
+        known = self._folder.read_accounts()
+        for path in sorted(artifact.glob("spend/*.json")):
+            label = printable(str(path.relative_to(artifact)))
+            sent = parse_document(Account, read_untrusted(path, label, MIB), label).spend
+            if _add_up(sent) > _add_up(known.get(path.stem, {})):
+                self._folder.write_account(path.stem, sent)
 
     def read_failure(self, needs: Needs, failed_job: str) -> list[Reason]:
         """Return why a job failed, or no reason if it did not live to say so."""
@@ -111,6 +122,7 @@ class JobArtifacts:
             paths = [self._folder.plan_path]
         else:
             paths = list(self._folder.results_path.rglob("*.json"))
+            paths += self._folder.spend_path.glob("*.json")
         paths += self._folder.logs_path.rglob("*")
         for path in paths:
             relative = path.relative_to(self._folder.path)
@@ -122,6 +134,10 @@ class JobArtifacts:
 
     def _list_artifacts_of_plan(self, needs: Needs) -> list[Path]:
         return sorted(locate_inbox(self._folder.path).glob(name_artifact(needs, "*")))
+
+
+def _add_up(account: dict[str, Spend]) -> int:
+    return sum(spend.calls + spend.tokens for spend in account.values())
 
 
 def name_artifact(needs: Needs, suffix: str) -> str:

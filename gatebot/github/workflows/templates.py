@@ -23,6 +23,7 @@ class WorkflowSettings:
     runs_on: str = "ubuntu-24.04"
     secrets: tuple[str, ...] = ()  # names, for the steps that evaluate
     snapshot_tokens: tuple[str, ...] = ()  # names of secrets that only gatebot itself reads
+    gateway_keys: tuple[str, ...] = ()
     holdout_tokens: tuple[str, ...] = ()
     hardened: bool = False  # on pull_request_target
     sharded: bool = False
