@@ -11,9 +11,11 @@ from typing import Any
 from gatebot.errors import FileError, GateError
 from gatebot.files import read_bytes
 from gatebot.formats import READERS
-from gatebot.formats.rows import Row, check_ids, collect_scores
+from gatebot.formats.folders import join_reports
+from gatebot.formats.rows import Row, check_ids, collect_scores, describe_unit, list_full_ids
 from gatebot.jsonl import as_id
 from gatebot.judge.comparison import judge_comparison
+from gatebot.judge.identity import find_renames, require_same_unit
 from gatebot.judge.terms import Terms
 from gatebot.model.base import Reason
 from gatebot.model.catalog import QRELS_GRADER
@@ -41,7 +43,7 @@ class ResultsFile:
         self.reader = READERS[format]
         self.group_fields = group_fields
         self.rounds: dict[str, list[Row]] = defaultdict(list)
-        for row in self.reader.read(read_bytes(path), self.name):
+        for row in self._read_rows(path):
             number = "1" if row.round is None else as_id(row.round)
             if number is None:
                 raise GateError(
@@ -50,11 +52,17 @@ class ResultsFile:
             if format != "trec":
                 row.fields = NO_FIELDS  # only graders read these, and they are most of the memory
             row.metadata = {name: read_field(row.metadata, name) for name in group_fields} or NO_FIELDS
+            row.texts = None
             self.rounds[number].append(row)
         if not self.rounds:
             raise FileError("no-cases", self.name, "has no rows")
         if len(self.rounds) > MAX_ROUNDS:
             raise FileError("too-large", self.name, f"has more than the limit of {MAX_ROUNDS:,} rounds")
+
+    def _read_rows(self, path: Path) -> Iterator[Row]:
+        is_folder = self.reader.reads_folders and path.is_dir()
+        data = join_reports(path, self.name) if is_folder else read_bytes(path)
+        return self.reader.read(data, self.name, details=bool(self.group_fields))
 
     def list_rows(self) -> list[Row]:
         return [row for rows in self.rounds.values() for row in rows]
@@ -123,6 +131,7 @@ def compare_files(
     group_fields = list_group_fields(cluster, [Metric(**settings)])
     base = ResultsFile(base_file, format, group_fields)
     candidate = ResultsFile(candidate_file, format, [])  # it has no say in how cases are grouped
+    require_same_unit(describe_unit(base.list_rows()), describe_unit(candidate.list_rows()))
     _require_same_rounds(base, candidate)
     names = list(dict.fromkeys(names)) or base.list_default_metrics()
     rows = base.list_rows() + candidate.list_rows()
@@ -172,8 +181,11 @@ def _find_population(base: ResultsFile, candidate: ResultsFile) -> list[str]:
     """Return the base's cases. A few others in the candidate's file are ignored; raise if there are too many."""
     base_ids = base.list_ids()
     candidate_ids = candidate.list_ids()
-    known = set(base_ids)
-    unknown = [case for case in candidate_ids if case not in known]
+    rows = candidate.list_rows()
+    renames = find_renames(list_full_ids(base.list_rows()), list_full_ids(rows), rows[0].numbered)
+    # The judge blocks for a failure among the others.
+    known = {*base_ids, *(row.id for row in rows if row.failed)}
+    unknown = [case for case in candidate_ids if renames.get(case, case) not in known]
     if len(unknown) > len(base_ids) or len(unknown) == len(candidate_ids):
         raise GateError(
             "case-mismatch",

@@ -48,27 +48,28 @@ def _answer_by_command(
             folder = stack.enter_context(arm_pass.workspace.temporary_folder())
             exchanges[name] = Exchange(folder, given, suite.format)
             mounts[name] = Mount(folder, "keep")
-        _run_commands(arm_pass, exchanges, mounts)
-        rows = exchanges[FIRST_EXCHANGE].read_rows("run", known, arm_pass.log)
-        if suite.restart:
-            rows = _compare_across_restart(
-                rows, exchanges[SECOND_EXCHANGE].read_rows("run", known, arm_pass.log)
-            )
+        statuses = _run_commands(arm_pass, exchanges, mounts)
+        answers = [exchanges[name].read_rows("run", known, arm_pass.log, statuses[name]) for name in names]
+    rows = _compare_across_restart(*answers) if suite.restart else answers[0]
     return [row for row in rows if not ids or row.id in ids]
 
 
-def _run_commands(arm_pass: ArmPass, exchanges: Mapping[str, Exchange], mounts: Mapping[str, Mount]) -> None:
-    """Run `run` once for each exchange, beside the service if there is one."""
+def _run_commands(
+    arm_pass: ArmPass, exchanges: Mapping[str, Exchange], mounts: Mapping[str, Mount]
+) -> dict[str, int]:
+    """Run `run` once for each exchange, beside the service if there is one. Return each exit status."""
     if not arm_pass.has_service:
         with arm_pass.open_sandbox(mounts, arm_pass.arm_env) as sandbox, arm_pass.limit.running():
-            arm_pass.make_run_command(exchanges[FIRST_EXCHANGE], FIRST_EXCHANGE).run(sandbox, arm_pass.log)
-        return
+            command = arm_pass.make_run_command(exchanges[FIRST_EXCHANGE], FIRST_EXCHANGE)
+            return {FIRST_EXCHANGE: command.run(sandbox, arm_pass.log)}
+    statuses = {}
     with arm_pass.start_service(mounts, arm_pass.arm_env) as service:
         for name, exchange in exchanges.items():
             if name == SECOND_EXCHANGE:
                 arm_pass.restart_service(service)
             with arm_pass.limit.running():
-                service.run(arm_pass.make_run_command(exchange, name), arm_pass.log)
+                statuses[name] = service.run(arm_pass.make_run_command(exchange, name), arm_pass.log)
+    return statuses
 
 
 def _answer_by_requests(

@@ -137,9 +137,9 @@ class ArmPass:
             limits.append(TimeLimit("case_timeout", self.suite.case_timeout))
         nearest = min(limits, key=lambda limit: limit.left)
         variables = exchange.variables(self.workspace.inside(mount))
-        return ShellCommand(
-            "run", self.suite.run or "", nearest, variables, READERS[self.suite.format].exit_codes
-        )
+        # Runners differ: mocha exits with the number of failed tests. The results must then explain the status.
+        tolerated = range(1, 256) if READERS[self.suite.format].fails_with_cases else ()
+        return ShellCommand("run", self.suite.run or "", nearest, variables, tolerated)
 
     def catch_case_timeout(self, ids: Sequence[str], answer: Callable[[], list[Row]]) -> list[Row]:
         """Call `answer`. Running out of a case's time is that case's error; running out of the pass's is raised."""

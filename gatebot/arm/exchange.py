@@ -1,16 +1,20 @@
 """The run protocol: the files that a command is handed, and the rows that it hands back."""
 
 import contextlib
+import io
 import os
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import IO
 
 from gatebot.errors import Failed, GateError, Outage
 from gatebot.files import open_untrusted
 from gatebot.formats import READERS, read_pass
+from gatebot.formats.folders import join_reports
 from gatebot.formats.rows import Row
 from gatebot.model.suite import Format
 from gatebot.sandbox.log import Log
+from gatebot.sandbox.shell_command import describe_crash
 
 FILE_NAMES = {"GATEBOT_CASES": "cases.jsonl", "GATEBOT_OUTPUTS": "outputs.jsonl"}
 
@@ -31,18 +35,34 @@ class Exchange:
         """Return the variables that name the files, for a command that sees the folder at `mounted_at`."""
         return {variable: str(mounted_at / name) for variable, name in self._names.items()}
 
-    def read_rows(self, key: str, known: Collection[str] | None, log: Log) -> list[Row]:
-        """Read what the command named `key` wrote. Call it once that has exited."""
-        out = self.folder / self._names["GATEBOT_OUT"]
-        if not os.path.lexists(out):
-            raise Failed(
-                "no-output",
-                f"`{key}` ended without writing its results.{log.quote_last_line()}",
-                "Write them to the file that GATEBOT_OUT names.",
-            )
+    def read_rows(self, key: str, known: Collection[str] | None, log: Log, status: int = 0) -> list[Row]:
+        """Read what the command named `key` wrote. An exit `status` other than 0 needs a failed case to explain it."""
         source = f"the output of `{key}`"
-        with blame_the_arm(), open_untrusted(out, source) as file:
-            return read_pass(self._format, file, source, known)
+        try:
+            with blame_the_arm(), self._open_results(key, source, log) as file:
+                rows = read_pass(self._format, file, source, known)
+        except Failed as failure:
+            if status and failure.code in ("no-output", "no-cases"):
+                raise describe_crash(key, status, log) from failure
+            raise
+        if status and not any(row.failed or row.error is not None for row in rows):
+            raise describe_crash(key, status, log, "though its results show no failure")
+        return rows
+
+    def _open_results(self, key: str, source: str, log: Log) -> contextlib.AbstractContextManager[IO[bytes]]:
+        out = self.folder / self._names["GATEBOT_OUT"]
+        reader = READERS[self._format]
+        if reader.reads_folders and not out.is_symlink() and out.is_dir():
+            return io.BytesIO(join_reports(out, source))
+        if os.path.lexists(out):
+            return open_untrusted(out, source)
+        if reader.may_be_printed:
+            return io.BytesIO(log.text().encode())
+        raise Failed(
+            "no-output",
+            f"`{key}` ended without writing its results.{log.quote_last_line()}",
+            "Write them to the file that GATEBOT_OUT names.",
+        )
 
 
 @contextlib.contextmanager

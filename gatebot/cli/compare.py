@@ -19,8 +19,8 @@ def _build_choice(literal: Any) -> click.Choice[str]:
 
 
 @click.command(cls=CliCommand, context_settings={"show_default": True})
-@click.argument("base_file", type=options.FILE)
-@click.argument("candidate_file", type=options.FILE)
+@click.argument("base_file", type=click.Path(path_type=Path))
+@click.argument("candidate_file", type=click.Path(path_type=Path))
 @click.option("--format", type=_build_choice(Format), help="By default csv for a .csv file, otherwise jsonl.")
 @click.option("--qrels", type=options.FILE, help="The judgements that grade runs in the trec format.")
 @click.option(

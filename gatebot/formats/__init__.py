@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 
 from gatebot.errors import FileError, GateError
 from gatebot.files import MIB
-from gatebot.formats.guessing import guess_format
+from gatebot.formats.guessing import explain_wrong_file
 from gatebot.formats.repeats import average_repeats
 from gatebot.formats.rows import Row, refuse_bad_ids
 from gatebot.model.suite import Format
@@ -24,14 +24,22 @@ class FormatReader(NamedTuple):
 
     format: Format
     extension: str
-    exit_codes: tuple[int, ...] = ()  # besides 0: those that mean only that cases failed
+    fails_with_cases: bool = False  # whether the tool exits with an error when a case fails
     repeats: bool = False  # whether the tool can run a case several times in one go
     metrics: tuple[str, ...] = ()  # what `compare` judges by default, if not every score
     streams: bool = False  # whether the module's `read` also takes an open file
+    has_details: bool = (
+        False  # whether the module's `read` takes `details`, and keeps texts and metadata on request
+    )
+    reads_folders: bool = False  # whether a folder of reports may stand for the file
+    may_be_printed: bool = False  # whether the command's own output may stand for the file
 
-    def read(self, data: bytes, name: str) -> Iterator[Row]:
-        """Yield a row for each case and repeat. `name` stands for the file in messages."""
-        return self._parse(data, name, sample=data)
+    def read(self, data: bytes, name: str, details: bool = True) -> Iterator[Row]:
+        """Yield a row for each case and repeat. `name` stands for the file in messages.
+
+        Without `details`, rows may lack their texts and metadata, which can be most of a tool's file.
+        """
+        return self._parse(data, name, data, details)
 
     def read_file(self, file: IO[bytes], name: str) -> Iterator[Row]:
         """Do as `read`. A format that `streams` is read no further than the rows that are asked for."""
@@ -39,23 +47,18 @@ class FormatReader(NamedTuple):
             return self.read(file.read(), name)
         sample = file.read(SAMPLE_BYTES)
         file.seek(0)
-        return self._parse(file, name, sample)
+        return self._parse(file, name, sample, details=True)
 
-    def _parse(self, data: bytes | IO[bytes], name: str, sample: bytes) -> Iterator[Row]:
+    def _parse(self, data: bytes | IO[bytes], name: str, sample: bytes, details: bool) -> Iterator[Row]:
         # Imported on demand: building every tool's models would slow each start.
         module = importlib.import_module(f"{__name__}.{self.format.replace('-', '_')}")
         try:
-            yield from module.read(data, name)
+            yield from module.read(data, name, details) if self.has_details else module.read(data, name)
         except GateError as error:
-            likely = guess_format(sample)
-            if likely in (None, self.format):
+            real_cause = explain_wrong_file(sample, name, self.format)
+            if real_cause is None:
                 raise
-            raise FileError(
-                "wrong-format",
-                name,
-                f"looks like the {likely} format, and was read as {self.format}",
-                f'Give `compare` --format {likely}, or the suite format = "{likely}".',
-            ) from error
+            raise real_cause from error
 
 
 READERS: dict[Format, FormatReader] = {
@@ -64,17 +67,30 @@ READERS: dict[Format, FormatReader] = {
         FormatReader("jsonl", ".jsonl", streams=True),
         FormatReader("csv", ".csv"),
         # A named score exists only for the cases that assert it.
-        FormatReader("promptfoo", ".json", exit_codes=(100,), repeats=True, metrics=("score", "success")),
-        FormatReader("inspect", ".eval", repeats=True),
-        FormatReader("lm-eval", ".jsonl"),
-        FormatReader("deepeval", ".json", exit_codes=(1,)),
-        FormatReader("junit", ".xml", exit_codes=(1,)),
-        # No exit code 1: a test that fails after it was timed keeps its time, so a quick wrong answer would gain.
+        FormatReader(
+            "promptfoo",
+            ".json",
+            fails_with_cases=True,
+            repeats=True,
+            has_details=True,
+            metrics=("score", "success"),
+        ),
+        FormatReader("inspect", ".eval", repeats=True, has_details=True),
+        FormatReader("lm-eval", ".jsonl", has_details=True),
+        FormatReader("deepeval", ".json", fails_with_cases=True, has_details=True),
+        FormatReader("junit", ".xml", fails_with_cases=True, reads_folders=True),
+        # A failure is never excused: a test that fails after it was timed keeps its time, so a quick wrong answer would gain.
         FormatReader("pytest-benchmark", ".json"),
         FormatReader("hyperfine", ".json"),
         FormatReader("trec", ".run", metrics=("ndcg@10", "mrr", "map")),
         FormatReader("swe-bench", ".json"),
         FormatReader("tau-bench", ".json", repeats=True),
+        # Other units exist only for the benchmarks that report them.
+        FormatReader("go", ".txt", fails_with_cases=True, metrics=("seconds",)),
+        FormatReader("criterion", ".txt", fails_with_cases=True),
+        FormatReader("google-benchmark", ".json"),
+        FormatReader("jmh", ".json"),
+        FormatReader("metrics", ".txt", may_be_printed=True),
     )
 }
 

@@ -7,11 +7,15 @@ from typing import Any
 from pydantic import BaseModel, model_validator
 
 from gatebot.errors import GateError
-from gatebot.formats.rows import Row
-from gatebot.formats.tool_json import Id, compute_short_digest, parse_json
+from gatebot.formats.namesakes import tell_namesakes_apart
+from gatebot.formats.rows import CaseTexts, Row
+from gatebot.formats.tool_json import Id, compute_short_digest, join_explanations, parse_json
 from gatebot.text import printable
 
 POSITIONAL_NAME = re.compile(r"(conversational_)?test_case_\d+")
+# pytest names a parameter that is an object after its argument and its position: test_answer[golden3].
+NUMBERED_PARAMETER = re.compile(r"[\[-][A-Za-z_]\w*\d[\]-]")
+POSITION = re.compile(r"(?<!\d)\d++(?=[\]-])")
 
 
 class DeepEvalMetric(BaseModel):
@@ -19,6 +23,7 @@ class DeepEvalMetric(BaseModel):
     score: float | None = None
     threshold: float | None = None
     success: bool | None = None
+    reason: str | None = None
     error: str | None = None
 
     def is_lower_better(self) -> bool:
@@ -36,19 +41,33 @@ class DeepEvalTest(BaseModel):
     name: Id
     input: Any = None
     expectedOutput: Any = None
+    actualOutput: Any = None
     scenario: Any = None
+    expectedOutcome: Any = None
     turns: list[DeepEvalTurn] | None = None
+    success: bool | None = None
     metricsData: list[DeepEvalMetric] | None = None
+    metadata: dict[str, Any] | None = None
+    additionalMetadata: dict[str, Any] | None = None  # its name in older versions
+    tags: list[str] | None = None
 
-    def compute_id(self) -> str:
-        """Return the test's name or, if DeepEval only numbered it, a digest of its content.
+    @property
+    def opening(self) -> Any:
+        """What a conversation starts from."""
+        return self.scenario or (self.turns[0].content if self.turns else None)
 
-        A number would pair different cases once one is dropped or moved.
+    def compute_ids(self) -> tuple[str, str]:
+        """Return the test's id and its full id.
+
+        Its content stands in for a position, which would pair different cases once one is dropped or moved.
         """
-        if not POSITIONAL_NAME.fullmatch(self.name):
-            return self.name
-        first_turn = self.turns[0].content if self.turns else None
-        return f"input {compute_short_digest(self.input, self.expectedOutput, self.scenario or first_turn)}"
+        content = f"input {compute_short_digest(self.input, self.expectedOutput, self.opening)}"
+        if POSITIONAL_NAME.fullmatch(self.name):
+            return content, content
+        if NUMBERED_PARAMETER.search(self.name):
+            case = f"{POSITION.sub('', self.name)} {content}"
+            return case, case
+        return self.name, f"{self.name} {content}"
 
 
 class DeepEvalRun(BaseModel):
@@ -62,22 +81,44 @@ class DeepEvalRun(BaseModel):
         return data.get("testRunData", data) if isinstance(data, dict) else data
 
 
-def read(data: bytes, name: str) -> Iterator[Row]:
+def read(data: bytes, name: str, details: bool) -> Iterator[Row]:
     """Yield a row for each test and conversation. An error in any metric is the case's error."""
     run = parse_json(DeepEvalRun, data, name)
+    rows = []
     for test in run.testCases + run.conversationalTestCases:
-        metrics = test.metricsData or []
-        scores = {metric.name: metric.score for metric in metrics}
-        if len(scores) < len(metrics):
-            raise GateError(
-                "invalid-results",
-                f"{name}, case {printable(test.name, 80)}, has two metrics of one name.",
-                "Give each metric its own name.",
-            )
-        errors = [f"{metric.name}: {metric.error}" for metric in metrics if metric.error is not None]
-        yield Row(
-            test.compute_id(),
-            scores=scores,
-            error=errors[0] if errors else None,
-            lower_is_better=[metric.name for metric in metrics if metric.is_lower_better()],
+        rows.append(_build_row(test, name))
+        if details:
+            _add_details(rows[-1], test)
+    yield from tell_namesakes_apart(rows)
+
+
+def _build_row(test: DeepEvalTest, name: str) -> Row:
+    metrics = test.metricsData or []
+    scores = {metric.name: metric.score for metric in metrics}
+    if len(scores) < len(metrics):
+        raise GateError(
+            "invalid-results",
+            f"{name}, case {printable(test.name, 80)}, has two metrics of one name.",
+            "Give each metric its own name.",
         )
+    errors = [f"{metric.name}: {metric.error}" for metric in metrics if metric.error is not None]
+    case, full_id = test.compute_ids()
+    return Row(
+        case,
+        full_id=full_id,
+        scores=scores,
+        error=errors[0] if errors else None,
+        failed=test.success is False,
+        lower_is_better=[metric.name for metric in metrics if metric.is_lower_better()],
+    )
+
+
+def _add_details(row: Row, test: DeepEvalTest) -> None:
+    metadata = test.metadata or test.additionalMetadata or {}
+    row.metadata = {**metadata, "tags": test.tags} if test.tags else metadata
+    explanation = join_explanations({metric.name: metric.reason for metric in test.metricsData or []})
+    if test.turns:
+        turns = [turn.content for turn in test.turns]
+        row.texts = CaseTexts(test.opening, test.expectedOutcome, turns, explanation)
+    else:
+        row.texts = CaseTexts(test.input, test.expectedOutput, test.actualOutput, explanation)

@@ -2,87 +2,93 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pydantic import BaseModel
-
 from gatebot.errors import FileError
-from gatebot.formats.rows import NO_MESSAGE, Row
-from gatebot.formats.tool_json import Id, parse_json
-from gatebot.formats.zips import read_members
+from gatebot.formats.inspect_log import NO_GRADE, InspectLog, InspectSample, parse_log
+from gatebot.formats.repeats import average_repeats
+from gatebot.formats.rows import NO_MESSAGE, CaseTexts, Row
+from gatebot.formats.tool_json import join_explanations
 from gatebot.text import counted, printable
 
-HEADER = "header.json"
 LETTER_SCORES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}  # correct, partial, incorrect, no answer
 WORD_SCORES = {"yes": 1.0, "true": 1.0, "no": 0.0, "false": 0.0}
 
 
-class InspectFailure(BaseModel):
-    message: str = ""
-
-
-class InspectScore(BaseModel):
-    value: Any
-
-
-class InspectSample(BaseModel):
-    id: Id
-    epoch: int
-    scores: dict[str, InspectScore] | None = None
-    error: InspectFailure | None = None
-
-
-class InspectDataset(BaseModel):
-    sample_ids: list[Id] | None = None
-
-
-class InspectConfig(BaseModel):
-    epochs: int | None = None
-
-
-class InspectTask(BaseModel):
-    dataset: InspectDataset
-    config: InspectConfig
-
-
-class InspectLog(BaseModel):
-    eval: InspectTask
-    status: str
-    error: InspectFailure | None = None
-    samples: list[InspectSample] | None = None
-
-
-def read(data: bytes, name: str) -> Iterator[Row]:
-    """Yield a row for each sample and epoch, then an errored row for each case that the log leaves out."""
-    log = _parse_zipped_log(data, name) if data.startswith(b"PK") else parse_json(InspectLog, data, name)
+def read(data: bytes, name: str, details: bool) -> Iterator[Row]:
+    """Yield a row for each sample and epoch or, if the task combines epochs other than by their mean, each sample."""
+    log = parse_log(data, name, details)
     samples = log.samples or []
     _check_complete(log, samples, name)
-    for sample in samples:
-        error = None
-        if sample.error:
-            error = sample.error.message or NO_MESSAGE
-        yield Row(sample.id, scores=_flatten_scores(sample), error=error, round=sample.epoch)
+    rows = [_build_row(sample, details) for sample in samples]
+    if _are_numbered(log, samples):
+        for row, sample in zip(rows, samples, strict=True):
+            row.full_id = f"input {sample.compute_digest()}"
+            row.numbered = True
 
     logged = {sample.id for sample in samples}
     for case in dict.fromkeys(log.eval.dataset.sample_ids or []):
         if case not in logged:
-            yield Row(case, error="it is in the dataset and not in the log", round=samples[0].epoch)
+            rows.append(Row(case, error="it is in the dataset and not in the log", round=samples[0].epoch))
+
+    reducer, *_ = log.eval.config.epochs_reducer or ["mean"]  # the first gives Inspect's headline
+    yield from rows if reducer == "mean" else _apply_reducer(rows, log, reducer, name)
 
 
-def _parse_zipped_log(data: bytes, name: str) -> InspectLog:
-    log = None
-    samples = []
-    for path, content in read_members(data, name, (HEADER, "samples/*.json")):
-        member_name = f"{printable(path, 120)} in {name}"
-        if path == HEADER:
-            log = parse_json(InspectLog, content, member_name)
-        else:
-            samples.append(parse_json(InspectSample, content, member_name))
-    if log is None:
-        raise FileError("invalid-results", name, f"has no {HEADER}, so it is no finished Inspect log")
-    log.samples = samples
-    return log
+def _build_row(sample: InspectSample, details: bool) -> Row:
+    scores = sample.scores or {}
+    values = {scorer: score.value for scorer, score in scores.items()}
+    row = Row(sample.id, scores=_flatten_scores(values), error=_find_error(sample), round=sample.epoch)
+    if details:
+        row.metadata = sample.metadata or {}
+        explanation = join_explanations({scorer: score.explanation for scorer, score in scores.items()})
+        output = sample.output.completion if sample.output else None
+        row.texts = CaseTexts(sample.input, sample.target, output, explanation)
+    return row
+
+
+def _find_error(sample: InspectSample) -> str | None:
+    if sample.error:
+        return sample.error.message or NO_MESSAGE
+    if sample.invalidation:
+        return "it was invalidated"
+    for scorer, score in (sample.scores or {}).items():
+        if score.explanation and score.explanation.startswith(NO_GRADE):
+            return f"the judge of {scorer} gave no grade"
+    return None
+
+
+def _are_numbered(log: InspectLog, samples: list[InspectSample]) -> bool:
+    """Return whether the ids are the positions that Inspect gives samples without one, and content can stand in."""
+    ids = log.eval.dataset.sample_ids or [sample.id for sample in samples]
+    positions = {str(number) for number in range(1, len(set(ids)) + 1)}
+    if set(ids) != positions:
+        return False
+    cases = {(sample.id, sample.compute_digest()) for sample in samples}
+    return len(cases) == len({case for case, _ in cases}) == len({digest for _, digest in cases})
+
+
+def _apply_reducer(rows: list[Row], log: InspectLog, reducer: str, name: str) -> list[Row]:
+    """Return one row for each sample, with the scores that Inspect's reducer gave it."""
+    values_by_case: dict[str, dict[str, Any]] = defaultdict(dict)
+    for reduction in log.reductions or []:
+        if reduction.reducer in (reducer, None):
+            for score in reduction.samples:
+                values_by_case[score.sample_id][reduction.scorer] = score.value
+    if not values_by_case and any(row.error is None for row in rows):
+        raise FileError(
+            "invalid-results",
+            name,
+            f"combines epochs with the reducer {printable(reducer, 80)}, and lacks the `reductions` that it gave",
+            "Use the whole log, as Inspect wrote it.",
+        )
+    combined = average_repeats(rows, name)
+    for row in combined:
+        row.scores = _flatten_scores(values_by_case[row.id])
+        row.unit = f"{reducer} of {counted(log.eval.config.epochs or 1, 'epoch')}"
+    return combined
 
 
 def _check_complete(log: InspectLog, samples: list[InspectSample], name: str) -> None:
@@ -105,15 +111,15 @@ def _check_complete(log: InspectLog, samples: list[InspectSample], name: str) ->
         raise FileError("invalid-results", name, f"has {counted(epochs, 'epoch')} of {planned:,}")
 
 
-def _flatten_scores(sample: InspectSample) -> dict[str, Any]:
-    """Return the scores by metric. A scorer with several values gives the metrics `scorer.key`."""
+def _flatten_scores(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return each scorer's value by metric. A scorer with several values gives the metrics `scorer.key`."""
     scores = {}
-    for scorer, score in (sample.scores or {}).items():
-        if isinstance(score.value, dict):
-            for key, value in score.value.items():
-                scores[f"{scorer}.{key}"] = _convert_to_number(value)
+    for scorer, value in values.items():
+        if isinstance(value, dict):
+            for key, part in value.items():
+                scores[f"{scorer}.{key}"] = _convert_to_number(part)
         else:
-            scores[scorer] = _convert_to_number(score.value)
+            scores[scorer] = _convert_to_number(value)
     return scores
 
 

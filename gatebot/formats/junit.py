@@ -1,76 +1,135 @@
-"""Read JUnit XML, as pytest and most other test runners write it."""
+"""Read JUnit XML, as pytest and most other test runners write it: one report, or several joined."""
 
-import codecs
-import io
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import PureWindowsPath
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import ParseError, iterparse
-
 from gatebot.errors import FileError
-from gatebot.formats.rows import NO_MESSAGE, Row
+from gatebot.formats.namesakes import tell_namesakes_apart
+from gatebot.formats.rows import Row
+from gatebot.formats.xml_documents import parse_documents
 from gatebot.text import printable
 
-MAX_DEPTH = 200
+SUITE_TAGS = ("testsuites", "testsuite")
+FAILURE_TAGS = ("failure", "error")  # Surefire writes <error> for any test that throws
+RETRIED_TAGS = ("flakyFailure", "flakyError")
 SKIPPED_STATUSES = ("notrun", "disabled", "skipped")  # GoogleTest and CTest use the attribute `status`
+NOT_RUN_MESSAGES = ("failed on setup", "collection failure")  # how pytest starts such an <error>
+# The names that runners give their reports. These list a test once, however often they tried it.
+LISTS_TESTS_ONCE = {"jest tests", "vitest tests", "Mocha Tests"}
+PYTEST = {"pytest", "pytest tests"}
+NO_NAME = "(no name)"
+OUTSIDE_TESTS = "(outside its tests)"
+
+
+class JunitTest(NamedTuple):
+    """What names a test within one <testsuite>."""
+
+    classname: str
+    name: str
+    file: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.classname}::{self.name}" if self.classname else self.name
 
 
 def read(data: bytes, name: str) -> Iterator[Row]:
-    """Yield a row for each test that was not skipped."""
-    listings_by_case = defaultdict(list)  # pytest lists a test twice if it fails and its teardown errors
-    for listing in _parse_testcases(data, name):
-        listings_by_case[_read_id(listing, name)].append(listing)
-    for case, listings in listings_by_case.items():
-        row = _combine_listings(case, listings)
-        if row:
-            yield row
+    """Yield a row for each test that was not skipped, and for each suite that failed outside its tests."""
+    rows: list[Row] = []
+    for root in parse_documents(data, name):
+        if root.tag not in SUITE_TAGS:
+            problem = f"starts with <{printable(root.tag, 80)}>, not <testsuites>"
+            raise FileError("invalid-results", name, problem)
+        for suite in root.iter():
+            if suite.tag in SUITE_TAGS:
+                rows += _read_suite(suite, report_names={root.get("name", ""), suite.get("name", "")})
+    # Tests that nothing else tells apart get numbers. jest's order changes from run to run, so outcomes set it.
+    tell_namesakes_apart(sorted(rows, key=lambda row: row.failed))
+    yield from rows
 
 
-def _read_id(listing: Element, name: str) -> str:
-    test = listing.get("name")
-    if not test:
-        raise FileError("invalid-results", name, "has a <testcase> without a name")
-    group = listing.get("classname")
-    return f"{group}::{test}" if group else test
+def _read_suite(suite: Element, report_names: set[str]) -> Iterator[Row]:
+    suite_name = suite.get("name", "")
+    listings_by_test = defaultdict(list)
+    for listing in suite.iterfind("testcase"):
+        # pytest leaves an empty element behind when a worker crashes.
+        if listing.get("name") or _has_failed(listing):
+            file = _shorten_path(listing.get("file") or suite.get("file") or "")
+            test = JunitTest(listing.get("classname", ""), listing.get("name") or NO_NAME, file)
+            listings_by_test[test].append(listing)
+
+    for test, listings in listings_by_test.items():
+        for listing in _choose_deciding_listings(listings, report_names):
+            yield _build_row(test, suite_name, listing)
+    if _has_failed_outside_tests(suite):
+        yield Row(JunitTest(suite_name, OUTSIDE_TESTS, "").id, scores={"passed": 0.0}, failed=True)
 
 
-def _combine_listings(case: str, listings: list[Element]) -> Row | None:
-    """Return the worst outcome among a test's listings, or None if all were skipped."""
-    for listing in listings:
-        error = listing.find("error")
-        if error is not None:
-            return Row(case, error=error.get("message") or error.text or NO_MESSAGE)
-    if any(listing.find("failure") is not None for listing in listings):
-        return Row(case, scores={"passed": 0.0})
-    skipped = [_is_skipped(listing) for listing in listings]
-    if all(skipped):
-        return None
-    if any(skipped):
-        return Row(case, error="it is listed both as passed and as skipped")
-    return Row(case, scores={"passed": 1.0})
+def _shorten_path(file: str) -> str:
+    """Return a relative path whole, and an absolute one without its folders, which differ between checkouts."""
+    path = PureWindowsPath(file)  # which also reads forward slashes
+    return path.name if path.root else file
+
+
+def _choose_deciding_listings(listings: list[Element], report_names: set[str]) -> list[Element]:
+    """Return one listing for each test among those of one name. The rest are skips and earlier tries."""
+    ran = [listing for listing in listings if _has_failed(listing) or not _is_skipped(listing)]
+    if not ran or report_names & LISTS_TESTS_ONCE:
+        return ran
+    if report_names & PYTEST:
+        # Its names are unique. A rerun leaves a listing with no outcome, and a broken teardown a second failure.
+        failed = [listing for listing in ran if _has_failed(listing)]
+        if failed:
+            return failed[-1:]
+        return [] if _is_skipped(listings[-1]) else ran[-1:]
+    # A test that passed is not tried again, so what follows it is another test.
+    return [listing for listing in ran if listing is ran[-1] or not _has_failed(listing)]
+
+
+def _build_row(test: JunitTest, suite_name: str, listing: Element) -> Row:
+    failed = _has_failed(listing)
+    properties = {item.get("name", ""): item.get("value") for item in listing.iterfind("properties/property")}
+    place = {"classname": test.classname, "suite": suite_name, "file": test.file}
+    return Row(
+        test.id,
+        full_id=f"{test.id} ({test.file or suite_name})",
+        scores={"passed": float(not failed)},
+        metadata=place | properties,
+        error=_find_why_not_run(listing),
+        failed=failed,
+    )
+
+
+def _find_why_not_run(listing: Element) -> str | None:
+    for error in listing.iterfind("error"):
+        message = error.get("message", "")
+        if message.startswith(NOT_RUN_MESSAGES):
+            return message
+    return None
+
+
+def _has_failed(element: Element) -> bool:
+    return any(child.tag in FAILURE_TAGS for child in element)
 
 
 def _is_skipped(listing: Element) -> bool:
     return listing.find("skipped") is not None or listing.get("status") in SKIPPED_STATUSES
 
 
-def _parse_testcases(data: bytes, name: str) -> Iterator[Element]:
-    """Yield each <testcase>, at any depth up to the limit."""
-    source = io.BytesIO(data.removeprefix(codecs.BOM_UTF8).lstrip())
-    depth = 0
-    try:
-        for event, element in iterparse(source, events=("start", "end")):
-            if depth == 0 and element.tag not in ("testsuites", "testsuite"):
-                problem = f"starts with <{printable(element.tag, 80)}>, not <testsuites>"
-                raise FileError("invalid-results", name, problem)
-            depth += 1 if event == "start" else -1
-            if depth > MAX_DEPTH:
-                raise FileError("too-large", name, f"is nested deeper than the limit of {MAX_DEPTH}")
-            if event == "end" and element.tag == "testcase":
-                yield element
-    except DefusedXmlException as error:
-        raise FileError("invalid-results", name, "declares XML entities, which are refused") from error
-    except (ParseError, LookupError, ValueError) as error:  # the last two for an unknown encoding
-        raise FileError("invalid-results", name, f"is not whole XML: {printable(str(error), 200)}") from error
+def _has_failed_outside_tests(suite: Element) -> bool:
+    """Return whether a suite has a failure of its own, or counts failures and shows none."""
+    if _has_failed(suite):
+        return True
+    if not _counts_failures(suite):
+        return False
+    if any(_counts_failures(inner) for inner in suite.iterfind("testsuite")):
+        return False
+    return not any(element.tag in FAILURE_TAGS + RETRIED_TAGS for element in suite.iter())
+
+
+def _counts_failures(suite: Element) -> bool:
+    counts = (suite.get(key, "") for key in ("failures", "errors"))
+    return any(count.isdecimal() and count.strip("0") for count in counts)

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gatebot.codes import Code
 from gatebot.errors import FileError
@@ -11,12 +11,15 @@ from gatebot.jsonl import MAX_ID_LENGTH
 from gatebot.text import counted, printable
 
 QRELS_LAYOUT = "qid iter doc grade"
+SHORT_LAYOUT = "qid doc grade"  # as BEIR writes them, below a header
+VALUE_HEADERS = ("score", "grade", "rel", "relevance", "label")
 
 
 def parse_qrels(data: bytes, name: str) -> dict[str, dict[str, float]]:
     """Return each judged query's grades, by document."""
     grades_by_query: dict[str, dict[str, float]] = {}
-    for line, query, document, grade in parse_trec_lines(data, name, QRELS_LAYOUT, "grade", "invalid-cases"):
+    layouts = (QRELS_LAYOUT, SHORT_LAYOUT)
+    for line, query, document, grade in parse_trec_lines(data, name, layouts, "grade", "invalid-cases"):
         grades = grades_by_query.setdefault(query, {})
         first_grade = grades.setdefault(document, grade)
         if grade != first_grade:
@@ -30,25 +33,31 @@ def parse_qrels(data: bytes, name: str) -> dict[str, dict[str, float]]:
 
 
 def parse_trec_lines(
-    data: bytes, name: str, layout: str, value_column: str, code: Code
+    data: bytes, name: str, layouts: Sequence[str], value_column: str, code: Code
 ) -> Iterator[tuple[int, str, str, float]]:
     """Yield each line's number, query, document and value.
 
-    `layout` names the columns, with spaces between them. Errors are raised under `code`.
+    A layout names the columns, with spaces between them. The first line picks one. Errors are raised under `code`.
     """
-    columns = layout.split()
-    value_index = columns.index(value_column)
-    advice = f"Write each line as `{layout}`."
+    columns: list[str] = []
     for line, text in enumerate(io.StringIO(decode(data, name), newline=None), 1):
         cells = text.split()
         if not cells or cells[0].startswith("#"):
             continue
+        if not columns:
+            layout = next((each for each in layouts if len(each.split()) == len(cells)), layouts[0])
+            columns = layout.split()
+            value_index = columns.index(value_column)
+            document_index = columns.index("doc")
+            advice = f"Write each line as `{layout}`."
+            if len(cells) == len(columns) and cells[value_index].lower() in VALUE_HEADERS:
+                continue
         if len(cells) != len(columns):
             raise FileError(
                 code, name, f"has {counted(len(cells), 'column')}, not {len(columns)}", advice, line
             )
         query = cells[0]
-        document = cells[2]
+        document = cells[document_index]
         if max(len(query), len(document)) > MAX_ID_LENGTH:
             raise FileError(code, name, f"has an id of over {MAX_ID_LENGTH:,} characters", line=line)
         try:

@@ -1,6 +1,7 @@
 """Average a tool's repeats of each case into one row."""
 
 from collections import defaultdict
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -16,21 +17,22 @@ def average_repeats(rows: list[Row], name: str) -> list[Row]:
         rows_by_case[row.id].append(row)
     for one_round in rows_by_round.values():
         check_ids(one_round, name)
-    return [_average_case(repeats, len(rows_by_round)) for repeats in rows_by_case.values()]
+    return [average_case(repeats, len(rows_by_round)) for repeats in rows_by_case.values()]
 
 
-def _average_case(repeats: list[Row], expected: int) -> Row:
+def average_case(repeats: list[Row], expected: int) -> Row:
     """Return a case's mean scores, or an errored row unless every repeat was scored.
 
     A mean of the rest would reward losing the bad ones.
     """
     first = repeats[0]
-    for row in repeats:
-        if row.error is not None:
-            return Row(first.id, error=row.error)
+    errors = [row.error for row in repeats if row.error is not None]
     if len(repeats) < expected:
-        return Row(first.id, error=f"it has only {len(repeats):,} of {expected:,} repeats")
-    return Row(first.id, scores={metric: _average_metric(repeats, metric) for metric in first.scores})
+        errors.append(f"it has only {len(repeats):,} of {expected:,} repeats")
+    if errors:
+        return replace(first, scores={}, error=errors[0], round=None)
+    scores = {metric: _average_metric(repeats, metric) for metric in first.scores}
+    return replace(first, scores=scores, failed=any(row.failed for row in repeats), round=None)
 
 
 def _average_metric(repeats: list[Row], metric: str) -> Any:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from gatebot.errors import FileError, GateError
 from gatebot.model.results import Pass
@@ -12,6 +12,15 @@ from gatebot.text import first_few, printable, storable
 MAX_SCORE = 1e100  # squares and sums of anything smaller stay finite
 MAX_ERROR_LENGTH = 500
 NO_MESSAGE = "an error without a message"
+
+
+class CaseTexts(NamedTuple):
+    """What a tool logged about a case besides its scores. Each is any JSON value, or None."""
+
+    input: Any
+    expected: Any
+    output: Any
+    explanation: str | None = None  # the tool's grader's
 
 
 @dataclass(slots=True)
@@ -31,6 +40,11 @@ class Row:
     dry_run: bool = False
     confirmed: bool = True
     lower_is_better: Collection[str] = ()  # the metrics for which the file itself shows that
+    failed: bool = False  # the tool graded it, and calls it a failure
+    full_id: str = ""  # all that tells it from other cases, where `id` says less
+    numbered: bool = False  # `id` is only a position, so `full_id` alone says which case it is
+    unit: str = ""  # how it was measured, for a tool that has several ways under one name
+    texts: CaseTexts | None = None
 
     def where(self, name: str) -> str:
         """Return the start of a sentence about this row of the file `name`: "out, line 3,"."""
@@ -84,9 +98,23 @@ def collect_scores(rows: list[Row], metrics: Collection[str], name: str) -> Pass
         ids=[row.id for row in rows],
         scores=scores,
         errors={row.id: storable(row.error[:MAX_ERROR_LENGTH]) for row in rows if row.error is not None},
+        failed=[row.id for row in rows if row.failed or row.error is not None],
+        full_ids=list_full_ids(rows),
+        numbered=any(row.numbered for row in rows),
+        unit=describe_unit(rows),
         dry_run=sum(row.dry_run for row in rows),
         unconfirmed=sum(not row.confirmed for row in rows),
     )
+
+
+def list_full_ids(rows: Iterable[Row]) -> dict[str, str]:
+    """Return the full id of each row that has one, by its id."""
+    return {row.id: row.full_id for row in rows if row.full_id}
+
+
+def describe_unit(rows: Iterable[Row]) -> str:
+    """Return how the rows were measured, or "" if in the tool's usual way."""
+    return ", ".join(sorted({row.unit for row in rows if row.unit}))
 
 
 def _read_score(row: Row, metric: str, name: str) -> float | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, PlainValidator, ValidationError
@@ -58,3 +59,9 @@ def _describe_problem(problem: ErrorDetails) -> str:
 def compute_short_digest(*values: Any) -> str:
     """Return a digest that names a case by its content, for tools in which its position could change."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def join_explanations(by_metric: Mapping[str, str | None]) -> str | None:
+    """Return a line for each metric that has an explanation, or None if none has."""
+    lines = [f"{metric}: {explanation}" for metric, explanation in by_metric.items() if explanation]
+    return "\n".join(lines) or None

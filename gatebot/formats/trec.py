@@ -15,7 +15,9 @@ def read(data: bytes, name: str) -> Iterator[Row]:
     """Yield a row for each query, whose output is its documents in trec_eval's order."""
     scores_by_query: dict[str, dict[str, float]] = defaultdict(dict)
     first_lines: dict[str, int] = {}
-    for line, query, document, score in parse_trec_lines(data, name, RUN_LAYOUT, "score", "invalid-results"):
+    for line, query, document, score in parse_trec_lines(
+        data, name, [RUN_LAYOUT], "score", "invalid-results"
+    ):
         scores = scores_by_query[query]
         if document in scores:
             problem = f"ranks {printable(document, 80)} again for query {printable(query, 80)}"

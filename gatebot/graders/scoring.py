@@ -58,6 +58,7 @@ def score_answers(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -> 
 
     source = "the service's replies" if suite.request else "the output of `run`"
     with blame_the_arm():
+        _require_known_directions(rows, suite)
         result = collect_scores(rows, suite.metrics, grader.scores_source or source)
     exempt = {}
     for metric in suite.metrics:
@@ -71,3 +72,15 @@ def score_answers(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -> 
     groups = {field: collect_field(sources, field) for field in fields}
     totals = [metric for metric in MODEL_USAGE if suite.gateways and metric in suite.metrics]
     return result.replace(exempt=exempt, groups=groups, self_reported=self_reported, totals=totals)
+
+
+def _require_known_directions(rows: list[Row], suite: Suite) -> None:
+    """Raise if the tool's file shows that a metric is better lower, and the suite would reward a higher one."""
+    for name in sorted({name for row in rows for name in row.lower_is_better}):
+        metric = suite.metrics.get(name)
+        if metric and metric.better == "higher" and metric.goal != "watch":
+            raise GateError(
+                "invalid-config",
+                f"its results show that {printable(name, 80)} is better lower, and the suite has it as higher.",
+                'Give the metric `better = "lower"` and a `worst`.',
+            )

@@ -23,5 +23,5 @@ def grade_against_qrels(qrels: bytes, name: str, rows: list[Row], metrics: Seque
         if row.id in cases:
             grader.grade_row(cases[row.id], row, metrics)
         else:
-            row.error = "it is not judged"
+            row.scores = dict.fromkeys(metrics, 0.0)  # outside the population, and no failure
     return list(cases)

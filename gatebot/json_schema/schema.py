@@ -11,7 +11,8 @@ from referencing.exceptions import Unresolvable
 from gatebot.json_schema.bundle import DRAFT_7, InvalidSchemaError, SchemaBundle, Subschema
 from gatebot.json_schema.document import JsonProblem
 from gatebot.json_schema.messages import describe_error
-from gatebot.json_schema.validators import FORMAT_CHECKER, VALIDATORS, SchemaRegex
+from gatebot.json_schema.patterns import SchemaRegex
+from gatebot.json_schema.validators import FORMAT_CHECKER, VALIDATORS
 
 # Their subschemas apply to the same value as the schema that has them.
 IN_PLACE_KEYWORDS = ("allOf", "anyOf", "oneOf", "not", "if", "then", "else")
@@ -144,10 +145,10 @@ def _rewrite_for_library(schema: Subschema) -> None:
 
 def _translate_pattern(schema: Subschema, written: str) -> SchemaRegex:
     try:
-        re.compile(written)  # first, so that an error's position is in what the user wrote
         regex = SchemaRegex(written)
         re.compile(regex)
     except (re.error, OverflowError, RecursionError) as error:
-        problem = f"has the pattern {written[:100]}, which Python cannot read: {error}"
+        cause = error.msg if isinstance(error, re.error) else error  # a position would be in the respelling
+        problem = f"has the pattern {written[:100]}, which Python cannot read: {cause}"
         raise InvalidSchemaError(schema.file, problem) from error
     return regex

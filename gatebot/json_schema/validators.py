@@ -4,27 +4,12 @@ import re
 from collections.abc import Callable, Hashable, Iterator
 from fractions import Fraction
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
 from jsonschema.exceptions import FormatError
 
 from gatebot.json_schema.bundle import DRAFTS
-
-# How Python must spell what a `pattern` means by each sign, within square brackets and outside them.
-_IN_CLASS = {
-    r"\s": r"\t-\r\x20\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff",
-    r"\S": r"\x00-\x08\x0e-\x1f!-\x9f\xa1-\u167f\u1681-\u1fff\u200b-\u2027\u202a-\u202e\u2030-\u205e"
-    r"\u2060-\u2fff\u3001-\ufefe\uff00-\U0010ffff",
-}
-_OUTSIDE_CLASS = {
-    "$": r"\Z",
-    ".": r"[^\n\r\u2028\u2029]",
-    r"\s": "[" + _IN_CLASS[r"\s"] + "]",
-    r"\S": "[^" + _IN_CLASS[r"\s"] + "]",
-}
-_SIGN_OR_CLASS = re.compile(r"\\.|\[(?:\\.|[^]\\])*\]|[$.]", re.DOTALL)
-_ESCAPE = re.compile(r"\\.", re.DOTALL)
 
 _FORMATS_THAT_ALLOW_NEWLINES = ("json-pointer", "relative-json-pointer", "regex")
 # RFC 5321's mailbox.
@@ -34,31 +19,6 @@ _MAILBOX = re.compile(rf'(?:{_ATOM}(?:\.{_ATOM})*|"(?:[ !#-\[\]-~]|\\[ -~])*")@(
 _PLANES = "".join(rf"\U{plane:04x}0000-\U{plane:04x}fffd" for plane in range(1, 14))
 _INTERNATIONAL = re.compile(rf"[\xa0-\ud7ff\uf900-\ufdcf\ufdf0-\uffef{_PLANES}\U000e1000-\U000efffd]")
 _PRIVATE = re.compile(r"[\ue000-\uf8ff\U000f0000-\U000ffffd\U00100000-\U0010fffd]")
-
-
-class SchemaRegex(str):
-    """A `pattern`, respelled so that Python reads it as JSON Schema does. Its `repr` is what was written.
-
-    It is a string because jsonschema hands patterns to `re` itself, in several keywords.
-    """
-
-    written: str
-
-    def __new__(cls, written: str) -> Self:
-        respelled = _SIGN_OR_CLASS.sub(_respell, written)
-        self = super().__new__(cls, f"(?a:{respelled})")
-        self.written = written
-        return self
-
-    def __repr__(self) -> str:
-        return self.written
-
-
-def _respell(match: re.Match[str]) -> str:
-    text = match[0]
-    if text in _OUTSIDE_CLASS:
-        return _OUTSIDE_CLASS[text]
-    return _ESCAPE.sub(lambda escape: _IN_CLASS.get(escape[0], escape[0]), text)
 
 
 class _StrictFormatChecker(FormatChecker):

@@ -9,6 +9,8 @@ def join_passes(passes: list[Pass]) -> Pass:
     for each in passes:
         if each.failure:
             return each
+    if len(passes) == 1:
+        return passes[0]
     ids: list[str] = []
     scores: dict[str, list[float | None]] = {metric: [] for each in passes for metric in each.scores}
     errors: dict[str, str] = {}
@@ -31,6 +33,8 @@ def join_passes(passes: list[Pass]) -> Pass:
         ids=ids,
         scores=scores,
         errors=errors,
+        failed=[case for each in passes for case in each.failed],
+        unit=max((each.unit for each in passes), default=""),
         exempt=exempt,
         groups=groups,
         totals=totals,

@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from gatebot.errors import Blocked, GateError
+from gatebot.judge.identity import adopt_base_ids, refuse_new_failures, require_same_unit
 from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.pairing import AlignedPass, align_pass, pair_scores
 from gatebot.judge.terms import Terms
@@ -27,6 +28,8 @@ class SuiteTrial:
         self.unknown_ids: set[str] = set()  # reported by an arm, and not in the population
         self.failed: Arm | None = None  # the arm whose pass could not be used
         self.failure: Reason | None = None
+        self._first_base = Pass()  # which names the cases
+        self._latest_base = Pass()
         self.error: GateError | None = None  # its cause, for a caller whose arms have other names
         # By metric: where the cases that it applies to are in `ids`.
         self._positions: dict[str, list[int]] = {}
@@ -70,6 +73,12 @@ class SuiteTrial:
         _require_real_run(result)
         if arm == "base" and not self.rounds:
             self._set_population(result)
+        result = adopt_base_ids(result, self._first_base)
+        if arm == "base":
+            self._latest_base = result
+        else:
+            refuse_new_failures(result, self._latest_base, self.ids)
+            require_same_unit(self._latest_base.unit, result.unit)
         aligned = align_pass(result, self.ids, list(self.terms.metrics))
         self.unknown_ids |= aligned.unknown_ids
         for case, message in aligned.errors.items():
@@ -81,6 +90,7 @@ class SuiteTrial:
 
     def _set_population(self, base: Pass) -> None:
         """Fix the cases of each metric from the base's first pass, so that the candidate has no say in them."""
+        self._first_base = base
         if not self.ids:
             self.ids = base.ids
             self._require_calibrated_population()

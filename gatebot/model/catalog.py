@@ -26,7 +26,7 @@ GraderName = Literal["ranking", "answers", "checks", "effects"]
 CATALOG: dict[GraderName, GraderSpec] = {
     "ranking": GraderSpec(
         {
-            **dict.fromkeys(("ndcg@K", "mrr", "map", "precision@K", "recall@K", "hit@K"), GOOD),
+            **dict.fromkeys(("ndcg@K", "mrr[@K]", "map[@K]", "precision@K", "recall@K", "hit@K"), GOOD),
             "hard_negative_rate[@K]": BAD,
             "unjudged[@K]": BAD | {"max": 0.0},
             "pairwise_accuracy[@K]": GOOD,

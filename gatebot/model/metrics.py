@@ -18,6 +18,7 @@ RESTART_IDENTITY = "restart_identity"
 MODEL_CALLS = "model_calls"
 MODEL_TOKENS = "model_tokens"
 MODEL_USAGE = (MODEL_CALLS, MODEL_TOKENS)
+LOG_PERPLEXITY = "log_perplexity"
 TIMINGS = (LATENCY, "seconds")
 
 
@@ -28,6 +29,8 @@ def add_built_in_keys(name: str, suite: Mapping[str, Any], stated: Mapping[str, 
     is_reversed = stated.get("better", direction) != direction
     if is_reversed or stated.get("scale") == "log":
         known.pop("worst", None)  # it would be the best score, or have no logarithm
+    if suite.get("format") == "metrics" and suite.get("rule") != "band":
+        known["claim"] = "panel"  # it has one case, so nothing can be said of others
     return {**known, **stated}
 
 
@@ -36,10 +39,14 @@ def _find_built_in(name: str, suite: Mapping[str, Any]) -> dict[str, Any]:
         return {"better": "lower"}
     if name == RESTART_IDENTITY:
         return {"worst": 0.0}
+    if suite.get("format") == "go":
+        return {} if name.endswith("/s") else {"better": "lower"}  # a rate, or else a cost such as B/op
+    if suite.get("format") == "lm-eval" and name.partition(",")[0] == LOG_PERPLEXITY:
+        return {"better": "lower"}
     traits = find_traits(suite.get("grader"), name)
     if traits:
         return traits
-    is_a_tools_score = suite.get("format", "jsonl") not in ("jsonl", "csv")
+    is_a_tools_score = suite.get("format", "jsonl") not in ("jsonl", "csv", "metrics")
     return {"worst": 0.0} if is_a_tools_score else {}
 
 

@@ -13,6 +13,17 @@ class Pass(Model):
     ids: list[str] = []
     scores: dict[str, list[float | None]] = {}
     errors: dict[str, str] = Field(default={}, description="The message of each case that errored.")
+    failed: list[str] = Field(
+        default=[], description="The cases that errored, or that the tool calls failed."
+    )
+    full_ids: dict[str, str] = Field(
+        default={},
+        description="All that tells a case from others, by id. Both arms' cases pair by this first.",
+    )
+    numbered: bool = Field(
+        default=False, description="The ids are positions, so cases pair by `full_ids` alone."
+    )
+    unit: str = Field(default="", description="How the tool measured, if not in its usual way.")
     exempt: dict[str, list[str]] = Field(default={}, description="The cases that a metric does not apply to.")
     groups: dict[str, dict[str, list[str]]] = Field(
         default={}, description="For each field that `cluster` or `each` names, its values by case."

@@ -25,6 +25,11 @@ Format = Literal[
     "trec",
     "swe-bench",
     "tau-bench",
+    "go",
+    "criterion",
+    "google-benchmark",
+    "jmh",
+    "metrics",
 ]
 
 

@@ -77,11 +77,11 @@ class Service:
         transport = httpx.HTTPTransport(uds=str(self.relay), verify=False)
         return httpx.Client(transport=transport, base_url="http://localhost", trust_env=False)
 
-    def run(self, command: ShellCommand, log: Log) -> None:
-        """Run a command beside the service. Raise `Failed` unless it succeeds."""
+    def run(self, command: ShellCommand, log: Log) -> int:
+        """Run a command beside the service, and return its status. Raise `Failed` unless that is 0 or tolerated."""
         status = self._run_for_status(command, log)
         self.require_alive()  # the likelier cause, if both failed
-        command.require_success(status, log)
+        return command.require_success(status, log)
 
     def _find_why_unready(self, replica: Replica, limit: TimeLimit) -> str | None:
         if isinstance(replica.ready, Command):

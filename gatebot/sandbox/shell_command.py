@@ -46,33 +46,36 @@ class ShellCommand(NamedTuple):
     text: str
     limit: TimeLimit
     env: Mapping[str, str]
-    tolerated: Collection[int] = ()  # statuses that say only that some cases failed
+    tolerated: Collection[int] = ()  # statuses that may say only that some cases failed
 
     def argv(self) -> list[str]:
         return ["/bin/sh", "-c", self.text]
 
-    def run(self, sandbox: Launch, log: Log) -> None:
-        """Run it in an open sandbox. Raise `Failed` unless it succeeds."""
-        self.require_success(self.run_for_status(sandbox, log), log)
+    def run(self, sandbox: Launch, log: Log) -> int:
+        """Run it in an open sandbox, and return its status. Raise `Failed` unless that is 0 or tolerated."""
+        return self.require_success(self.run_for_status(sandbox, log), log)
 
     def run_for_status(self, sandbox: Launch, log: Log) -> int | None:
         """Run it in an open sandbox. Return its exit status, or None if time ran out."""
         return process.run(sandbox.with_command(self.argv(), self.env), log.file, self.limit.left)
 
-    def require_success(self, status: int | None, log: Log) -> None:
-        """Raise `Failed` unless the status means success. None means that time ran out."""
+    def require_success(self, status: int | None, log: Log) -> int:
+        """Return the status. Raise `Failed` unless it is 0 or tolerated. None means that time ran out."""
         if status is None:
             raise self.limit.exceeded(f"`{self.key}`", log)
         if status and status not in self.tolerated:
             raise describe_crash(self.key, status, log)
+        return status
 
 
-def describe_crash(key: str, status: int, log: Log) -> Failed:
+def describe_crash(key: str, status: int, log: Log, remark: str = "") -> Failed:
     """Return the error which says how the command named `key` ended."""
     if -status in signal.valid_signals():
         ending = f"was killed ({signal.strsignal(-status)})"
     else:
         ending = f"exited with status {status}"
+    if remark:
+        ending += f", {remark}"
     return Failed("crash", f"`{key}` {ending}.{log.quote_last_line()}", log.describe_location())
 
 

@@ -15,7 +15,9 @@ from gatebot.formats import READERS, zips
 from gatebot.formats.rows import collect_scores
 
 DOCUMENTS = ["promptfoo", "inspect", "deepeval", "pytest-benchmark", "hyperfine", "swe-bench", "tau-bench"]
+DOCUMENTS += ["google-benchmark", "jmh"]
 OTHERS = [("lm-eval", "*"), ("junit", "*"), ("trec", "*.run"), ("inspect", "*.eval")]
+OTHERS += [("go", "*"), ("criterion", "*"), ("metrics", "*")]
 ODD = [None, True, -1, 0.5, 10**400, float("nan"), float("inf"), "", "x", "\ud800", [], [[]], {}, {"a": None}]
 DAMAGE = st.tuples(st.integers(0, 2**20), st.sampled_from([0, 1, 2, 50, 2**20]), st.binary(max_size=2))
 
@@ -82,7 +84,7 @@ def test_a_damaged_inspect_log_that_is_packed_with_deflate(deflated_log, read, d
     assert survives(read, "inspect", damage_bytes(deflated_log, *damage))
 
 
-@pytest.mark.parametrize("format", READERS)
+@pytest.mark.parametrize("format", sorted(READERS.keys() - {"metrics"}))  # which takes any text
 def test_deep_nesting_is_refused(refusal, format):
     for text in ("[" * 100_000, '{"a":' * 100_000, "<testsuite>" * 100_000):
         assert "out" in refusal(format, text)

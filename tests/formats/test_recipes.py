@@ -50,7 +50,7 @@ def commit_recipe(repo, monkeypatch):
 @pytest.mark.parametrize("format", RECIPES)
 def test_each_recipe_is_a_valid_suite(format):
     (suite,) = parse_config(PROTECT + RECIPES[format]).suites.values()
-    assert "$GATEBOT_OUT" in suite.run
+    assert "$GATEBOT_OUT" in suite.run or format == "metrics"
 
 
 def test_pytest(commit_recipe, gate):
@@ -98,3 +98,17 @@ def test_trec(commit_recipe, gate):
     assert [(row["cases"], row["base"], row["candidate"]) for row in ran.json["metrics"]] == [(2, 0, 0.5)], (
         ran
     )
+
+
+def test_metrics(commit_recipe, gate):
+    def train(loss):
+        noise = "random.Random(os.environ['GATEBOT_SEED']).random()"
+        return {"train.py": f"import os, random\nprint('training')\nprint('METRIC loss=', {loss} + {noise})"}
+
+    commit_recipe("metrics", train(2), "rounds = 3\n")
+    ran = gate(train(1))
+    assert ran.code == 0, ran
+    assert ran.json["metrics"][0]["delta"] == pytest.approx(-1)
+
+    ran = gate({"train.py": "print('nothing')"})
+    assert (ran.code, "METRIC name=value" in ran.message) == (1, True), ran

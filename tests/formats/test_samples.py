@@ -24,6 +24,11 @@ OWN = [  # file, cases, rounds, means with an errored case as 0
     ("hyperfine/sleeps.json", 2, 1, {"seconds": (0.011703903 + 0.021809807) / 2}),
     ("swe-bench/report.json", 5, 1, {"resolved": 2 / 5}),
     ("tau-bench/results.json", 4, 2, {"reward": 0.5}),
+    ("go/count2.txt", 5, 1, {"seconds": (87.92 + 142.65 + 169.05 + 162 + 180.4) / 5e9}),
+    ("criterion/libtest.txt", 3, 1, {"seconds": (0.69 + 4249.92 + 15.38) / 3e9}),
+    ("google-benchmark/repeated.json", 3, 1, {"seconds": None}),
+    ("jmh/sums.json", 3, 1, {"seconds": 3e-6}),
+    ("metrics/training.txt", 1, 1, {"loss": 0.4375, "accuracy": 0.875}),
 ]
 PUBLISHED = [
     ("inspect/log_formats.eval", 1, 1, {"match": 0}),

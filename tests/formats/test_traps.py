@@ -131,13 +131,16 @@ def test_deepeval_reads_conversations_and_refuses_two_metrics_of_one_name(read, 
         (["/>"], [1]),
         (["><skipped/></testcase>"], []),
         (['status="notrun"/>'], []),
-        (["/>", "><failure/></testcase>"], [0]),
-        (["><failure/></testcase>", "><error/></testcase>"], ["error"]),
-        (["><skipped/></testcase>", "><error/></testcase>"], ["error"]),
-        (["><skipped/></testcase>", "/>"], ["error"]),
+        (["><error/></testcase>"], [0]),
+        (['><error message="failed on setup with x"/></testcase>'], ["error"]),
+        (["><flakyFailure/></testcase>"], [1]),
+        (["><failure/></testcase>", "/>"], [1]),
+        (["><skipped/></testcase>", "/>"], [1]),
+        (["><failure/></testcase>", "><error/></testcase>"], [0]),
+        (["/>", "><failure/></testcase>"], [1, 0]),
     ],
 )
-def test_junit_gives_a_test_its_worst_listing(read, listings, outcome):
+def test_junit_gives_a_test_its_last_try(read, listings, outcome):
     tests = "".join(f'<testcase name="t" {rest}' for rest in listings)
     rows = read("junit", f"<testsuite><testsuite>{tests}</testsuite></testsuite>").values()
     assert ["error" if row.error else row.scores["passed"] for row in rows] == outcome
@@ -191,9 +194,3 @@ def test_qrels_keep_grades_and_refuse_contradictions():
     for data, words in [(b"1 0 a 2\n1 0 a 0", "line 2, gives a a second"), (b"\n", "no judgements")]:
         with pytest.raises(GateError, match=words):
             parse_qrels(data, "q")
-
-
-def test_promptfoo_names_a_test_that_is_listed_twice(document, refusal):
-    output = document("promptfoo")
-    output["results"]["results"] += output["results"]["results"][:1]
-    assert refusal("promptfoo", output).startswith("repeated-case: out has 4 results for case-a")
