@@ -90,6 +90,7 @@ Code = Literal[
     "non-finite-score",
     "not-a-repository",
     "not-confirmed",
+    "not-covered",
     "not-hidden",
     "not-releasable",
     "not-utf-8",

@@ -71,13 +71,13 @@ def release() -> None:
 def create(folder: Path, out: Path, subjects: tuple[Path, ...]) -> None:
     """Judge a run again and, if it passes, write its release artifact.
 
+    A run under [confirm] needs the ledger: use a clone of the gated repository, and set GATEBOT_LEDGER_KEY.
+
     \b
     Example:
       gatebot release create /tmp/run --out release.json --subject dist/app.whl
     """
-    from gatebot.confirmation.ledger_branch import open_ledger
-    from gatebot.git import Repository
-    from gatebot.release.statement import create_release
+    from gatebot.release.statement import create_release, open_release_ledger
     from gatebot.run_folder import RunFolder
 
     run = RunFolder(folder)
@@ -85,7 +85,7 @@ def create(folder: Path, out: Path, subjects: tuple[Path, ...]) -> None:
     confirm = run.read_plan().confirm()
     ledger = None
     if confirm:
-        ledger = open_ledger(Repository.open(Path.cwd()), confirm.branch)
+        ledger = open_release_ledger(Path.cwd(), confirm.branch)
     statement = create_release(run, datetime.now(UTC), subjects, ledger)
     write_atomically(out, statement.to_json())
     lines = [
@@ -125,11 +125,23 @@ def sign(file: Path, key: str | None, key_env: str | None) -> None:
 @public_key_option
 @click.option("--ref", type=parse_ref_name, metavar="REF", help="A commit that must have the evaluated tree.")
 @subject_option
+@click.option(
+    "--require",
+    "layers",
+    multiple=True,
+    metavar="LAYER",
+    help="A layer that its suites must cover. Repeatable.",
+)
 @at_option
 def verify(
-    file: Path, keys: tuple[str, ...], ref: str | None, subjects: tuple[Path, ...], at: datetime
+    file: Path,
+    keys: tuple[str, ...],
+    ref: str | None,
+    subjects: tuple[Path, ...],
+    layers: tuple[str, ...],
+    at: datetime,
 ) -> None:
-    """Check an artifact's signature, expiry, built files and tree, offline.
+    """Check an artifact's signature, expiry, built files, tree and layers, offline.
 
     \b
     Example:
@@ -143,8 +155,12 @@ def verify(
         tree = Repository.open(Path.cwd()).resolve_tree(ref)
     data = read_artifact(file)
     public_pems = [_read_key_file(key) for key in keys]
-    statement = verify_artifact(data, public_pems, at, subjects=subjects, tree=tree)
+    statement = verify_artifact(data, public_pems, at, subjects=subjects, tree=tree, layers=layers)
     lines = [f"Verified {_describe_artifact(file, statement)}"]
+    coverage = statement.predicate.coverage
+    for label, names in (("Exercised", coverage.covers), ("Not exercised", coverage.not_covered)):
+        if names:
+            lines.append(f"{label}: {printable(', '.join(names))}.")
     if ref is None:
         lines.append("No commit was compared with that tree: give --ref.")
     built_files = statement.built_files()

@@ -64,6 +64,13 @@ class Ledger:
         self._last_digest: str | None = None  # of the last entry's file
         self.refresh()
 
+    def describe_place(self) -> str:
+        """Return the branch and the clone that it is read through. A remote's URL may hold a token."""
+        clone = f"the clone at {printable(str(self._repository.root))}"
+        if self._on_origin:
+            return f"the branch {self.branch} on the {ORIGIN} of {clone}"
+        return f"the branch {self.branch} of {clone}, which has no {ORIGIN}"
+
     def refresh(self) -> None:
         """Read and check whatever has been added to the branch."""
         try:

@@ -115,6 +115,7 @@ def summarise_replay(plan: Plan, replay: Replay) -> tuple[TrialSummary, Coverage
             snapshot_pinned=all(suite.replica for suite in suites),
             holdout=_find_weakest_holdout(found.metrics, suite_verdicts),
         )
+        coverage = _add_layers(plan, suite_verdicts, coverage)
     return found._replace(suites=suite_verdicts), coverage
 
 
@@ -217,6 +218,14 @@ def _is_out_of_reach(plan: Plan, suite: Suite) -> bool:
     is_public = suite.holdout.source.startswith(WEB_SCHEMES) and not suite.holdout.token_env
     has_setup = bool(plan.config and plan.config.setup)
     return not (is_public and has_setup)
+
+
+def _add_layers(plan: Plan, suites: Sequence[SuiteVerdict], coverage: Coverage) -> Coverage:
+    """Return the coverage with the layers that are declared by the suites in which both arms were scored."""
+    ran = [plan.suites()[suite.suite] for suite in suites if suite.rounds and not suite.failed]
+    covers = {layer for suite in ran for layer in suite.covers}
+    left_out = {layer for suite in ran for layer in suite.not_covered}
+    return coverage.replace(covers=sorted(covers), not_covered=sorted(left_out - covers))
 
 
 def _add_plan_coverage(plan: Plan, coverage: Coverage) -> Coverage:

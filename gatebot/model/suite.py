@@ -9,7 +9,17 @@ from gatebot.model.catalog import QRELS_GRADER, GraderName, GraderSpec, find_gra
 from gatebot.model.confirmation import Sealed
 from gatebot.model.metrics import LATENCY, MODEL_USAGE, RESTART_IDENTITY, TIMINGS, Metric, add_built_in_keys
 from gatebot.model.rule_version import CURRENT_RULE, SCREENING_ROUNDS
-from gatebot.model.values import Command, GraderCommand, Name, RepositoryPath, Rounds, Route, Shell, Variable
+from gatebot.model.values import (
+    Command,
+    GraderCommand,
+    Layer,
+    Name,
+    RepositoryPath,
+    Rounds,
+    Route,
+    Shell,
+    Variable,
+)
 
 MAX_SHARDS = 100
 Format = Literal[
@@ -93,6 +103,8 @@ class Suite(Model):
     calibration: RepositoryPath | None = Field(
         default=None, description="The file that `gatebot calibrate` writes."
     )
+    covers: list[Layer] = Field(default=[], description="The layers of the system that it exercises.")
+    not_covered: list[Layer] = Field(default=[], description="Layers that it leaves out or replaces.")
     optional: bool = Field(default=False, description="The canary records it as absent if it cannot run.")
     metrics: dict[str, Metric] = Field(min_length=1, description="What is judged, by name.")
 
@@ -128,6 +140,13 @@ class Suite(Model):
             raise ValueError(f"{RESTART_IDENTITY} needs `restart`")
         if self.grader_spec().starts_the_arm and (self.request or self.restart):
             raise ValueError(f"the {self.grader} grader takes neither `request` nor `restart`")
+        return self
+
+    @model_validator(mode="after")
+    def _check_layers(self) -> Self:
+        for layer in self.covers:
+            if layer in self.not_covered:
+                raise ValueError(f"{layer!r} is in both `covers` and `not_covered`")
         return self
 
     @model_validator(mode="after")

@@ -42,6 +42,7 @@ RepositoryPath = Annotated[str, AfterValidator(clean_repository_path)]
 Route = Annotated[str, AfterValidator(_check_route)]
 Shell = Annotated[str, AfterValidator(_check_shell_command)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$")]
+Layer = Annotated[str, Field(pattern=r"^\S(.*\S)?$", max_length=200)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 

@@ -161,6 +161,12 @@ class Coverage(Model):
     exam_restored: bool = Field(
         default=False, description="The evaluated tree differs from `tree`: it had the base's exam."
     )
+    covers: list[str] = Field(
+        default=[], description="The layers that the suites which ran say they exercise."
+    )
+    not_covered: list[str] = Field(
+        default=[], description="Those that one says it leaves out, and none covers."
+    )
 
 
 class Digests(Model):

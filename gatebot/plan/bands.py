@@ -25,6 +25,8 @@ JUDGING_KEYS = {
     "rule",
     "calibration",
     "optional",
+    "covers",
+    "not_covered",
     "metrics",
 }
 # These say where something is or how to reach it. The calibration is bound to its content instead.

@@ -6,10 +6,11 @@ from datetime import datetime
 from pathlib import Path
 
 from gatebot import __version__
-from gatebot.confirmation.ledger_branch import KEY_VARIABLE, Ledger
+from gatebot.confirmation.ledger_branch import KEY_VARIABLE, Ledger, open_ledger
 from gatebot.confirmation.ledger_queries import recall_screening
 from gatebot.errors import Blocked, GateError
 from gatebot.freshness.lifetime import require_in_time
+from gatebot.git import Repository
 from gatebot.judge.confirmation import mark_confirmed_metrics
 from gatebot.model.base import digest_json
 from gatebot.model.confirmation import Confirmation
@@ -19,7 +20,7 @@ from gatebot.model.suite import Suite
 from gatebot.model.verdict import MetricVerdict, SuiteVerdict, Verdict
 from gatebot.run_folder import RunFolder
 from gatebot.snapshot.mounts import require_same_mounts
-from gatebot.text import storable
+from gatebot.text import printable, storable
 
 NO_ARTIFACT = "This run gives no release artifact"
 GATE_THE_TAG_ADVICE = "After the merge, run `gatebot gate PREVIOUS_TAG TAG --release`, and release that run."
@@ -54,6 +55,22 @@ def create_release(
     )
 
 
+def open_release_ledger(folder: Path, branch: str) -> Ledger:
+    """Read the ledger through the clone that has `folder`. If there is none, say why one is needed."""
+    try:
+        repository = Repository.open(folder)
+    except GateError as error:
+        if error.code != "not-a-repository":
+            raise
+        raise GateError(
+            error.code,
+            f"This run is under [confirm], so its artifact needs the ledger on {branch}, "
+            f"and git finds no clone at {printable(str(folder))}.",
+            f"Run this in a clone of the gated repository, with {KEY_VARIABLE} set.",
+        ) from error
+    return open_ledger(repository, branch)
+
+
 def hash_built_file(path: Path) -> str:
     """Return the SHA-256 of a built file. It is read in pieces, since it may be far larger than `read_bytes` allows."""
     try:
@@ -68,7 +85,7 @@ def _require_confirmation(plan: Plan, ledger: Ledger | None) -> Confirmation:
     if ledger is None or not ledger.key:
         raise GateError(
             "no-ledger-key",
-            f"{NO_ARTIFACT} without {KEY_VARIABLE}: its confirmation must be authenticated.",
+            f"{NO_ARTIFACT} without {KEY_VARIABLE}: its confirmation must be authenticated in the ledger.",
             "Set it.",
         )
     recalled = recall_screening(ledger.entries, plan, plan.created_at, authenticated=True)
@@ -77,6 +94,14 @@ def _require_confirmation(plan: Plan, ledger: Ledger | None) -> Confirmation:
         screening_is_genuine = plan.recalled is None or plan.recalled.screening == recalled.screening
         if screening_is_genuine:
             return recalled.confirmation
+    if not any(entry.tree == plan.tree for entry in ledger.entries):
+        found = "has no entry about this run" if ledger.entries else "does not exist"
+        raise Blocked(
+            "not-releasable",
+            f"{NO_ARTIFACT}: it needs its confirmation from the ledger, and that {found}. "
+            f"gatebot looked for {ledger.describe_place()}.",
+            "If the run was gated in another repository or clone, run this there. Otherwise gate it again.",
+        )
     raise Blocked(
         "not-releasable", f"{NO_ARTIFACT}: the ledger has no passed confirmation of it.", "Gate it again."
     )

@@ -14,9 +14,10 @@ from gatebot.files import MIB, read_bytes
 from gatebot.freshness.lifetime import require_in_time
 from gatebot.model.parse import explain_invalid
 from gatebot.model.release import PAYLOAD_TYPE, PREDICATE_TYPE, Envelope, Statement
+from gatebot.model.verdict import Coverage
 from gatebot.release.signing import decode_base64, load_public_keys, verify_signature
 from gatebot.release.statement import hash_built_file
-from gatebot.text import printable
+from gatebot.text import first_few, printable
 
 MAX_ARTIFACT_BYTES = 16 * MIB
 M = TypeVar("M", Envelope, Statement)
@@ -34,8 +35,9 @@ def verify_artifact(
     *,
     subjects: Sequence[Path] = (),
     tree: str | None = None,
+    layers: Sequence[str] = (),
 ) -> Statement:
-    """Return the statement. Raise Blocked unless it is signed, valid at `at`, and about `subjects` and `tree`."""
+    """Return the statement. Raise Blocked unless it is signed, valid at `at`, and true of all else that is given."""
     statement = authenticate_artifact(data, public_pems)
     predicate = statement.predicate
     require_in_time(predicate.created_at, predicate.valid_until, at)
@@ -53,7 +55,19 @@ def verify_artifact(
             "If the base moved before the merge, get evidence on the exact tree with "
             "`gatebot gate --release PREVIOUS_TAG TAG`.",
         )
+    _require_layers(predicate.coverage, layers)
     return statement
+
+
+def _require_layers(coverage: Coverage, layers: Sequence[str]) -> None:
+    missing = [layer for layer in dict.fromkeys(layers) if layer not in coverage.covers]
+    if missing:
+        covered = first_few(coverage.covers, 20) or "no declared layer"
+        raise Blocked(
+            "not-covered",
+            f"The artifact's suites did not cover {first_few(missing, 20)}. They covered {covered}.",
+            "Gate it with a suite that exercises what is missing, and lists it in `covers`.",
+        )
 
 
 def authenticate_artifact(data: bytes, public_pems: Sequence[bytes]) -> Statement:

@@ -11,6 +11,7 @@ from gatebot.protect.instructions import APPROVAL_ADVICE, ApprovalInstruction, l
 from gatebot.report import confirmation_wording, figures
 from gatebot.text import first_few, printable
 
+MAX_LAYERS = 20
 SKIPPED = {
     "stopped": "stopped before any run",
     "exam-only": "only the exam changed",
@@ -234,6 +235,10 @@ def describe_coverage(verdict: Verdict) -> list[str]:
         phrases.append("some passes remembered")
     if coverage.exam_restored:
         phrases.append("run with the base's exam, not the approved one")
+    if coverage.covers:
+        phrases.append(f"exercised: {first_few(coverage.covers, MAX_LAYERS)}")
+    if coverage.not_covered:
+        phrases.append(f"not exercised: {first_few(coverage.not_covered, MAX_LAYERS)}")
     return phrases
 
 
