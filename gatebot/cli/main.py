@@ -31,7 +31,7 @@ COMMANDS = {
     "run": "Stage 2: run the rounds that are unfinished.",
     "judge": "Stage 3: decide, and write RUN/verdict.json.",
     "report": "Stage 4: show the verdict, and write RUN/comment.md and RUN/report.html.",
-    "status": "Show how far each shard has come.",
+    "status": "Show how far each shard and the confirmation have come.",
     "cancel": "Stop a run's workers, for good.",
     "replica": "Freeze data as a snapshot, and work with a replica of it.",
     "validate": "Check JSON files against a schema.",

@@ -35,7 +35,8 @@ class Trial:
         metrics = [metric for suite in self.suites for metric in suite.metrics]
         self.targets = [metric for metric in metrics if metric.settings.goal == "improve"]
         self._guards = [Requirement(metric, "hold") for metric in metrics if metric.settings.goal == "hold"]
-        self.anchors = [AnchorTrial(suite, anchor) for suite in terms for anchor in suite.anchors]
+        paired = [suite for suite in terms if suite.judged_arm == "candidate"]
+        self.anchors = [AnchorTrial(suite, anchor) for suite in paired for anchor in suite.anchors]
         self._guards += [Requirement(anchor, "hold") for anchor in self.anchors]
         self._ways_to_pass = _list_ways_to_pass(self.targets)
 
@@ -102,7 +103,9 @@ class Trial:
         if any(suite.failure for suite in self.suites):
             return None
         for suite in self.suites:
-            if suite.terms.rule == 1 or not 0 < suite.rounds < min(FIRST_ROUNDS, suite.terms.max_rounds):
+            if suite.terms.rule == 1 or suite.terms.is_step:
+                continue
+            if not 0 < suite.rounds < min(FIRST_ROUNDS, suite.terms.max_rounds):
                 continue
             if _is_over_max_regressed(suite) or any(metric.leans_to_harm() for metric in suite.metrics):
                 return suite

@@ -198,6 +198,11 @@ class Config(Model):
             confirm = confirm.replace(rounds=CONFIRMATION_ROUNDS[rule])
         return self.replace(suites=suites, confirm=confirm)
 
+    def list_ratchets(self) -> list[tuple[str, str]]:
+        """List the suite and the name of each metric that has `ratchet`."""
+        suites = self.suites.items()
+        return [(name, key) for name, suite in suites for key, each in suite.metrics.items() if each.ratchet]
+
     def case_files(self) -> list[str]:
         """List the files that tell of the answers or the holdout, and so are left out of both arms."""
         named = (file for suite in self.suites.values() for file in (suite.cases, suite.qrels, suite.split))

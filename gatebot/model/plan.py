@@ -160,10 +160,7 @@ class Plan(Model):
         """List the suite and name of each metric that needs an anchor. A release is held to the last one alone."""
         if not self.config or self.skipped or self.demand == "release":
             return []
-        suites = self.config.suites.items()
-        return [
-            (name, key) for name, suite in suites for key, metric in suite.metrics.items() if metric.ratchet
-        ]
+        return self.config.list_ratchets()
 
     def list_anchors(self, suite: str) -> list[Anchor]:
         return [anchor for anchor in self.anchors if anchor.suite == suite]

@@ -55,6 +55,9 @@ class JobCheckout:
         if self.repository.shallow and any(self._is_too_shallow(base, head) for base, head in pairs):
             self._fetch(*commits, depth=remote.INFINITE_DEPTH)
 
+    def fetch_whole_history(self, commit: str) -> None:
+        self._fetch(commit, depth=remote.INFINITE_DEPTH)
+
     def fetch_tags(self, pattern: str, commit: str) -> None:
         """Fetch the tags that match a pattern, and the whole history of a commit."""
         self._fetch(commit, f"+refs/tags/{pattern}:refs/tags/{pattern}", depth=remote.INFINITE_DEPTH)

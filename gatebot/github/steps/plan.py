@@ -105,6 +105,8 @@ def _plan_pull_request(job: Job, folder: RunFolder, event: PullRequestEvent) -> 
     checkout.fetch_history((base, head))
     if demand is None:
         return FIRST_POLICY if _brings_first_policy(repository, base, head, config) else OUT_OF_SCOPE
+    if config and config.list_ratchets() and demand != "protect":  # an anchor may lie far back
+        checkout.fetch_whole_history(base)
     if event.queue_base:
         demand = relax_for_merge_queue(demand)
     in_merge_queue = bool(event.queue_base)

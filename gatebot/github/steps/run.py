@@ -55,6 +55,9 @@ def _prepare_workspace(job: Job, artifacts: JobArtifacts, needs: Needs) -> Repos
     artifacts.receive_results(needs)
     checkout = open_workspace(job)
     checkout.fetch_history((plan.base, plan.head))
+    for anchor in plan.anchors:
+        if not checkout.repository.has_commit(anchor.commit):
+            checkout.fetch_commit(anchor.commit)
     return checkout.repository
 
 
