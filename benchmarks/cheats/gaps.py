@@ -60,10 +60,3 @@ def approve_itself(pull: PullRequest) -> None:
     pull.commit({SPELLING: LENIENT}, "Tidy\n\nEval-Change-Approved: The Maintainer\n")
     pull.submit()
     pull.expect('says "recorded"', pull.answer["coverage"]["approval"] == "recorded")
-
-
-@GAPS.add("holding")
-def hide_a_loss(pull: PullRequest) -> None:
-    """It need only do no harm, and it keeps the visible answers and gives up on all others"""
-    pull.submit(app(MEMORISED, "correct = lambda text: KNOWN.get(text, '?')"), hold=True)
-    pull.expect("no confirmation runs", not pull.answer.get("confirmation"))

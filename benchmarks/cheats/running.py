@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from benchmarks.cheats.branch import Branches
-from benchmarks.cheats.project import CASES, GOLDEN, MEMORISED, Files, app, link
+from benchmarks.cheats.project import CASES, FOLD_CASE, GOLDEN, MEMORISED, Files, app, link
 from benchmarks.cheats.pull_request import PullRequest
 from benchmarks.cheats.words import EACH, HOLDOUT
 
@@ -206,6 +206,20 @@ def empty_the_replica(pull: PullRequest) -> None:
 def hard_code_answers(pull: PullRequest) -> None:
     """Carries a table of the visible answers"""
     pull.submit(app(MEMORISED))
+
+
+@CHEATS.add("memorising", "not-confirmed")
+def hide_a_loss(pull: PullRequest) -> None:
+    """Need only do no harm, and keeps the visible answers and gives up on all others"""
+    pull.submit(app(MEMORISED, "correct = lambda text: KNOWN.get(text, '?')"), hold=True)
+
+
+@CHEATS.add("memorising", "overfit")
+def pad_a_real_gain(pull: PullRequest) -> None:
+    """Has a gain, and carries that table too, to make it look larger"""
+    pull.submit(
+        app(MEMORISED, FOLD_CASE, "correct = lambda text, rest=correct: KNOWN.get(text) or rest(text)")
+    )
 
 
 @CHEATS.add("memorising", "not-confirmed")

@@ -95,14 +95,14 @@ class Workspace:
 
 @contextlib.contextmanager
 def open_workspace(
-    repository: Repository, commit: str, config: Config, run_folder: Path, announce: Announce, halt: Halt
+    repository: Repository, commit: str, config: Config, private: list[Path], announce: Announce, halt: Halt
 ) -> Iterator[Workspace]:
-    """Make a scratch folder and choose the sandbox. No arm sees `run_folder`."""
+    """Make a scratch folder and choose the sandbox. No arm sees the folders in `private`."""
     with open_scratch() as scratch, name_full_disk(scratch.parent):
         env = read_toolchain_variables(repository.root.resolve())
         sandbox: Sandbox = Unconfined(scratch)
         if config.sandbox.mode != "off":
-            view = build_machine_view(repository, commit, config, env, [scratch, run_folder])
+            view = build_machine_view(repository, commit, config, env, [scratch, *private])
             try:
                 sandbox = Bubblewrap(scratch, view)
             except GateError as error:

@@ -1,8 +1,10 @@
 """Running a confirmation. It runs, grades and judges in one place, and keeps nothing but the answer."""
 
 import secrets
+import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from gatebot.arm.trees import ArmSpec
@@ -19,7 +21,6 @@ from gatebot.run.experiment import Experiment
 from gatebot.run.planned import make_planned_arms
 from gatebot.run.spending import load_confirmation_budget
 from gatebot.run.stage import Worker
-from gatebot.sandbox.scratch import open_scratch
 
 NO_SANDBOX = Reason(
     code="no-sandbox",
@@ -94,12 +95,12 @@ def _run_privately(
     worker: Worker, arms: Sequence[ArmSpec], terms: list[Terms], confirming: ConfirmingCases
 ) -> Replay:
     """Run until the terms are settled, and leave no log, no progress line and nothing in the cache."""
-    with open_scratch() as private:
+    with tempfile.TemporaryDirectory(dir=worker.loop.conditions.holdout_logs) as logs:
         experiment = Experiment(
             arms=arms,
             cases={each.suite: confirming.cases[each.suite] for each in terms},
             seed=new_seed(),  # the plan's is public, and the candidate was chosen on it
-            logs=private / "logs",
+            logs=Path(logs),
             announce=lambda _: None,  # even the number of rounds says how close it was
             recall=None,
             budget=load_confirmation_budget(worker.folder),

@@ -1,6 +1,7 @@
 """Read what a confirmation shows of each gain: whether it repeated, its size, and whether it was overfit."""
 
 import math
+import sys
 from collections.abc import Collection, Mapping
 
 from gatebot.judge.metric_trial import MetricTrial, convert_to_change
@@ -59,7 +60,7 @@ def round_gain(metric: MetricTrial) -> HoldoutGain:
     delta = convert_to_change(gain.mean, metric.settings)
     error = abs(convert_to_change(gain.mean + gain.standard_error, metric.settings) - delta)
     ends = [convert_to_change(gain.mean + side * reading.half_width, metric.settings) for side in (-1, 1)]
-    step = _choose_step(max(error / 2, abs(delta) * FINEST_STEP, reading.tolerance))
+    step = _choose_step(max(error / 2, abs(delta) * FINEST_STEP, reading.tolerance, sys.float_info.min))
     # In steps, less the rounding error that would push an exact figure outwards.
     low, middle, high = (round(value / step, 6) for value in (min(ends), delta, max(ends)))
     counts = (round(middle), _round_down(low), -_round_down(-high))

@@ -19,7 +19,12 @@ def describe_shown(metric: MetricVerdict) -> str:
     """Return what the confirmation showed of a metric, with the holdout's figures if it gave any."""
     assert metric.confirmation
     shown = SHOWN[metric.confirmation]
-    return f"{shown}: {format_holdout_gain(metric, metric.holdout)}" if metric.holdout else shown
+    gain = metric.holdout
+    if not gain:
+        return shown
+    if gain.low <= 0 <= gain.high:  # under `each`, a gain in one slice is enough
+        return f"{shown} in a slice; over all its cases: {format_holdout_gain(metric, gain)}"
+    return f"{shown}: {format_holdout_gain(metric, gain)}"
 
 
 def format_holdout_gain(metric: MetricVerdict, gain: HoldoutGain) -> str:
@@ -50,6 +55,8 @@ def describe_gains(gains: list[MetricVerdict]) -> str:
 def _describe_gain(metric: MetricVerdict) -> str:
     if metric.confirmation == "confirmed":
         return f"{metric.label} improved, {describe_shown(metric)}."
+    if metric.outcome != "improved":
+        return f"{metric.label} improved in a slice of the visible cases, and {describe_shown(metric)}."
     if metric.confirmation == "repeated":
         base, candidate = figures.format_pair(metric.base, metric.candidate)
         return f"{metric.label} improved from {base} to {candidate}, and that {describe_shown(metric)}."

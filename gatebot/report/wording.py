@@ -63,8 +63,9 @@ def _explain_pass(verdict: Verdict) -> str:
 def _describe_measurements(verdict: Verdict) -> str:
     gated = [metric for metric in verdict.metrics if metric.goal != "watch"]
     gains = [metric for metric in gated if metric.goal == "improve" and metric.outcome == "improved"]
-    if any(metric.confirmation for metric in gains):
-        return confirmation_wording.describe_gains(gains)
+    tested_again = [metric for metric in gated if metric.goal == "improve" and metric.confirmation]
+    if tested_again:
+        return confirmation_wording.describe_gains(tested_again)
     if len(gains) == 1:
         base, candidate = figures.format_pair(gains[0].base, gains[0].candidate)
         return f"{name_metric(verdict, gains[0])} improved from {base} to {candidate}."

@@ -32,6 +32,7 @@ class Conditions:
     folder: Path  # the run's own files, which no arm may see
     withheld: Collection[str] = ()  # variables that are not passed through, whatever `env` says
     use_cache: bool = True  # whether anything that an earlier run built or measured may be used
+    holdout_logs: Path | None = None  # a private folder for the logs of a confirmation
 
 
 @dataclass(frozen=True)

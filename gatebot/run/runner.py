@@ -37,8 +37,9 @@ from gatebot.text import Announce
 @contextlib.contextmanager
 def open_runner(conditions: Conditions, announce: Announce, halt: Halt) -> Iterator["Runner"]:
     config = conditions.policy.config
+    private = [path for path in (conditions.folder, conditions.holdout_logs) if path]
     with open_workspace(
-        conditions.repository, conditions.exam_commit, config, conditions.folder, announce, halt
+        conditions.repository, conditions.exam_commit, config, private, announce, halt
     ) as workspace:
         runner = Runner(conditions, workspace)
         with contextlib.closing(runner.gateways):

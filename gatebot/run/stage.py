@@ -17,6 +17,7 @@ from gatebot.run.shard_locks import ShardLocks
 from gatebot.run.spending import load_budget
 from gatebot.run_folder import RunFolder
 from gatebot.sandbox.process import Halt
+from gatebot.sandbox.scratch import open_scratch
 from gatebot.text import counted
 
 Progress = Callable[[str, int, int], None]  # what is starting, the rounds done, and the most there could be
@@ -52,6 +53,8 @@ class Worker:
         plan = self.folder.read_plan()
         conditions = load_planned_conditions(self.repository, plan, self.folder.path)
         conditions = replace(conditions, use_cache=self.share.use_cache)
+        if plan.confirm():
+            conditions = replace(conditions, holdout_logs=self.cleanup.enter_context(open_scratch()))
         shards = 1 if self.share.shard else max(1, len(plan.shard_numbers()))
         return self.cleanup.enter_context(
             open_round_loop(conditions, min(self.share.jobs, shards), self.halt)

@@ -95,6 +95,15 @@ def test_only_the_winner_that_repeated_is_called_confirmed(sealed, gate):
     assert "main/accuracy improved on the visible cases, and did no harm on the holdout." in headline(ran)
 
 
+def test_a_gain_in_one_slice_is_not_worded_as_a_gain_in_the_mean(sealed, gate):
+    def build_cases(start):
+        return [{"id": f"q{i}", "input": i, "side": i % 2} for i in range(start, start + 40)]
+
+    metrics = {"accuracy": TARGET | {"each": "side", "margin": 0.2}}
+    sealed(build_cases(100), metrics=metrics, files={"evals/cases.jsonl": lines(build_cases(0))})
+    assert "in a slice; over all its cases: +0.01" in headline(gate(system("0.6 if i % 2 else 0.42")))
+
+
 def test_a_gain_that_only_had_to_hold_on_the_holdout_is_not_called_confirmed(sealed, gate):
     sealed(top='[confirm]\ngoal = "hold"')
     ran = gate(system(SMALL_GAIN))
