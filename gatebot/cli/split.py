@@ -1,5 +1,6 @@
 """`gatebot split`: look at a split file, and rotate it."""
 
+from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -58,9 +59,34 @@ def rotate(file: Path, n: int, seed: str, date: datetime | None) -> None:
     from gatebot.exam.split_view import describe_rotation
 
     day = (date or datetime.now(UTC)).date()
-    state, recovered = rotate_split(file, n, seed, day.isoformat())
+    state, recovered = rotate_split(file, n, seed, day.isoformat(), _find_clusters(file))
     text, fields = describe_rotation(file, state, n, recovered)
     finish(text, fields)
+
+
+def _find_clusters(file: Path) -> list[list[str]]:
+    """Return the clusters that HEAD's suites make of a split file's cases. Outside a repository there are none."""
+    from gatebot.exam.loader import read_cases
+    from gatebot.git import Repository
+    from gatebot.model.groups import cluster_cases, find_clusters
+    from gatebot.protect.policy import load_policy
+
+    try:
+        repository = Repository.open(file.resolve().parent)
+        head = repository.resolve("HEAD")
+    except GateError:
+        return []
+    policy = load_policy(repository, head)
+    # Suites that share the split may name different fields, and each one's clusters must stay whole.
+    memberships = defaultdict(list)
+    for name, suite in (policy.config.suites if policy else {}).items():
+        if suite.cluster and suite.split and (repository.root / suite.split).resolve() == file.resolve():
+            for number, cluster in enumerate(
+                cluster_cases(read_cases(repository, head, suite), suite.cluster)
+            ):
+                for case in cluster:
+                    memberships[case].append(f"{name}/{number}")
+    return find_clusters(memberships, memberships)
 
 
 def _find_configured_splits() -> list[Path]:

@@ -115,7 +115,7 @@ def _reserve_attempt(
     plan_digest = folder.plan_digest()
     confirming = load_planned_holdouts(repository, plan)
     terms = build_confirmation_terms(plan, screening, confirming.list_ids())
-    require_big_enough(terms, screening.binary, confirming.repeats)
+    require_big_enough(terms, confirming.cases, screening.binary, confirming.repeats)
     pools = compute_pools(confirming.cases, screening.named)
     if worker and count_attempts_left(plan, ledger.entries, pools):
         unusable = try_base_on_holdout(worker, terms, confirming, screening)

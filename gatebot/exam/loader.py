@@ -8,12 +8,13 @@ from typing import NamedTuple
 from gatebot.errors import GateError
 from gatebot.exam.cases import apply_qrels, parse_cases
 from gatebot.exam.sources import fetch_sealed, read_source
-from gatebot.exam.split import Sides, divide, load_split
+from gatebot.exam.split import Sides, divide, load_split, require_whole_clusters
 from gatebot.formats.qrels import parse_qrels
 from gatebot.git import Repository
 from gatebot.graders.scoring import check_cases
 from gatebot.model.case import Case
 from gatebot.model.config import Config
+from gatebot.model.groups import cluster_cases, list_group_fields, read_field
 from gatebot.model.suite import Suite
 from gatebot.model.values import Command
 from gatebot.text import counted, first_few, printable
@@ -63,6 +64,9 @@ def load_holdout(suite: Suite, sides: Sides) -> Holdout:
         raise GateError(
             "invalid-split", f"The holdout shares {counted(len(shared), 'id')} with the visible cases."
         )
+    _require_group_fields(suite, held_out, sides.visible)
+    clusters = cluster_cases(sides.visible + held_out, suite.cluster)
+    require_whole_clusters(clusters, {case.id for case in held_out})
     # A task is its files, so tasks with one prompt are not the same case.
     cases = held_out if suite.has_tasks() else _drop_repeats(held_out, sides.visible)
     if not cases:
@@ -72,6 +76,20 @@ def load_holdout(suite: Suite, sides: Sides) -> Holdout:
             "Hold out inputs that the visible cases do not have.",
         )
     return Holdout(cases, repeats=len(held_out) - len(cases))
+
+
+def _require_group_fields(suite: Suite, holdout: list[Case], visible: list[Case]) -> None:
+    """Raise if only the visible cases have a field that `cluster` or `each` names."""
+    for field in list_group_fields(suite.cluster, suite.metrics.values()):
+        is_visible, is_held_out = (
+            any(read_field(case.fields, field) for case in side) for side in (visible, holdout)
+        )
+        if is_visible and not is_held_out:
+            raise GateError(
+                "missing-field",
+                f'No case of the holdout has the field "{printable(field, 80)}".',
+                "Add it, as the visible cases have it.",
+            )
 
 
 def _drop_repeats(held_out: list[Case], visible: list[Case]) -> list[Case]:

@@ -5,14 +5,21 @@ import fcntl
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from gatebot.errors import FileError, GateError
-from gatebot.exam.split import Side, Split, compute_split_fingerprint, list_ids, parse_split
+from gatebot.exam.split import (
+    Side,
+    Split,
+    compute_split_fingerprint,
+    list_ids,
+    parse_split,
+    require_whole_clusters,
+)
 from gatebot.files import read_bytes, write_atomically
 from gatebot.jsonl import read_objects
 from gatebot.model.base import Model
@@ -77,9 +84,12 @@ def write_split(file: Path, split: Split) -> None:
     write_atomically(file.resolve(), json.dumps(split, indent=2, sort_keys=True) + "\n")
 
 
-def rotate_split(file: Path, n: int, seed: str, date: str) -> tuple[SplitState, Rotation | None]:
+def rotate_split(
+    file: Path, n: int, seed: str, date: str, clusters: Sequence[list[str]] = ()
+) -> tuple[SplitState, Rotation | None]:
     """Swap `n` cases from each side. Return the new state, and any interrupted rotation that was finished first.
 
+    Each of the `clusters` moves whole, so a side may give up more than `n`.
     Repeating the command that was interrupted only finishes it.
     """
     read_bytes(file)  # a missing file should be reported as such, and not as a missing folder
@@ -92,7 +102,7 @@ def rotate_split(file: Path, n: int, seed: str, date: str) -> tuple[SplitState, 
                 write_split(file, state.split)
                 return state, interrupted
 
-        rotation = _plan_rotation(state, n, seed, date)
+        rotation = _plan_rotation(state, n, seed, date, clusters)
         if interrupted:  # so that the file is never two rotations behind
             write_split(file, state.split)
         _append_to_history(file.with_name(SPLIT_HISTORY), rotation)
@@ -123,8 +133,10 @@ def _replay_rotation(file: Path, split: Split, rotation: Rotation) -> Split:
     return swapped
 
 
-def _plan_rotation(state: SplitState, n: int, seed: str, date: str) -> Rotation:
-    """Choose the `n` cases of each side that rank first for this seed and date."""
+def _plan_rotation(
+    state: SplitState, n: int, seed: str, date: str, clusters: Sequence[list[str]]
+) -> Rotation:
+    """Choose the `n` cases of each side that rank first for this seed and date, each with its cluster."""
     if any((earlier.seed, earlier.date) == (seed, date) for earlier in state.history):
         raise GateError(
             "repeated-rotation",
@@ -136,7 +148,11 @@ def _plan_rotation(state: SplitState, n: int, seed: str, date: str) -> Rotation:
     def rank(case: str) -> str:
         return hashlib.sha256(json.dumps([seed, date, case]).encode()).hexdigest()
 
-    moved_from = {side: sorted(list_ids(state.split, side), key=rank)[:n] for side in OTHER_SIDE}
+    placed = [[case for case in cluster if case in state.split] for cluster in clusters]
+    require_whole_clusters(placed, set(list_ids(state.split, "holdout")))
+    cluster_of = {case: cluster for cluster in placed for case in cluster}
+    ranked = {side: sorted(list_ids(state.split, side), key=rank) for side in OTHER_SIDE}
+    moved_from = {side: _take_whole(cases, n, cluster_of) for side, cases in ranked.items()}
     smaller_side = min(moved_from, key=lambda side: len(moved_from[side]))
     available = len(moved_from[smaller_side])
     if available < n:
@@ -148,6 +164,16 @@ def _plan_rotation(state: SplitState, n: int, seed: str, date: str) -> Rotation:
     before = compute_split_fingerprint(state.split)
     after = compute_split_fingerprint(_swap_sides(state.split, moved_from))
     return Rotation(seed=seed, date=date, n=n, before=before, after=after, moved_from=moved_from)
+
+
+def _take_whole(ranked: list[str], n: int, cluster_of: dict[str, list[str]]) -> list[str]:
+    """Return the first cases and the rest of their clusters, until there are `n` or more."""
+    taken: dict[str, None] = {}
+    for case in ranked:
+        if len(taken) >= n:
+            break
+        taken |= dict.fromkeys(cluster_of.get(case, [case]))
+    return list(taken)
 
 
 def _swap_sides(split: Split, moved_from: dict[Side, list[str]]) -> Split:

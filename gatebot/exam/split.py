@@ -2,13 +2,14 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from gatebot.errors import FileError, GateError
 from gatebot.files import decode
 from gatebot.git import Repository
 from gatebot.model.case import Case
-from gatebot.text import first_few, printable
+from gatebot.text import counted, first_few, printable
 
 Side = Literal["visible", "holdout"]
 Split = dict[str, Side]
@@ -65,6 +66,20 @@ def compute_split_fingerprint(split: Split) -> str:
 
 def list_ids(split: Split, side: Side) -> list[str]:
     return sorted(case for case in split if split[case] == side)
+
+
+def require_whole_clusters(clusters: Iterable[list[str]], held_out: set[str]) -> None:
+    """Raise if a cluster is on both sides: a fit to its visible cases would show on the others too."""
+    cut = [
+        cluster for cluster in clusters if not (held_out.isdisjoint(cluster) or held_out.issuperset(cluster))
+    ]
+    if cut:
+        visible = [next(case for case in cluster if case not in held_out) for cluster in cut]
+        raise GateError(
+            "invalid-split",
+            f"The holdout shares {counted(len(cut), 'cluster')} with visible cases, such as {first_few(visible)}.",
+            "Put all the cases of a cluster on one side.",
+        )
 
 
 def divide(cases: list[Case], split: Split, name: str) -> Sides:

@@ -34,7 +34,13 @@ def describe_rotation(
     lines = []
     if recovered:
         lines.append(f"Finished the interrupted rotation of {printable(recovered.date)}.")
-    lines.append(f"Swapped {counted(swapped, 'case')} from each side.")
+    moved = {side: len(cases) for side, cases in state.history[-1].moved_from.items()}
+    if set(moved.values()) == {swapped}:
+        lines.append(f"Swapped {counted(swapped, 'case')} from each side.")
+    else:
+        lines.append(
+            f"Swapped whole clusters: {moved['visible']:,} visible cases for {moved['holdout']:,} held out."
+        )
     lines += summary
     lines.append(f"Commit it with {SPLIT_HISTORY}. A suite that has a calibration needs a new one.")
     return "\n".join(lines), fields | {"swapped": swapped, "recovered": bool(recovered)}

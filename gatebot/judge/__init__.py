@@ -12,6 +12,7 @@ Read it in this order, from one number to the whole gate. docs/statistics.md has
     metric_trial  one metric, round by round
     suite_trial   one suite: which rounds can be used
     trial         all suites: which round is needed next, and when to stop
+    far_worse     the cases that a pass still names
     summary       the rows and reasons of a finished trial
     confirmation  the terms of a confirmation, and what its outcome means
     holdout       what a confirmation gives out

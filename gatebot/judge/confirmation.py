@@ -12,7 +12,9 @@ from gatebot.errors import GateError
 from gatebot.judge.schedule import CONFIRMATION_LINE, schedule_looks
 from gatebot.judge.terms import Terms, build_suite_terms
 from gatebot.model.base import Reason
+from gatebot.model.case import Case
 from gatebot.model.confirmation import Confirm, Confirmation, HoldoutGain
+from gatebot.model.groups import cluster_cases
 from gatebot.model.ledger import Screening
 from gatebot.model.metrics import Metric
 from gatebot.model.plan import Plan
@@ -57,25 +59,29 @@ def _set_goal(metric: Metric, confirm: Confirm, has_gained: bool) -> Metric:
     return unbounded.replace(goal="hold")
 
 
-def require_big_enough(terms: list[Terms], binary: bool, repeats: Mapping[str, int]) -> None:
-    """Raise if a suite has so few cases that no result could pass, which would waste an attempt.
+def require_big_enough(
+    terms: list[Terms], cases: Mapping[str, list[Case]], binary: bool, repeats: Mapping[str, int]
+) -> None:
+    """Raise if a suite has so few cases or clusters that no result could pass, which would waste an attempt.
 
     `binary` says that the gain is in plain wins and losses, the only kind that rule 1 gives the sign test.
     """
     for suite in terms:
-        for metric in suite.metrics.values():
-            fewest = _count_cases_needed(suite, metric, binary)
-            if suite.ids and len(suite.ids) < fewest:
-                repeated = repeats.get(suite.suite)
-                note = (
-                    f" Another {repeated:,} repeated a visible input, and did not count." if repeated else ""
-                )
-                raise GateError(
-                    "holdout-too-small",
-                    f"{suite.suite} has {counted(len(suite.ids), 'case')} to confirm on, and no result on fewer "
-                    f"than {fewest} could pass.{note}",
-                    'Add cases, lower the budget, or set `goal = "hold"` under [confirm].',
-                )
+        clusters = cluster_cases(cases[suite.suite], suite.cluster)
+        size = len(cases[suite.suite]) - sum(len(cluster) - 1 for cluster in clusters)
+        unit = "cluster" if clusters else "case"
+        fewest = max(
+            (_count_cases_needed(suite, metric, binary) for metric in suite.metrics.values()), default=0
+        )
+        if 0 < size < fewest:
+            repeated = repeats.get(suite.suite)
+            note = f" Another {repeated:,} repeated a visible input, and did not count." if repeated else ""
+            raise GateError(
+                "holdout-too-small",
+                f"{suite.suite} has {counted(size, unit)} to confirm on, and no result on fewer "
+                f"than {fewest} could pass.{note}",
+                f'Add {unit}s, lower the budget, or set `goal = "hold"` under [confirm].',
+            )
 
 
 def _count_cases_needed(terms: Terms, metric: Metric, binary: bool) -> int:

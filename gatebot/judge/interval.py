@@ -51,7 +51,7 @@ class Spread:
             # A cluster pulls the mean towards itself by its share of the cases, which shrinks its residual.
             residuals = totals.mean(axis=0) - sizes * mean
             c = math.sqrt((residuals**2 / (1 - sizes / n)).sum()) / n
-        worth = n * n / float(sizes @ sizes)
+        worth = n * n / float((sizes**2).sum())
         return cls(t, n, clusters=worth, mean=mean, between_rounds=s, within_cases=w, between_cases=c)
 
     @property

@@ -102,6 +102,8 @@ def _fill_as_unchanged(base: Scores, candidate: Scores, measured: Scores) -> tup
 
     This is for watched metrics. One that decides, and has gaps but no `worst`, has failed its round already.
     """
+    if len(measured) == len(base) + len(candidate):
+        return base, candidate
     typical = measured.mean() if len(measured) else 1.0
     filler = np.nan_to_num(np.fmax(base, candidate), nan=typical)  # fmax skips a NaN
     gaps = np.isnan(base) | np.isnan(candidate)

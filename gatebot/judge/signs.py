@@ -50,7 +50,7 @@ def _compute_tail(sizes: Scores, bar: float) -> float:
     if not unlisted:
         return float(chances[sums >= bar].sum())
     rest_sd = math.sqrt((counts[:unlisted] * values[:unlisted] ** 2).sum())
-    return float(chances @ scipy.special.ndtr((sums - bar) / rest_sd))
+    return float((chances * scipy.special.ndtr((sums - bar) / rest_sd)).sum())
 
 
 def compute_plain_sign_p(differences: Scores, tolerance: float) -> float:

@@ -60,7 +60,7 @@ def test_lower_is_better_on_the_log_scale_and_an_error_takes_the_worst_score(rep
     assert '<tr class="better"><th scope="row">q0' in cases
 
 
-def test_cases_are_counted_over_the_rounds_that_settled_their_metric(repo, gate):
+def test_a_guard_that_passed_early_is_shown_over_all_the_rounds(repo, gate):
     row = "{'scores': {'early': %s, 'late': %s}}"
     metrics = {name: {"goal": "hold", "margin": 0.01} for name in ("early", "late")}
     commit_base(repo, answering(row % (0.5, 0.5)), cases=2, rounds=10, metrics=metrics)
@@ -69,14 +69,13 @@ def test_cases_are_counted_over_the_rounds_that_settled_their_metric(repo, gate)
             row % ("0.9 if n < 4 else 0", "0.3 if n == 2 else 0.9"), "n = int(os.environ['GATEBOT_ROUND'])"
         )
     )
-    assert ran.json["metrics"][0]["rounds"] == 3 < ran.json["metrics"][1]["rounds"]
-    assert rows(section(page_of(ran), "cases"))[0] == ["q0", "0.500", "0.900", "+0.400"]
-    assert page_of(ran).count("Settled after round 3") == 1
+    assert (ran.code, [metric["rounds"] for metric in ran.json["metrics"]]) == (1, [10, 10])
+    assert rows(section(page_of(ran), "cases"))[0] == ["q0", "0.500", "0.270", "-0.230"]
 
 
 def test_the_holdout_leaves_no_trace_and_a_recalled_verdict_says_what_it_lacks(repo, gate, gatebot, tmp_path):
     cases = [{"id": f"q{i}", "input": i} for i in range(8)]
-    cases += [{"id": f"zebra-{i}", "input": f"zebra in {i}", "expected": "zebra out"} for i in range(8)]
+    cases += [{"id": f"zebra-{i}", "input": f"zebra in {i}", "expected": "zebra out"} for i in range(12)]
     sides = {case["id"]: "holdout" if "expected" in case else "visible" for case in cases}
     files = {"evals/cases.jsonl": lines(cases), "evals/split.json": json.dumps(sides)}
     metrics = {"accuracy": {"goal": "improve", "margin": 0.01, "worst": 0}}

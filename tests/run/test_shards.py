@@ -29,7 +29,7 @@ SHELL = """sed 's/, "input".*/, "scores": {"accuracy": '$GATEBOT_ROUND'}}/' $GAT
 def planned(repo, gatebot, tmp_path):
     class Run:
         def __init__(self, candidate=BETTER, base=BASE, name="run", **suite):
-            commit_base(repo, base, **{"rounds": 10, "shards": 3} | suite)
+            commit_base(repo, base, **{"rounds": 12, "shards": 3} | suite)
             repo.commit(name, {"system.py": candidate})
             self.path = tmp_path / name
             assert gatebot("plan", "main", name, "--out", self.path, "--seed", 1, cwd=repo.path).code == 0
@@ -78,7 +78,7 @@ def test_alone_a_shard_runs_every_round_and_the_judge_ignores_the_extra_ones(pla
     assert "shard 2" in ran.message
     assert (run.states(), run("status").json["state"]) == (["completed", "queued"], "partial")
     run("run", "--shard", 2)
-    assert run("judge").json["metrics"][0]["rounds"] == 3
+    assert run("judge").json["metrics"][0]["rounds"] == 2
     assert run("run", "--shard", 3).codes == ["usage"]
 
 
@@ -171,8 +171,10 @@ def test_fifty_kills_lose_nothing_and_count_nothing_twice(
     planned, repo, gatebot, monkeypatch, tmp_path_factory
 ):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path_factory.mktemp("k")))
-    # The first look comes after 60 rounds of 4 shards, and each round scores its own number.
-    run = planned(shards=4, rounds=200, run=SHELL)
+    # Each round scores its own number, and the arms differ by turns, so a guard needs all 60 rounds of 4 shards.
+    script = SHELL.replace("$GATEBOT_ROUND", "$((GATEBOT_ROUND+$(cat system.py)*(GATEBOT_ROUND%2*2-1)))")
+    metrics = {"accuracy": {"goal": "hold", "margin": 0}}
+    run = planned("1", "0", shards=4, rounds=60, run=script, metrics=metrics)
     chance, seen, kills = random.Random(0), {}, 0
     while kills < 50:
         # Forked, to spare fifty imports. Every third kill comes during start-up, and the rest among the rounds.
