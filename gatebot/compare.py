@@ -2,8 +2,10 @@
 
 import contextlib
 import gc
+import itertools
+import operator
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -43,17 +45,7 @@ class ResultsFile:
         self.reader = READERS[format]
         self.group_fields = group_fields
         self.rounds: dict[str, list[Row]] = defaultdict(list)
-        for row in self._read_rows(path):
-            number = "1" if row.round is None else as_id(row.round)
-            if number is None:
-                raise GateError(
-                    "invalid-results", f"{row.where(self.name)} has a round that is no whole number."
-                )
-            if format != "trec":
-                row.fields = NO_FIELDS  # only graders read these, and they are most of the memory
-            row.metadata = {name: read_field(row.metadata, name) for name in group_fields} or NO_FIELDS
-            row.texts = None
-            self.rounds[number].append(row)
+        self._add_rows(self._read_rows(path))
         if not self.rounds:
             raise FileError("no-cases", self.name, "has no rows")
         if len(self.rounds) > MAX_ROUNDS:
@@ -64,22 +56,43 @@ class ResultsFile:
         data = join_reports(path, self.name) if is_folder else read_bytes(path)
         return self.reader.read(data, self.name, details=bool(self.group_fields))
 
-    def list_rows(self) -> list[Row]:
-        return [row for rows in self.rounds.values() for row in rows]
+    def _add_rows(self, rows: Iterable[Row]) -> None:
+        """Sort the rows into rounds, and drop what a comparison does not read, which is most of their memory."""
+        keeps_fields = self.reader.format == "trec"  # for its grader
+        for stated, same_round in itertools.groupby(rows, operator.attrgetter("round")):
+            number = "1" if stated is None else as_id(stated)
+            for row in same_round:
+                if number is None:
+                    raise GateError(
+                        "invalid-results", f"{row.where(self.name)} has a round that is no whole number."
+                    )
+                if not keeps_fields:
+                    row.fields = NO_FIELDS
+                row.metadata = self._pick_group_fields(row) if self.group_fields else NO_FIELDS
+                row.texts = None
+                self.rounds[number].append(row)
+
+    def _pick_group_fields(self, row: Row) -> dict[str, list[str]]:
+        return {name: read_field(row.metadata, name) for name in self.group_fields}
+
+    @cached_property
+    def rows(self) -> list[Row]:
+        return list(itertools.chain.from_iterable(self.rounds.values()))
 
     def list_ids(self) -> list[str]:
         """Return each case's id once, in order of appearance."""
-        return list(dict.fromkeys(row.id for row in self.list_rows()))
+        return list(dict.fromkeys([row.id for row in self.rows]))
 
     def list_default_metrics(self) -> list[str]:
         """Return the format's main metrics, or else all that the file has. Raise if it has none."""
         if self.reader.metrics:
             return list(self.reader.metrics)
-        rows = self.list_rows()
+        rows = self.rows
         grouping = {name.lower() for name in self.group_fields}  # in CSV these are columns too
-        names = dict.fromkeys(name for row in rows for name in row.scores if name not in grouping)
+        reported = dict.fromkeys(itertools.chain.from_iterable([row.scores for row in rows]))
+        names = [name for name in reported if name not in grouping]
         if names:
-            return list(names)
+            return names
         for row in rows:
             if row.error is not None:
                 example = printable(row.error, 200)
@@ -99,7 +112,7 @@ class ResultsFile:
     @cached_property
     def _groups(self) -> dict[str, FieldValues]:
         """Each grouping field's values. Any round may give them, since a row that errored often has none."""
-        rows = self.list_rows()
+        rows = self.rows
         return {
             name: collect_field(((row.id, row.metadata) for row in rows), name) for name in self.group_fields
         }
@@ -131,10 +144,10 @@ def compare_files(
     group_fields = list_group_fields(cluster, [Metric(**settings)])
     base = ResultsFile(base_file, format, group_fields)
     candidate = ResultsFile(candidate_file, format, [])  # it has no say in how cases are grouped
-    require_same_unit(describe_unit(base.list_rows()), describe_unit(candidate.list_rows()))
+    require_same_unit(describe_unit(base.rows), describe_unit(candidate.rows))
     _require_same_rounds(base, candidate)
     names = list(dict.fromkeys(names)) or base.list_default_metrics()
-    rows = base.list_rows() + candidate.list_rows()
+    rows = base.rows + candidate.rows
     ids = _grade_rankings(qrels, rows, names) if qrels else _find_population(base, candidate)
     suite_keys = {"format": base.reader.format, "grader": QRELS_GRADER if qrels else None}
     terms = Terms(
@@ -181,8 +194,8 @@ def _find_population(base: ResultsFile, candidate: ResultsFile) -> list[str]:
     """Return the base's cases. A few others in the candidate's file are ignored; raise if there are too many."""
     base_ids = base.list_ids()
     candidate_ids = candidate.list_ids()
-    rows = candidate.list_rows()
-    renames = find_renames(list_full_ids(base.list_rows()), list_full_ids(rows), rows[0].numbered)
+    rows = candidate.rows
+    renames = find_renames(list_full_ids(base.rows), list_full_ids(rows), rows[0].numbered)
     # The judge blocks for a failure among the others.
     known = {*base_ids, *(row.id for row in rows if row.failed)}
     unknown = [case for case in candidate_ids if renames.get(case, case) not in known]

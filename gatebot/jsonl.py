@@ -30,11 +30,11 @@ def read_objects(content: bytes | IO[bytes], name: str, code: Code) -> Iterator[
     for number, line in enumerate(lines, 1):
         if number == 1:
             line = line.removeprefix(codecs.BOM_UTF8)
-        if not line.strip():
-            continue
         try:
             value = from_json(line)
         except ValueError as error:
+            if not line.strip():
+                continue
             decode(line, name, number)  # only to name the cause if it is not UTF-8: the parser takes bytes
             # The parser sees one line at a time, so its own line number is always 1.
             cause = re.sub(r" at line \d+ column", " at column", str(error))
@@ -72,6 +72,9 @@ def as_id(value: Any) -> str | None:
 
 def read_id(row: Mapping[str, Any], file: str, code: Code, line: int | None = None) -> str:
     """Return a row's id as text. Raise under `code` if it has none, or one that cannot be an id."""
+    row_id = row.get("id")
+    if type(row_id) is str and 0 < len(row_id) <= MAX_ID_LENGTH:
+        return row_id  # the usual id, at the least cost
     if "id" not in row:
         raise FileError(code, file, 'has no "id"', line=line)
     row_id = as_id(row["id"])

@@ -79,7 +79,7 @@ READERS: dict[Format, FormatReader] = {
         FormatReader("lm-eval", ".jsonl", has_details=True),
         FormatReader("deepeval", ".json", fails_with_cases=True, has_details=True),
         FormatReader("junit", ".xml", fails_with_cases=True, reads_folders=True),
-        # A failure is never excused: a test that fails after it was timed keeps its time, so a quick wrong answer would gain.
+        # No failure is excused: a test that fails after it was timed keeps its time, so a wrong answer could gain.
         FormatReader("pytest-benchmark", ".json"),
         FormatReader("hyperfine", ".json"),
         FormatReader("trec", ".run", metrics=("ndcg@10", "mrr", "map")),

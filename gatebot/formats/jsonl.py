@@ -13,17 +13,16 @@ def read(data: bytes | IO[bytes], name: str) -> Iterator[Row]:
     """Yield a row for each line."""
     for line, fields in read_objects(data, name, "invalid-results"):
         scores = fields.get("scores")
-        yield Row(
-            id=read_id(fields, name, "invalid-results", line=line),
-            line=line,
-            scores=scores if isinstance(scores, dict) else {},
-            fields=fields,
-            metadata=fields,
-            error=_read_error(fields),
-            round=fields.get("round"),
-            dry_run=_read_flag(fields, "dry_run", name, line, default=False),
-            confirmed=_read_flag(fields, "confirmed", name, line, default=True),
-        )
+        case = read_id(fields, name, "invalid-results", line)
+        # A file may have a million rows, so the usual one pays for no keywords and no checks that it does not need.
+        row = Row(case, line, scores if type(scores) is dict else {}, fields, fields)
+        row.round = fields.get("round")
+        if "error" in fields:
+            row.error = _read_error(fields)
+        if "dry_run" in fields or "confirmed" in fields:
+            row.dry_run = _read_flag(fields, "dry_run", name, line, default=False)
+            row.confirmed = _read_flag(fields, "confirmed", name, line, default=True)
+        yield row
 
 
 def _read_error(fields: dict[str, Any]) -> str | None:

@@ -10,8 +10,8 @@ from gatebot.errors import GateError
 from gatebot.json_schema.bundle import DRAFT_7, DRAFT_2019, DRAFT_2020, DRAFTS, SchemaBundle
 from gatebot.json_schema.checker import ArtifactChecker
 from gatebot.json_schema.document import MISSING, find_lines, find_value, format_pointer, parse_strict_json
+from gatebot.json_schema.patterns import SchemaRegex
 from gatebot.json_schema.schema import Schema
-from gatebot.json_schema.validators import SchemaRegex
 
 NUMBER = {"type": "number"}
 
