@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.harness import GATEBOT, Figure, make_job, measure_shortest_times
-from benchmarks.snapshot import PEAK
+from benchmarks.snapshot import PRINT_PEAK
 from gatebot.files import remove_tree
 from gatebot.judge.replay import Slot
 from gatebot.model.results import Pass
@@ -49,7 +49,7 @@ def _measure_cost(work: Path, cases: int) -> Cost:
     repo.commit("topic", {"system.py": system("1")})
 
     def peak(*words: str) -> float:
-        return int(make_job(sys.executable, "-c", PEAK, *words, cwd=repo.path)()) / 1e6
+        return int(make_job(sys.executable, "-c", PRINT_PEAK, *words, cwd=repo.path)()) / 1e6
 
     def plan_again() -> None:
         make_job(*PLAN, "../again", cwd=repo.path)()
