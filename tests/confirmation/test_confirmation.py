@@ -211,7 +211,7 @@ def test_a_sealed_holdout_is_pinned_by_its_digest(repo, gate, tmp_path, where):
 
 
 def test_without_a_holdout_it_is_confirmed_on_fresh_rounds(repo, gate):
-    commit_base(repo, cases=9, top="[confirm]", cases=10)
+    commit_base(repo, cases=9, top="[confirm]")
     lucky = system(f"0.9 if os.environ['GATEBOT_SEED'] == '{draw_round(1, 'main', 1).seed}' else 0.5")
     assert gate(lucky, "--seed", 1).codes == ["not-confirmed"]
 
