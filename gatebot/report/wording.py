@@ -43,6 +43,12 @@ def describe_caveats(verdict: Verdict) -> str:
         caveats.append("no holdout")
     elif has_run and not verdict.confirmation:
         caveats.append("holdout not used")
+    # A harness that crashes often writes zeros, and then anything is a gain.
+    caveats += [
+        f"the base's {name_metric(verdict, metric)} is zero, so check that it really ran"
+        for metric in verdict.metrics
+        if metric.self_reported and metric.base == 0 and metric.outcome == "improved"
+    ]
     if not (caveats and coverage.measured):
         return ""
     return f"Caution: {', '.join(caveats)}."

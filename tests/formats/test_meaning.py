@@ -292,3 +292,11 @@ def test_each_reads_the_tools_metadata(compare):
     samples = DATA / "formats/lm-eval/samples_demo_mc.jsonl"
     assert compare("lm-eval", samples, samples, *HOLD, "--each", "a").code == 0
     assert compare("lm-eval", samples, samples, *HOLD, "--each", "absent").code == 2
+
+
+def test_a_base_of_zeros_gets_a_word(compare):
+    def scores(value):
+        return lines({"id": number, "scores": {"f1": value}} for number in range(9))
+
+    assert "f1 is zero" in " ".join(compare("jsonl", scores(0), scores(1)).text.split())
+    assert "is zero" not in compare("jsonl", scores(0.5), scores(1)).text
