@@ -9,6 +9,7 @@ from gatebot.confirmation.ledger_branch import open_ledger
 from gatebot.errors import Outage
 from gatebot.files import write_atomically
 from gatebot.git import Repository
+from gatebot.model.base import Reason
 from gatebot.model.confirmation import Confirm
 from gatebot.model.plan import Plan
 from gatebot.model.verdict import Verdict
@@ -34,10 +35,12 @@ def gate(
     plan(repository, base, head, folder, options)
     try:
         run(repository, folder, progress, share)
-    except Outage:
+    except Outage as outage:
         with contextlib.suppress(OSError):  # the disk may be full
             judge(folder)
-            report(folder)
+            verdict = report(folder)
+            if Reason.of(outage) in verdict.reasons:
+                return verdict  # it also says what has been measured and spent
         raise
     judge(folder)
     return report(folder)

@@ -1,4 +1,4 @@
-"""Fuzz one reader with atheris: python -m scripts.fuzz patterns|results|artifacts FOLDER [libFuzzer's flags]."""
+"""Fuzz one reader with atheris: python -m scripts.fuzz TARGET FOLDER [libFuzzer's flags]."""
 
 import random
 import sys

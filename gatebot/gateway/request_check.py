@@ -74,19 +74,21 @@ def refuse_route(route: str) -> Refused:
 
 
 def _parse(body: bytes) -> dict[str, Any]:
-    """Return the body's fields in alphabetical order, without those that are null."""
+    """Return the body's fields, without those that are null."""
     try:
         document = from_json(body, allow_inf_nan=False)  # it also limits the nesting
     except ValueError as error:
         raise Refused(f"the body is not JSON: {error}.") from error
     if not isinstance(document, dict):
         raise Refused("the body must be a JSON object.")
-    return {key: document[key] for key in sorted(document) if document[key] is not None}
+    return {key: value for key, value in document.items() if value is not None}
 
 
 def _serialise(document: dict[str, Any]) -> bytes:
+    """Sort only the outermost keys: further in, as in a schema, their order can change the reply."""
+    ordered = {key: document[key] for key in sorted(document)}
     try:
-        return json.dumps(document, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
+        return json.dumps(ordered, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
     except ValueError as error:
         raise Refused("the body has a number that is too large.") from error
 

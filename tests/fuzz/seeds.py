@@ -2,6 +2,7 @@
 
 import json
 
+from tests.fuzz.gateway_requests import list_request_seeds
 from tests.support.needs import DATA, ROOT
 
 ODD = [
@@ -35,6 +36,8 @@ DOCUMENT = {"name": "a", "at": "2026-01-01T00:00:00Z", "size": 1.5, "parts": [1,
 def seeds(name):
     if name == "patterns":
         yield "evals/a/é.jsonl\n# list\nevals/**\n**/[a-cé]*.json?\na**/b\n[[:alpha:]]\\*/[!x]\n".encode()
+    elif name == "requests":
+        yield from list_request_seeds()
     elif name == "results":
         yield b'jsonl\n{"id": "a", "round": 1, "scores": {"m": 1}}\n{"id": 2, "round": 1, "error": "no"}\n'
         yield b'csv\nid,round,m\na,1,0.5\n"b",1,1e3\n'

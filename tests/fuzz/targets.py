@@ -20,6 +20,7 @@ from gatebot.protect.matcher import PathMatcher
 from gatebot.protect.patterns import glob_matches, parse_pattern_list
 from gatebot.release.verification import parse_unverified_statement
 from gatebot.report import markdown, terminal
+from tests.fuzz.gateway_requests import requests
 
 
 def patterns(path, body):
@@ -71,7 +72,7 @@ def show(verdict):
     assert "##[" not in terminal.render(verdict)
 
 
-TARGETS = {target.__name__: target for target in (patterns, results, artifacts)}
+TARGETS = {target.__name__: target for target in (patterns, results, requests, artifacts)}
 
 
 def attempt(name, data):

@@ -118,6 +118,7 @@ def test_the_cap_holds_across_shards_and_resumed_runs(jobs, repo, gate, gatebot,
     commit_gateway_base(repo, model.url, gateway={"max_calls": 13}, top=OFF, shards=2)
     ran = gate(NO_OP, "--hold", "--jobs", jobs)
     assert (ran.code, ran.codes) == (2, ["spend-limit"]), ran
+    assert ran.json["spend"]["model"]["calls"] == 13
     assert gatebot("run", ran.folder, "--json", cwd=repo.path).codes == ["spend-limit"]
     judged = gatebot("judge", ran.folder, "--json")
     assert judged.codes == ["spend-limit"]
