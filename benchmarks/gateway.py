@@ -31,7 +31,7 @@ from tests.support.needs import ROOT
 from tests.support.repository import Repo
 
 CASES, TRIALS, CALLS, AT_ONCE = 200, 400, 300, 64
-STREAM_EVENTS, EVENT_BYTES = 1024, 4096
+STREAM_EVENTS, EVENT_BYTES = 256, 16_384
 SUITE = Suite.model_validate({"run": ":", "metrics": {"accuracy": {"goal": "improve", "margin": 0.01}}})
 # What a change adds to the prompts of the cases that it touches.
 HELPFUL, USELESS = " Think step by step.", " Thank you."

@@ -14,6 +14,7 @@ GLOBALS = {
     "describe_moves": wording.describe_moves,
     "describe_next_step": wording.describe_next_step,
     "describe_provenance": wording.describe_provenance,
+    "describe_spend": wording.describe_spend,
     "draw_interval": figures.draw_interval,
     "format_difference": figures.format_difference,
     "format_headline": wording.format_headline,

@@ -165,6 +165,8 @@ def _render_footer(verdict: Verdict) -> Iterator[str]:
     coverage = wording.describe_coverage(verdict)
     if coverage:
         yield style(f"Coverage: {'; '.join(coverage)}", dim=True)
+    if verdict.spend:
+        yield style(f"Spend: {printable(wording.describe_spend(verdict))}", dim=True)
 
 
 def _format_status(status: Status) -> str:

@@ -9,7 +9,7 @@ from gatebot.model.base import Arm, Reason
 from gatebot.model.verdict import CaseMove, MetricVerdict, SliceVerdict, Verdict
 from gatebot.protect.instructions import APPROVAL_ADVICE, ApprovalInstruction, list_approval_instructions
 from gatebot.report import confirmation_wording, figures
-from gatebot.text import first_few, printable
+from gatebot.text import counted, first_few, printable
 
 MAX_LAYERS = 20
 SKIPPED = {
@@ -199,12 +199,21 @@ def describe_provenance(verdict: Verdict) -> list[str]:
     codes = dict.fromkeys(reason.code for reason in verdict.reasons)
     lines = {
         "Coverage": "; ".join(describe_coverage(verdict)),
+        "Spend": describe_spend(verdict),
         "Judged": _format_hashes(objects),
         "Digests": _format_hashes(digests),
         "Valid until": format_time(verdict.valid_until) if verdict.valid_until else "",
         "Reason code": ", ".join(f"`{code}`" for code in codes),
     }
     return [f"{title}: {line}" for title, line in lines.items() if line]
+
+
+def describe_spend(verdict: Verdict) -> str:
+    """Return what was sent through each gateway, or "" if there is none."""
+    return "; ".join(
+        f"{counted(spend.calls, 'call')} and {counted(spend.tokens, 'token')} through {name}"
+        for name, spend in verdict.spend.items()
+    )
 
 
 def _format_hashes(hashes: Mapping[str, str | None]) -> str:

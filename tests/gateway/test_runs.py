@@ -48,6 +48,8 @@ def test_a_no_op_holds_for_the_price_of_three_evaluations(
     assert {each.headers["authorization"] for each in model.received} == {f"Bearer {KEY}"}
     written = "".join(path.read_text() for path in ran.folder.rglob("*") if path.is_file())
     assert "gatebot-placeholder" in written
+    for view in ("comment.md", "report.html"):
+        assert f"48 calls and {model.tokens} tokens through model" in (ran.folder / view).read_text()
     assert KEY not in written + ran.text
 
 
