@@ -7,18 +7,22 @@ from typing import TYPE_CHECKING
 
 from gatebot.arm.arm_pass import ArmPass
 from gatebot.arm.exchange import Exchange
+from gatebot.formats.metrics import CASE
 from gatebot.formats.rows import Row
 from gatebot.jsonl import write_objects
 from gatebot.model.case import Question
-from gatebot.model.metrics import LATENCY, RESTART_IDENTITY
+from gatebot.model.metrics import INSTRUCTIONS, LATENCY, RESTART_IDENTITY
+from gatebot.sandbox.meter_client import MeteredCommand, find_valgrind, open_meter
 from gatebot.sandbox.mounts import Mount
+from gatebot.sandbox.shell_command import name_phase
 
 if TYPE_CHECKING:
     from gatebot.replica.service import Service
 
-# The mounts through which `run` gets its files, at first and after a restart.
+# The mounts through which `run` gets its files, at first, after a restart, and while it warms a service up.
 FIRST_EXCHANGE = "io"
 SECOND_EXCHANGE = "io-after"
+WARMUP_EXCHANGE = "io-warmup"
 
 
 def answer_questions(
@@ -44,31 +48,72 @@ def _answer_by_command(
     mounts = dict(mounts)
     exchanges = {}
     with contextlib.ExitStack() as stack:
-        for name in names:
+        for name in [*names, WARMUP_EXCHANGE] if suite.warmup else names:
             folder = stack.enter_context(arm_pass.workspace.temporary_folder())
             exchanges[name] = Exchange(folder, given, suite.format)
             mounts[name] = Mount(folder, "keep")
-        statuses = _run_commands(arm_pass, exchanges, mounts)
-        answers = [exchanges[name].read_rows("run", known, arm_pass.log, statuses[name]) for name in names]
+        metered = None
+        if arm_pass.measured:
+            valgrind = (
+                find_valgrind(arm_pass.workspace.toolchain) if INSTRUCTIONS in arm_pass.measured else ""
+            )
+            command = arm_pass.make_run_command(exchanges[FIRST_EXCHANGE], FIRST_EXCHANGE)
+            metered = stack.enter_context(open_meter(command, valgrind))
+        if arm_pass.has_service:
+            statuses = _run_beside_service(arm_pass, exchanges, mounts, metered)
+        else:
+            statuses = {FIRST_EXCHANGE: _run_alone(arm_pass, exchanges[FIRST_EXCHANGE], mounts, metered)}
+        usage = metered.read_usage()._asdict() if metered else {}
+        if suite.is_only_measured() and not exchanges[FIRST_EXCHANGE].has_results():
+            answers = [[Row(CASE)]]
+        else:
+            answers = [
+                exchanges[name].read_rows("run", known, arm_pass.log, statuses[name]) for name in names
+            ]
     rows = _compare_across_restart(*answers) if suite.restart else answers[0]
+    for row in rows:
+        row.add_measured({metric: usage[metric] for metric in arm_pass.measured})
     return [row for row in rows if not ids or row.id in ids]
 
 
-def _run_commands(
-    arm_pass: ArmPass, exchanges: Mapping[str, Exchange], mounts: Mapping[str, Mount]
+def _run_alone(
+    arm_pass: ArmPass, exchange: Exchange, mounts: Mapping[str, Mount], metered: MeteredCommand | None
+) -> int:
+    """Run `run` in a sandbox of its own, and return its exit status."""
+    with arm_pass.open_sandbox(mounts, arm_pass.arm_env) as sandbox, arm_pass.limit.running():
+        if not metered:
+            return arm_pass.make_run_command(exchange, FIRST_EXCHANGE).run(sandbox, arm_pass.log)
+        metered.release()
+        launch = arm_pass.workspace.sandbox.shield_command(sandbox).with_descriptor(metered.descriptor)
+        return metered.command.run(launch, arm_pass.log)
+
+
+def _run_beside_service(
+    arm_pass: ArmPass,
+    exchanges: Mapping[str, Exchange],
+    mounts: Mapping[str, Mount],
+    metered: MeteredCommand | None,
 ) -> dict[str, int]:
-    """Run `run` once for each exchange, beside the service if there is one. Return each exit status."""
-    if not arm_pass.has_service:
-        with arm_pass.open_sandbox(mounts, arm_pass.arm_env) as sandbox, arm_pass.limit.running():
-            command = arm_pass.make_run_command(exchanges[FIRST_EXCHANGE], FIRST_EXCHANGE)
-            return {FIRST_EXCHANGE: command.run(sandbox, arm_pass.log)}
+    """Run `run` to warm the service up, then for its answers, then after any restart. Return each exit status."""
     statuses = {}
-    with arm_pass.start_service(mounts, arm_pass.arm_env) as service:
-        for name, exchange in exchanges.items():
-            if name == SECOND_EXCHANGE:
-                arm_pass.restart_service(service)
+    with arm_pass.start_service(mounts, arm_pass.arm_env, metered) as service:
+
+        def run(name: str) -> int:
             with arm_pass.limit.running():
-                statuses[name] = service.run(arm_pass.make_run_command(exchange, name), arm_pass.log)
+                return service.run(arm_pass.make_run_command(exchanges[name], name), arm_pass.log)
+
+        for _ in range(arm_pass.suite.warmup):
+            with name_phase("while warming up"):
+                run(WARMUP_EXCHANGE)
+        if metered:
+            with arm_pass.limit.running():
+                metered.release()
+                statuses[FIRST_EXCHANGE] = service.wait(metered.command, arm_pass.log)
+        else:
+            statuses[FIRST_EXCHANGE] = run(FIRST_EXCHANGE)
+        if arm_pass.suite.restart:
+            arm_pass.restart_service(service)
+            statuses[SECOND_EXCHANGE] = run(SECOND_EXCHANGE)
     return statuses
 
 
@@ -95,8 +140,11 @@ def _send_requests(
 ) -> list[Row]:
     from gatebot.replica.service_requests import send_cases  # httpx is slow to import
 
-    with arm_pass.limit.running():
-        replies = send_cases(service, arm_pass.suite, questions, arm_pass.limit)
+    for _ in range(arm_pass.suite.warmup + 1):  # only the last replies count
+        with arm_pass.limit.running():
+            replies = send_cases(service, arm_pass.suite, questions, arm_pass.limit)
+        if replies[-1].abandoned:
+            break
     if arm_pass.gateways and any(reply.abandoned for reply in replies):
         arm_pass.gateways.note_timeout()
     return [
@@ -124,7 +172,7 @@ def _compare_across_restart(before: list[Row], after: list[Row]) -> list[Row]:
         if row.error is None and "output" not in row.fields and not row.scores:
             row.error = 'it has no "output" to compare across the restart'
         same = earlier.get(row.id) == _comparable_answer(row)
-        row.measured = {**(row.measured or {}), RESTART_IDENTITY: float(same)}
+        row.add_measured({RESTART_IDENTITY: float(same)})
     return after
 
 

@@ -1,7 +1,7 @@
 """One pass of one arm: its sandboxes, each on a fresh replica, and the commands that run in them."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -17,6 +17,7 @@ from gatebot.model.case import Case
 from gatebot.model.replica import Replica
 from gatebot.model.suite import Suite
 from gatebot.sandbox.log import Log, SecretMasker
+from gatebot.sandbox.meter_client import MeteredCommand
 from gatebot.sandbox.mounts import Mount
 from gatebot.sandbox.process import Launch
 from gatebot.sandbox.shell_command import ShellCommand, TimeLimit, name_phase
@@ -50,10 +51,16 @@ class ArmPass:
     service_log: Log
     grader_log: Log
     gateways: "GatewayAccess | None" = None
+    measured: Collection[str] = ()  # the metrics for which `run` gets a meter
+    reference: Sequence[Row] = ()  # the base's answers in this round, for a grader that compares arms
 
     @property
     def arm_env(self) -> dict[str, str]:
-        return {**self.env, **self.arm.env}
+        env = {**self.env, **self.arm.env}
+        if self.suite.usage_metrics():
+            # Python's own random hashing would give the arms different amounts of work.
+            env.setdefault("PYTHONHASHSEED", env["GATEBOT_SEED"])
+        return env
 
     @property
     def has_service(self) -> bool:
@@ -63,11 +70,15 @@ class ArmPass:
         """Return the arm's tree and HOME. What a pass writes to them is discarded."""
         return self.trees.export(self.arm).mounts(keep=False)
 
-    def split_into_batches(self, cases: Sequence[Case]) -> list[Sequence[Case]]:
-        """Group the cases that share one start of the command and one replica."""
+    @property
+    def starts_for_each_case(self) -> bool:
         resets_by_case = self.replica and self.replica.settings.reset == "case"
         timed_by_case = self.suite.run and self.suite.case_timeout
-        if resets_by_case or timed_by_case:
+        return bool(resets_by_case or timed_by_case)
+
+    def split_into_batches(self, cases: Sequence[Case]) -> list[Sequence[Case]]:
+        """Group the cases that share one start of the command and one replica."""
+        if self.starts_for_each_case:
             return [[case] for case in cases]
         return [cases]
 
@@ -101,15 +112,25 @@ class ArmPass:
             yield sandbox
 
     @contextlib.contextmanager
-    def start_service(self, mounts: Mapping[str, Mount], env: Mapping[str, str]) -> Iterator["Service"]:
-        """Start the replica's service in a sandbox of its own, and wait until it is ready."""
+    def start_service(
+        self, mounts: Mapping[str, Mount], env: Mapping[str, str], metered: MeteredCommand | None = None
+    ) -> Iterator["Service"]:
+        """Start the replica's service in a sandbox of its own, and wait until it is ready.
+
+        The meter of a `metered` command starts first, while nothing of the arm's can tamper with it.
+        """
         from gatebot.replica.service import choose_service_variables  # httpx is slow to import
 
         assert self.replica
         env = {**env, **choose_service_variables(self.workspace.inside("run"))}
-        with self.open_sandbox(mounts, env) as sandbox, self.supervise(sandbox, self.service_log) as service:
-            service.start(self.replica.settings)
-            yield service
+        with self.open_sandbox(mounts, env) as sandbox:
+            launch = sandbox.with_descriptor(metered.descriptor) if metered else sandbox
+            with self.supervise(launch, self.service_log) as service:
+                if metered:
+                    service.spawn(metered.command, self.log, metered.descriptor)
+                    metered.wait_until_ready()
+                service.start(self.replica.settings)
+                yield service
 
     @contextlib.contextmanager
     def supervise(self, sandbox: Launch, log: Log) -> Iterator["Service"]:

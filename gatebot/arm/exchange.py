@@ -35,6 +35,9 @@ class Exchange:
         """Return the variables that name the files, for a command that sees the folder at `mounted_at`."""
         return {variable: str(mounted_at / name) for variable, name in self._names.items()}
 
+    def has_results(self) -> bool:
+        return os.path.lexists(self.folder / self._names["GATEBOT_OUT"])
+
     def read_rows(self, key: str, known: Collection[str] | None, log: Log, status: int = 0) -> list[Row]:
         """Read what the command named `key` wrote. An exit `status` other than 0 needs a failed case to explain it."""
         source = f"the output of `{key}`"

@@ -47,6 +47,10 @@ class Row:
     unit: str = ""  # how it was measured, for a tool that has several ways under one name
     texts: CaseTexts | None = None
 
+    def add_measured(self, figures: Mapping[str, float]) -> None:
+        if figures:
+            self.measured = {**(self.measured or {}), **figures}
+
     def where(self, name: str) -> str:
         """Return the start of a sentence about this row of the file `name`: "out, line 3,"."""
         if self.line:

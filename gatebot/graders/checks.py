@@ -52,7 +52,7 @@ class ChecksGrader(Grader):
                     row.error = "the task's folder is gone"
                     continue
                 result = check_work(arm_pass, tasks[row.id], work)
-                row.measured = {PASSED: float(result.passed)}
+                row.add_measured({PASSED: float(result.passed)})
         return rows
 
 

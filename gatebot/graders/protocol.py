@@ -13,6 +13,7 @@ from gatebot.graders.labels import Expectation, Unusable
 from gatebot.model.base import parse_duration
 from gatebot.model.case import Case
 from gatebot.model.citation import Passage
+from gatebot.model.suite import Suite
 from gatebot.text import find_phrase
 
 
@@ -47,6 +48,10 @@ class Grader:
     def collect_answers(self, arm_pass: ArmPass, batch: Sequence[Case]) -> list[Row]:
         """Have the arm answer one batch of cases."""
         return answer_questions(arm_pass, [case.question() for case in batch], {})
+
+    def list_differences(self, suite: Suite, rows: Sequence[Row], reference: Sequence[Row]) -> list[str]:
+        """For a grader that compares arms: return the cases that `rows` answer otherwise than `reference` does."""
+        return []
 
     def grade(self, arm_pass: ArmPass, cases: Mapping[str, Case], rows: list[Row]) -> None:
         """Set the `scores` or the `error` of each row that the arm answered. Raise `Failed` to fail the pass."""

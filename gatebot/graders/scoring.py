@@ -1,6 +1,8 @@
 """Using a suite's grader: checking cases before a run, and turning a pass into scores."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gatebot.arm.arm_pass import ArmPass
 from gatebot.arm.exchange import blame_the_arm
@@ -9,7 +11,7 @@ from gatebot.formats.rows import Row, collect_scores
 from gatebot.graders.table import find_grader
 from gatebot.model.case import Case
 from gatebot.model.groups import collect_field, list_group_fields
-from gatebot.model.metrics import MODEL_CALLS, MODEL_TOKENS, MODEL_USAGE
+from gatebot.model.metrics import INSTRUCTIONS, MODEL_CALLS, MODEL_TOKENS, MODEL_USAGE, USAGE
 from gatebot.model.results import Pass
 from gatebot.model.suite import Suite
 from gatebot.text import printable
@@ -33,25 +35,65 @@ def check_cases(suite: Suite, cases: Sequence[Case]) -> None:
 
 def collect_answers(arm_pass: ArmPass, cases: Sequence[Case]) -> list[Row]:
     """Have the arm answer the cases. Raise `Failed` if the pass as a whole is of no use."""
-    grader = find_grader(arm_pass.suite)
-    rows: list[Row] = []
-    for batch in arm_pass.split_into_batches(cases):
-        rows += grader.collect_answers(arm_pass, batch)
+    # Counting instructions slows a command, so anything else is measured in a run of its own.
+    uncounted = [metric for metric in arm_pass.measured if metric != INSTRUCTIONS]
+    rows = _collect_batches(replace(arm_pass, measured=uncounted) if uncounted else arm_pass, cases)
+    if uncounted and INSTRUCTIONS in arm_pass.measured:
+        counted = _collect_batches(replace(arm_pass, measured=[INSTRUCTIONS]), cases)
+        _add_counts(arm_pass.suite, rows, counted)
     if arm_pass.gateways:
         usage = arm_pass.gateways.replies.count_arm_usage()
         totals = {MODEL_CALLS: float(usage.calls), MODEL_TOKENS: float(usage.tokens)}
         for row in rows:
-            row.measured = {**(row.measured or {}), **totals}
+            row.add_measured(totals)
     return rows
+
+
+def _collect_batches(arm_pass: ArmPass, cases: Sequence[Case]) -> list[Row]:
+    grader = find_grader(arm_pass.suite)
+    return [
+        row for batch in arm_pass.split_into_batches(cases) for row in grader.collect_answers(arm_pass, batch)
+    ]
+
+
+def _add_counts(suite: Suite, rows: list[Row], counted: list[Row]) -> None:
+    """Give each row the count of the counted run. That run must answer alike, or it could skip the work."""
+    counted_by_id = {row.id: row for row in counted}
+    for row in rows:
+        other = counted_by_id.get(row.id) or Row(row.id, error="missing")
+        if row.error is not None:
+            continue
+        if other.error is not None:
+            row.error = f"while its instructions were counted: {other.error}"
+        elif suite.grader and _describe_answer(row) != _describe_answer(other):
+            row.error = "it answered otherwise while its instructions were counted"
+        else:
+            row.add_measured(other.measured or {})
+
+
+def _describe_answer(row: Row) -> str:
+    graded = {name: value for name, value in (row.measured or {}).items() if name not in USAGE}
+    return json.dumps([row.fields.get("output"), graded], sort_keys=True)
+
+
+def list_reported_metrics(arm_pass: ArmPass, cases: Sequence[Case]) -> set[str]:
+    """Have the arm answer, and return the names of the scores that it or the grader gives."""
+    rows = collect_answers(arm_pass, cases)
+    _grade_answered(arm_pass, cases, rows)
+    return {name for row in rows for name, score in row.scores.items() if score is not None}
+
+
+def _grade_answered(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -> None:
+    answered = [row for row in rows if row.error is None]
+    if answered:
+        find_grader(arm_pass.suite).grade(arm_pass, {case.id: case for case in cases}, answered)
 
 
 def score_answers(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -> Pass:
     """Grade an arm's answers. Raise `Failed` if they are of no use, or `Outage` if the grader itself fails."""
     suite = arm_pass.suite
     grader = find_grader(suite)
-    answered = [row for row in rows if row.error is None]
-    if answered:
-        grader.grade(arm_pass, {case.id: case for case in cases}, answered)
+    _grade_answered(arm_pass, cases, rows)
     for row in rows:
         if row.error:
             row.error = arm_pass.masks.apply(row.error)
@@ -65,13 +107,23 @@ def score_answers(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -> 
         ids = [case.id for case in cases if not grader.applies(case, metric)]
         if ids:
             exempt[metric] = ids
-    self_reported = [metric for metric in suite.scored_metrics() if grader.is_self_reported(metric, cases)]
+    own = [metric for metric in suite.usage_metrics() if metric not in arm_pass.measured]
+    self_reported = [name for name in (*suite.scored_metrics(), *own) if grader.is_self_reported(name, cases)]
     # A case's own field wins over what its row says.
     sources = [(case.id, case.fields) for case in cases] + [(row.id, row.metadata) for row in rows]
     fields = list_group_fields(suite.cluster, suite.metrics.values())
     groups = {field: collect_field(sources, field) for field in fields}
     totals = [metric for metric in MODEL_USAGE if suite.gateways and metric in suite.metrics]
-    return result.replace(exempt=exempt, groups=groups, self_reported=self_reported, totals=totals)
+    if not arm_pass.starts_for_each_case:
+        totals += arm_pass.measured
+    return result.replace(
+        exempt=exempt,
+        groups=groups,
+        self_reported=self_reported,
+        totals=totals,
+        measured=list(arm_pass.measured),
+        better_higher=[metric for metric in own if not suite.metrics[metric].states_direction()],
+    )
 
 
 def _require_known_directions(rows: list[Row], suite: Suite) -> None:

@@ -6,6 +6,7 @@ from gatebot.graders.command import CommandGrader
 from gatebot.graders.effects import EffectsGrader
 from gatebot.graders.protocol import Grader, NoGrader
 from gatebot.graders.ranking import RankingGrader
+from gatebot.graders.same import SameGrader
 from gatebot.model.catalog import GraderName
 from gatebot.model.suite import Suite
 from gatebot.model.values import GraderCommand
@@ -15,6 +16,7 @@ GRADERS: dict[GraderName, Grader] = {
     "answers": AnswersGrader(),
     "checks": ChecksGrader(),
     "effects": EffectsGrader(),
+    "same": SameGrader(),
 }
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.moves import find_moves
 from gatebot.judge.suite_trial import SuiteTrial
-from gatebot.model.metrics import TIMINGS
 
 
 class CaseClasses(NamedTuple):
@@ -55,7 +54,7 @@ def list_cases_that_scored_worse(suite: SuiteTrial) -> list[str]:
 def _select_metrics(suite: SuiteTrial) -> list[MetricTrial]:
     """Return the metrics that count. Timings and watched metrics count only where there are no others."""
     # No two timings are equal, so they would leave no case unchanged.
-    untimed = [metric for metric in suite.metrics if metric.name not in TIMINGS]
-    metrics = untimed or suite.metrics
+    by_case = [metric for metric in suite.metrics if not metric.summary]
+    metrics = [metric for metric in by_case if not metric.is_timing] or by_case
     deciding = [metric for metric in metrics if metric.settings.decides()]
     return deciding or metrics

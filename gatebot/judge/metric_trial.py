@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gatebot.judge.interval import Labels, Scores
-from gatebot.judge.pairing import RELATIVE_TOLERANCE, PairedRound
+from gatebot.judge.pairing import RELATIVE_TOLERANCE, PairedRound, summarise_pair
 from gatebot.judge.rule import Question, Reading, apply_rule, leans_to_harm
 from gatebot.judge.slices import SlicedRounds, Slices, build_slices
 from gatebot.judge.terms import Terms
 from gatebot.model.groups import ID_FIELD, FieldValues, find_clusters
-from gatebot.model.metrics import TIMINGS, Claim, Goal, Metric
+from gatebot.model.metrics import INSTRUCTIONS, TIMINGS, USAGE, Claim, Goal, Metric, Summary
+from gatebot.model.results import Pass
 
 STEP_ALPHA = 0.2  # a loop keeps a step that is better with a confidence of 80%
 FEWEST_CASES_FOR_ONE_ROUND = 5
+COUNT_TOLERANCE = 0.001  # a count of instructions moves a little with addresses and the clock
 MAX_EXPONENT = 700  # exp() overflows a little above this
 
 
@@ -44,9 +46,25 @@ class MetricTrial:
         self.clusters: Labels | None = None
         self.slices: Slices | None = None
         self.self_reported = terms.grading == "self-reported"
+        # What a pass's one figure is, if it has only one. Every case then has that figure as its score.
+        self.summary: Summary | Literal["total"] | None = self.settings.summary
+        self.is_timing = name in TIMINGS and name not in USAGE  # a suite's own score may have such a name
+        self._relative_tolerance = RELATIVE_TOLERANCE
         self.rounds: list[PairedRound] = []
         self._alphas = _allocate_alpha(terms, self.settings.goal, targets)
         self._settled: dict[Goal, Reading] = {}
+
+    def learn_kind(self, base: Pass) -> None:
+        """Take from the base's first pass where the scores come from."""
+        if base.self_reported:
+            self.self_reported = self.name in base.self_reported
+        if self.name in base.totals:
+            self.summary = "total"
+        if self.name in base.better_higher:
+            self.settings = self.settings.replace(better="higher")
+        self.is_timing |= self.name in base.measured
+        if self.name == INSTRUCTIONS and self.name in base.measured:
+            self._relative_tolerance = COUNT_TOLERANCE
 
     def set_cases(self, ids: list[str], groups: Mapping[str, FieldValues]) -> None:
         """Fix the cases that it applies to, and their clusters and slices. `groups` has each field's values."""
@@ -56,11 +74,13 @@ class MetricTrial:
             numbers = {case: number for number, cluster in enumerate(clusters) for case in cluster}
             self.clusters = np.array([numbers[case] for case in ids])
         each = self.settings.each
-        if each:
+        if each and not self.summary:
             self.slices = build_slices(ids, None if each == ID_FIELD else groups.get(each, {}))
 
     def add(self, paired: PairedRound) -> None:
         """Take the next round, and settle each question that it answers."""
+        if self.settings.summary:
+            paired = summarise_pair(paired, self.settings, self.terms.rule)
         self.rounds.append(paired)
         for goal in self._alphas:
             if goal == "watch" or self._is_final(goal):
@@ -98,8 +118,8 @@ class MetricTrial:
     def compute_tolerance(self) -> float:
         """Return the largest difference that counts as zero."""
         if self.settings.scale == "log":
-            return RELATIVE_TOLERANCE  # differences of logarithms are relative already
-        return RELATIVE_TOLERANCE * float(np.mean([paired.size for paired in self.rounds]))
+            return self._relative_tolerance  # differences of logarithms are relative already
+        return self._relative_tolerance * float(np.mean([paired.size for paired in self.rounds]))
 
     def average_by_case(self, rounds: int) -> CaseMeans:
         """Return each case's means over the first `rounds` rounds."""
@@ -135,8 +155,8 @@ class MetricTrial:
 
     def choose_claim(self, goal: Goal) -> Claim:
         """Return what the interval speaks of: these cases ("panel"), or cases like them ("general")."""
-        if self.terms.bands:
-            return "panel"  # a band was calibrated on these cases alone
+        if self.terms.bands or self.summary:
+            return "panel"  # a band, or a pass's one figure, is of these cases alone
         if goal == "watch" and self.count_clusters() == 1:
             return "panel"  # a general claim would be refused, and what is only shown must not stop a run
         if self.settings.claim:
@@ -164,7 +184,7 @@ class MetricTrial:
         if not self.terms.is_step:
             return None
         # One round cannot show noise that slows a whole pass, and a few cases show little of any.
-        is_timing = self.name in TIMINGS or self.settings.scale == "log"
+        is_timing = self.is_timing or self.settings.scale == "log"
         return 2 if is_timing or self.count_clusters() < FEWEST_CASES_FOR_ONE_ROUND else 1
 
     def _build_question(self, goal: Goal, alpha: float) -> Question:

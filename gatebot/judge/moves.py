@@ -8,7 +8,6 @@ import scipy  # it loads scipy.special on first use, which spares a job that onl
 
 from gatebot.judge.interval import Scores
 from gatebot.judge.metric_trial import MetricTrial
-from gatebot.model.metrics import TIMINGS
 
 FALSE_MOVES = 0.05  # about the chance that a change which does nothing shows any case as moved
 SD_PER_MEDIAN_DEVIATION = 1.4826  # of a normal distribution
@@ -49,13 +48,14 @@ def find_moves(metric: MetricTrial, rounds: int) -> Moves:
     candidate = average_scores(np.array([each.candidate for each in paired]), metric)
     differences = np.array([each.difference for each in paired])
     differs = np.abs(differences.mean(axis=0)) > metric.compute_tolerance()
-    if metric.name in TIMINGS and metric.settings.scale == "linear":
+    if metric.is_timing and metric.settings.scale == "linear":
         # A slow case varies by more than a quick one takes in all.
         size = np.abs(base) + np.abs(candidate)
         differences = differences / np.where(size > 0, size, 1)
     gain = differences.mean(axis=0)
     noise = _measure_noise(differences) if rounds > 1 else _estimate_noise_of_one_round(metric, gain)
-    has_moved = differs & (np.abs(gain) > noise)
+    # A pass's one figure says nothing of any case.
+    has_moved = differs & (np.abs(gain) > noise) & (metric.summary is None)
     return Moves(base, candidate, gain, np.where(has_moved, np.sign(gain), 0))
 
 
@@ -77,7 +77,7 @@ def _estimate_noise_of_one_round(metric: MetricTrial, gain: Scores) -> float:
     if metric.terms.bands:
         # A band is 2 SD of one pass's mean, and a case's difference has two passes in it.
         sd = metric.terms.bands.widths[metric.name] / 2 * math.sqrt(2 * cases)
-    elif metric.name in TIMINGS:
+    elif metric.is_timing:
         # No two timings are equal. What most cases do is taken for noise.
         sd = SD_PER_MEDIAN_DEVIATION * float(np.median(np.abs(gain - np.median(gain))))
     else:

@@ -13,6 +13,7 @@ from gatebot.model.results import Pass
 from gatebot.model.rule_version import CURRENT_RULE, RuleVersion
 
 MISSING = "missing"
+PERCENTILES = {"p50": 50, "p95": 95}
 RELATIVE_TOLERANCE = 1e-9  # a smaller difference, relative to the scores, is rounding error
 
 
@@ -77,6 +78,15 @@ def pair_scores(
     # The base's error may have been bad luck, so it earns the candidate nothing.
     credited_gain = np.where(base_errored, np.minimum(gain, 0), gain)
     return PairedRound(base, candidate, credited_gain, size)
+
+
+def summarise_pair(paired: PairedRound, metric: Metric, rule: RuleVersion = CURRENT_RULE) -> PairedRound:
+    """Return the round with each arm's percentile in place of every score."""
+    assert metric.summary
+    # Where a case earned the candidate nothing, as when the base errored, it must not move the percentile.
+    credited = np.where(paired.difference == 0, paired.base, paired.candidate)
+    base, candidate = np.percentile([paired.base, credited], PERCENTILES[metric.summary], axis=1)
+    return pair_scores(np.full_like(credited, base), np.full_like(credited, candidate), metric, rule)
 
 
 def find_typical_size(scores: Scores, rule: RuleVersion = CURRENT_RULE) -> float:

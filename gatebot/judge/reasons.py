@@ -64,7 +64,7 @@ def _describe_missing_gain(row: MetricVerdict, reading: Reading) -> str:
         return f"leans the right way, but the gain is not proven: {change}."
     if reading.spread.mean + reading.half_width < -reading.tolerance:
         return f"had to improve, and got worse within its margin: {change}."
-    if is_noiseless and row.cases_better == row.cases_worse == 0:
+    if is_noiseless and row.cases_better == row.cases_worse == 0 and not row.summary:
         return "did not improve: no case moved."
     return f"shows no real gain: {change}."
 

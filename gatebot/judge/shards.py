@@ -1,6 +1,7 @@
 """Joining one arm's passes over several shards."""
 
 from gatebot.model.groups import FieldValues
+from gatebot.model.metrics import PEAK_MB
 from gatebot.model.results import Pass
 
 
@@ -27,8 +28,10 @@ def join_passes(passes: list[Pass]) -> Pass:
             groups.setdefault(field, {}).update(values)
     totals = list(dict.fromkeys(metric for each in passes for metric in each.totals))
     for metric in totals:
-        total = sum(_find_total(each, metric) for each in passes)
+        parts = [_find_total(each, metric) for each in passes]
+        total = max(parts) if metric == PEAK_MB else sum(parts)
         scores[metric] = [None if score is None else total for score in scores[metric]]
+    seconds = [each.seconds for each in passes if each.seconds is not None]
     return Pass(
         ids=ids,
         scores=scores,
@@ -38,6 +41,9 @@ def join_passes(passes: list[Pass]) -> Pass:
         exempt=exempt,
         groups=groups,
         totals=totals,
+        measured=passes[0].measured,
+        better_higher=passes[0].better_higher,
+        seconds=sum(seconds) if len(seconds) == len(passes) else None,
         self_reported=list(dict.fromkeys(metric for each in passes for metric in each.self_reported)),
         remembered=any(each.remembered for each in passes),
         dry_run=sum(each.dry_run for each in passes),

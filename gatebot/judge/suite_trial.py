@@ -25,6 +25,7 @@ class SuiteTrial:
         self.rounds = 0
         self.error_rounds: Counter[tuple[Arm, str]] = Counter()  # in how many rounds each case errored
         self.error_messages: dict[tuple[Arm, str], str] = {}  # the first message of each
+        self.seconds: dict[Arm, list[float]] = {}  # that each of an arm's passes took
         self.unknown_ids: set[str] = set()  # reported by an arm, and not in the population
         self.failed: Arm | None = None  # the arm whose pass could not be used
         self.failure: Reason | None = None
@@ -48,6 +49,9 @@ class SuiteTrial:
                 self._record_failure(arm, error)
                 return
         self.rounds += 1
+        for arm, result in zip(ARMS, (base, candidate), strict=True):
+            if result.seconds is not None:
+                self.seconds.setdefault(arm, []).append(result.seconds)
         for metric in self.metrics:
             positions = self._positions[metric.name]
             base_scores = aligned["base"].scores[metric.name][positions]
@@ -98,9 +102,8 @@ class SuiteTrial:
             exempt = set(base.exempt.get(metric.name, ()))
             positions = [position for position, case in enumerate(self.ids) if case not in exempt]
             self._positions[metric.name] = positions
+            metric.learn_kind(base)
             metric.set_cases([self.ids[position] for position in positions], base.groups)
-            if base.self_reported:
-                metric.self_reported = metric.name in base.self_reported
             _require_fields(metric, base)
             _require_enough_cases(metric)
 

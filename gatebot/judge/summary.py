@@ -1,6 +1,7 @@
 """Turn a finished trial into the rows and reasons of a verdict."""
 
 from collections import Counter
+from statistics import median
 from typing import NamedTuple
 
 from gatebot.judge.advice import estimate_feasible_shortfall, is_promising, leans_right
@@ -122,6 +123,7 @@ def _build_metric_row(metric: MetricTrial, reading: Reading) -> MetricVerdict:
         cases_worse=moves.count_worse(),
         moved=_list_largest_moves(metric, moves),
         min_gain=settings.min_gain,
+        summary=metric.summary,
         clusters=metric.count_clusters() if metric.terms.cluster else None,
         each=settings.each,
         slices=_build_slice_rows(metric, reading, moves),
@@ -152,7 +154,7 @@ def _build_slice_rows(metric: MetricTrial, reading: Reading, moves: Moves) -> li
 
 def _list_far_worse(metric: MetricTrial, reading: Reading, moves: Moves) -> list[CaseMove]:
     """Return the far worse cases that a pass would otherwise hide. Under `each`, the slices speak for them."""
-    if not reading.passed or metric.slices or metric.terms.rule == 1:
+    if not reading.passed or metric.slices or metric.summary or metric.terms.rule == 1:
         return []
     return _build_case_moves(metric, moves, find_far_worse(metric, MAX_MOVED_CASES))
 
@@ -205,6 +207,7 @@ def _build_suite_row(suite: SuiteTrial) -> SuiteVerdict:
         errored={arm: errored[arm] for arm in ARMS},
         errors=_list_errored_cases(suite),
         ignored=len(suite.unknown_ids),
+        seconds={arm: median(seconds) for arm, seconds in suite.seconds.items()},
         failed=suite.failed,
     )
 

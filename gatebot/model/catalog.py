@@ -19,9 +19,11 @@ class GraderSpec:
     reads_tasks: bool = False  # its cases are folders
     starts_the_arm: bool = False  # it runs `run` in its own way, so `request` and `restart` have no meaning
     writes_to_service: bool = False  # it needs a writable service that is reset for each case
+    compares_arms: bool = False  # it grades an arm against the base's answers in the same round
 
 
-GraderName = Literal["ranking", "answers", "checks", "effects"]
+GraderName = Literal["ranking", "answers", "checks", "effects", "same"]
+SAME = "same"  # the one metric of the grader of that name
 
 CATALOG: dict[GraderName, GraderSpec] = {
     "ranking": GraderSpec(
@@ -56,6 +58,7 @@ CATALOG: dict[GraderName, GraderSpec] = {
         starts_the_arm=True,
         writes_to_service=True,
     ),
+    "same": GraderSpec({SAME: GOOD}, compares_arms=True),
 }
 # A grader command, or no grader at all.
 NOT_BUILT_IN = GraderSpec({}, allows_other_metrics=True)

@@ -179,6 +179,8 @@ class Config(Model):
         resets_by_case = bool(replica and replica.reset == "case")
         if (suite.request or suite.restart) and not has_service:
             return "`request` and `restart` need a replica with a `start` command"
+        if suite.warmup and not has_service:
+            return "`warmup` needs a replica with a `start` command"
         if suite.grader_spec().writes_to_service and not (has_service and is_writable and resets_by_case):
             return f'the {suite.grader} grader needs a replica with `start`, `writable = true` and `reset = "case"`'
         if resets_by_case and not suite.has_cases():

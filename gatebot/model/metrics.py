@@ -6,12 +6,13 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from gatebot.model.base import Model
-from gatebot.model.catalog import find_traits
+from gatebot.model.catalog import SAME, find_traits
 
 Goal = Literal["improve", "hold", "watch"]
 Better = Literal["higher", "lower"]
 Claim = Literal["general", "panel"]
 Scale = Literal["linear", "log"]
+Summary = Literal["p50", "p95"]
 
 LATENCY = "latency_ms"
 RESTART_IDENTITY = "restart_identity"
@@ -19,7 +20,10 @@ MODEL_CALLS = "model_calls"
 MODEL_TOKENS = "model_tokens"
 MODEL_USAGE = (MODEL_CALLS, MODEL_TOKENS)
 LOG_PERPLEXITY = "log_perplexity"
-TIMINGS = (LATENCY, "seconds")
+PEAK_MB = "peak_mb"
+INSTRUCTIONS = "instructions"
+USAGE = ("wall_seconds", "cpu_seconds", PEAK_MB, INSTRUCTIONS)  # what gatebot can measure of a `run` command
+TIMINGS = (LATENCY, "seconds", *USAGE)  # what no two passes have quite the same
 
 
 def add_built_in_keys(name: str, suite: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[str, Any]:
@@ -31,10 +35,15 @@ def add_built_in_keys(name: str, suite: Mapping[str, Any], stated: Mapping[str, 
         known.pop("worst", None)  # it would be the best score, or have no logarithm
     if suite.get("format") == "metrics" and suite.get("rule") != "band":
         known["claim"] = "panel"  # it has one case, so nothing can be said of others
+    if name == SAME and find_traits(suite.get("grader"), name) and stated.get("goal") != "watch":
+        # With no margin, one wrong answer blocks, however rare and whatever the noise.
+        known |= {} if stated.get("margin") else {"margin": 0.0, "min": 1.0}
     return {**known, **stated}
 
 
 def _find_built_in(name: str, suite: Mapping[str, Any]) -> dict[str, Any]:
+    if name == INSTRUCTIONS:
+        return {}  # it may be a suite's own score for following instructions, so `Suite` gives its direction
     if name in TIMINGS or (name in MODEL_USAGE and suite.get("gateways")):
         return {"better": "lower"}
     if name == RESTART_IDENTITY:
@@ -63,6 +72,9 @@ class Metric(Model):
         min_length=1,
         description="A field of the cases. Each of its values is judged too; `id` is each case.",
     )
+    summary: Summary | None = Field(
+        default=None, description="Judge this percentile of each pass's cases, in place of their mean."
+    )
     better: Better = Field(
         default="higher", description="The good direction. Built-in metrics know theirs, and their `worst`."
     )
@@ -84,6 +96,10 @@ class Metric(Model):
         description="Hold the margin against the [anchor](ratchet.md) too, so that losses add up.",
     )
 
+    def states_direction(self) -> bool:
+        """Say whether `better` was given, and not left to its default."""
+        return "better" in self.model_fields_set
+
     def decides(self) -> bool:
         """Say whether it can stand in the way of a merge."""
         return self.goal != "watch" or self.min is not None or self.max is not None
@@ -94,6 +110,10 @@ class Metric(Model):
             raise ValueError("it needs a `margin`: the loss to tolerate when this metric must hold")
         if self.ratchet and self.goal == "watch":
             raise ValueError("`ratchet` needs a metric that must improve or hold")
+        if self.summary and (self.each or self.claim == "general"):
+            raise ValueError(
+                "`summary` is one figure for these cases, so it has no `each` and no general claim"
+            )
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("`min` is above `max`")
         if self.scale == "log" and self.better == "higher" and (self.margin or 0) >= 1:

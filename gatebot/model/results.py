@@ -33,6 +33,11 @@ class Pass(Model):
         default=[],
         description="The metrics that count something in the whole pass. Each case has that total.",
     )
+    measured: list[str] = Field(default=[], description="The metrics that gatebot measured of `run`.")
+    better_higher: list[str] = Field(
+        default=[], description="The suite's own scores, which are named like a cost but are not one."
+    )
+    seconds: float | None = Field(default=None, ge=0, description="How long the arm took to answer.")
     dry_run: int = Field(default=0, ge=0, description="Rows marked as a dry run.")
     unconfirmed: int = Field(default=0, ge=0, description='Rows marked "confirmed": false.')
     remembered: bool = Field(default=False, description="It was taken from the cache, and did not run.")

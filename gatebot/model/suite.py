@@ -5,9 +5,18 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from gatebot.model.base import Duration, Model
-from gatebot.model.catalog import QRELS_GRADER, GraderName, GraderSpec, find_grader_spec, find_traits
+from gatebot.model.catalog import QRELS_GRADER, SAME, GraderName, GraderSpec, find_grader_spec, find_traits
 from gatebot.model.confirmation import Sealed
-from gatebot.model.metrics import LATENCY, MODEL_USAGE, RESTART_IDENTITY, TIMINGS, Metric, add_built_in_keys
+from gatebot.model.metrics import (
+    INSTRUCTIONS,
+    LATENCY,
+    MODEL_USAGE,
+    RESTART_IDENTITY,
+    TIMINGS,
+    USAGE,
+    Metric,
+    add_built_in_keys,
+)
 from gatebot.model.rule_version import CURRENT_RULE, SCREENING_ROUNDS
 from gatebot.model.values import (
     Command,
@@ -69,6 +78,9 @@ class Suite(Model):
     grader: GraderName | GraderCommand | None = Field(
         default=None, description="What scores the outputs. Without it, the arm reports its own scores."
     )
+    tolerance: float = Field(
+        default=0.0, ge=0, lt=1, description="For the `same` grader: the fraction by which floats may differ."
+    )
     format: Format = Field(default="jsonl", description="The format of the file that `run` writes.")
     network: bool = Field(default=False, description="Whether passes may use the network.")
     gateways: list[Name] = Field(
@@ -94,6 +106,12 @@ class Suite(Model):
     restart: Literal["stop", "kill"] | None = Field(
         default=None,
         description="End the service after the cases, start it on the same replica, and ask them again.",
+    )
+    warmup: int = Field(
+        default=0,
+        ge=0,
+        le=100,
+        description="How many times a service answers the cases before it is measured.",
     )
     shards: int = Field(default=1, ge=1, le=MAX_SHARDS, description="Into how many parts the cases are cut.")
     rule: Literal["paired", "band"] = Field(
@@ -125,10 +143,24 @@ class Suite(Model):
     def _add_built_ins(cls, metrics: Any, info: ValidationInfo) -> Any:
         if not isinstance(metrics, dict):
             return metrics
+        if find_grader_spec(info.data.get("grader")).compares_arms and SAME not in metrics:
+            metrics = {**metrics, SAME: {"goal": "hold"}}
         return {
             name: add_built_in_keys(name, info.data, stated) if isinstance(stated, dict) else stated
             for name, stated in metrics.items()
         }
+
+    @field_validator("metrics")
+    @classmethod
+    def _prefer_fewer_instructions(
+        cls, metrics: dict[str, Metric], info: ValidationInfo
+    ) -> dict[str, Metric]:
+        metric = metrics.get(INSTRUCTIONS)
+        if not metric or not info.data.get("run") or metric.states_direction():
+            return metrics
+        lower = Metric.model_validate({**dict(metric), "better": "lower"})
+        # It stays on record that the user gave no direction, in case the suite reports this score itself.
+        return metrics | {INSTRUCTIONS: Metric.model_construct(metric.model_fields_set, **dict(lower))}
 
     @model_validator(mode="after")
     def _require_one_way_to_run(self) -> Self:
@@ -140,6 +172,14 @@ class Suite(Model):
             raise ValueError(f"{RESTART_IDENTITY} needs `restart`")
         if self.grader_spec().starts_the_arm and (self.request or self.restart):
             raise ValueError(f"the {self.grader} grader takes neither `request` nor `restart`")
+        return self
+
+    @model_validator(mode="after")
+    def _check_warmup_and_tolerance(self) -> Self:
+        if self.warmup and (self.restart or self.grader_spec().starts_the_arm):
+            raise ValueError("`warmup` cannot go with `restart`, or with a grader that starts the arm itself")
+        if self.tolerance and not self.grader_spec().compares_arms:
+            raise ValueError('`tolerance` needs `grader = "same"`')
         return self
 
     @model_validator(mode="after")
@@ -204,15 +244,28 @@ class Suite(Model):
 
     def may_be_remembered(self) -> bool:
         """Say whether a pass could be the same another day. A timing cannot, nor what rests on a remote system."""
+        if self.grader_spec().compares_arms:  # its scores rest on another arm's pass too
+            return False
         return not (self.network or self.gateways) and not any(name in TIMINGS for name in self.metrics)
 
     def gates(self) -> bool:
         """Say whether any of its metrics must improve or hold."""
         return any(metric.goal != "watch" for metric in self.metrics.values())
 
+    def usage_metrics(self) -> list[str]:
+        """List the metrics that gatebot measures of `run`, unless the base reports them itself."""
+        if not self.run or self.grader_spec().writes_to_service:
+            return []
+        return [name for name in self.metrics if name in USAGE]
+
+    def is_only_measured(self) -> bool:
+        """Say whether `run` need write nothing, since all that is asked of it is what it used."""
+        is_plain = self.format == "jsonl" and not (self.has_cases() or self.restart)
+        return is_plain and bool(self.usage_metrics()) and not self.scored_metrics()
+
     def scored_metrics(self) -> list[str]:
         """List the metrics that come from a grader or from the arm, and not from gatebot's own measuring."""
-        measured = set()
+        measured = set(self.usage_metrics())
         if self.request:
             measured.add(LATENCY)
         if self.restart:

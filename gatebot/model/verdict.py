@@ -9,7 +9,7 @@ from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Arm, Digest, Model, ObjectId, Reason, Status, compute_status
 from gatebot.model.confirmation import Confirmation, HoldoutGain
 from gatebot.model.gateway import Spend
-from gatebot.model.metrics import Better, Claim, Goal, Scale
+from gatebot.model.metrics import Better, Claim, Goal, Scale, Summary
 from gatebot.model.protection import Protection, Waiver
 from gatebot.model.step import StepVerdict
 
@@ -72,6 +72,9 @@ class MetricVerdict(Model):
     min_gain: float | None = Field(
         default=None, description="What a gain had to exceed, in the unit of delta."
     )
+    summary: Summary | Literal["total"] | None = Field(
+        default=None, description="The one figure of each pass that was judged, in place of the cases' mean."
+    )
     clusters: int | None = Field(default=None, description="Under `cluster`, how many the cases make.")
     each: str | None = Field(default=None, description="The field whose values were judged too.")
     slices: list[SliceVerdict] = Field(
@@ -130,6 +133,7 @@ class SuiteVerdict(Model):
         description="What `max_regressed` applies to: the cases that scored worse by any amount.",
     )
     ignored: int = Field(default=0, description="Ids outside the base's population, which earn nothing.")
+    seconds: dict[Arm, float] = Field(default={}, description="How long a pass took in each arm: the median.")
     failed: Arm | None = Field(default=None, description="The arm whose pass gave no usable scores.")
     holdout: HoldoutKind | None = Field(
         default=None, description="The kind of its own holdout, if it has one."

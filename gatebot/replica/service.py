@@ -47,7 +47,7 @@ class Service:
     def start(self, replica: Replica) -> None:
         """Start the service, and wait until it is ready."""
         limit = TimeLimit("ready_timeout", replica.ready_timeout)
-        self._spawn(ShellCommand("start", replica.start or "", limit, {}), self.log)
+        self.spawn(ShellCommand("start", replica.start or "", limit, {}), self.log)
         pauses = _generate_pauses(longest=0.25)
         problem = None
         while limit.left > 0:
@@ -79,13 +79,28 @@ class Service:
 
     def run(self, command: ShellCommand, log: Log) -> int:
         """Run a command beside the service, and return its status. Raise `Failed` unless that is 0 or tolerated."""
-        status = self._run_for_status(command, log)
+        self.spawn(command, log)
+        return self.wait(command, log)
+
+    def spawn(self, command: ShellCommand, log: Log, handed: int = 0) -> None:
+        """Start a command. `handed` is one of the supervisor's descriptors, which becomes the command's alone."""
+        env = {**self.env, **command.env}
+        more = [handed] if handed else []
+        self.control.send_request(
+            "start", _name_process(command), command.argv(), env, log.file.fileno(), *more
+        )
+
+    def wait(self, command: ShellCommand, log: Log) -> int:
+        """Return the status of a command that was started. Raise `Failed` unless that is 0 or tolerated."""
+        status = self._wait_for_status(command)
         self.require_alive()  # the likelier cause, if both failed
         return command.require_success(status, log)
 
     def _find_why_unready(self, replica: Replica, limit: TimeLimit) -> str | None:
         if isinstance(replica.ready, Command):
-            status = self._run_for_status(ShellCommand("ready", replica.ready.run, limit, {}), self.log)
+            command = ShellCommand("ready", replica.ready.run, limit, {})
+            self.spawn(command, self.log)
+            status = self._wait_for_status(command)
             return None if status == 0 else "the `ready` command did not succeed"
         if not self.control.send_request("listening"):
             return "nothing listens on GATEBOT_SOCKET, or on GATEBOT_PORT at 127.0.0.1"
@@ -98,18 +113,18 @@ class Service:
         except httpx.HTTPError:
             return f"GET {replica.ready} got no answer"
 
-    def _spawn(self, command: ShellCommand, log: Log) -> None:
-        env = {**self.env, **command.env}
-        self.control.send_request("start", command.key, command.argv(), env, log.file.fileno())
-
-    def _run_for_status(self, command: ShellCommand, log: Log) -> int | None:
+    def _wait_for_status(self, command: ShellCommand) -> int | None:
         """Return the command's exit status, or None if time ran out."""
-        self._spawn(command, log)
         deadline = time.monotonic() + command.limit.left
         pauses = _generate_pauses(longest=0.02)
-        while (status := self.control.status(command.key)) is None and time.monotonic() < deadline:
+        while (status := self.control.status(_name_process(command))) is None and time.monotonic() < deadline:
             time.sleep(next(pauses))
         return status
+
+
+def _name_process(command: ShellCommand) -> str:
+    """Return the supervisor's name for a command. A wrapped one may wait while the plain one warms the service up."""
+    return f"wrapped {command.key}" if command.wrapper else command.key
 
 
 def _generate_pauses(longest: float) -> Iterator[float]:

@@ -32,11 +32,18 @@ pids: dict[str, int] = {}  # by the name that a command was started under
 exit_statuses: dict[int, int] = {}  # by pid
 
 
-def start_command(name: str, argv: list[str], env: dict[str, str], log: int) -> None:
-    """Start a command in a process group of its own, with its output going to the descriptor `log`."""
+def start_command(name: str, argv: list[str], env: dict[str, str], log: int, handed: int = 0) -> None:
+    """Start a command in a process group of its own, with its output going to the descriptor `log`.
+
+    The descriptor `handed`, if given, becomes the command's alone.
+    """
+    if handed:
+        os.set_inheritable(handed, True)
     to_log = [(os.POSIX_SPAWN_DUP2, log, 1), (os.POSIX_SPAWN_DUP2, log, 2)]
     ignored = (_signal.SIGPIPE, _signal.SIGXFSZ)  # by Python, which must not pass that on
     pid = os.posix_spawn(argv[0], argv, env, file_actions=to_log, setpgroup=0, setsigdef=ignored)
+    if handed:
+        os.close(handed)
     pids[name] = pid
     exit_statuses.pop(pid, None)
 

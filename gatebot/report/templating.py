@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gatebot.report import checklist, figures, wording
+from gatebot.report import checklist, figures, timings, wording
 
 GLOBALS = {
     "LEGEND": figures.LEGEND,
     "describe_coverage": wording.describe_coverage,
     "describe_error_scoring": wording.describe_error_scoring,
     "describe_metric": checklist.describe_metric,
+    "describe_cost": timings.describe_cost,
     "describe_moves": wording.describe_moves,
     "describe_next_step": wording.describe_next_step,
     "describe_provenance": wording.describe_provenance,

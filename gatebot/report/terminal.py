@@ -11,7 +11,7 @@ from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Reason, Status
 from gatebot.model.step import StepVerdict
 from gatebot.model.verdict import MetricVerdict, Verdict
-from gatebot.report import checklist, figures, wording
+from gatebot.report import checklist, figures, timings, wording
 from gatebot.report.checklist import ChecklistItem, CheckState
 from gatebot.report.tables import format_table
 from gatebot.text import first_few, printable
@@ -162,6 +162,9 @@ def _render_footer(verdict: Verdict) -> Iterator[str]:
         if verdict.valid_until:
             commits += f", valid until {wording.format_time(verdict.valid_until)}"
         yield style(commits, dim=True)
+    cost = timings.describe_cost(verdict)
+    if cost:
+        yield style(f"A pass took: {cost}", dim=True)
     coverage = wording.describe_coverage(verdict)
     if coverage:
         yield style(f"Coverage: {'; '.join(coverage)}", dim=True)

@@ -8,7 +8,7 @@ from gatebot.model.artifacts import ArtifactFinding
 from gatebot.model.base import Arm, Reason
 from gatebot.model.verdict import CaseMove, MetricVerdict, SliceVerdict, Verdict
 from gatebot.protect.instructions import APPROVAL_ADVICE, ApprovalInstruction, list_approval_instructions
-from gatebot.report import confirmation_wording, figures
+from gatebot.report import confirmation_wording, figures, timings
 from gatebot.text import counted, first_few, printable
 
 MAX_LAYERS = 20
@@ -26,8 +26,14 @@ def format_headline(verdict: Verdict) -> str:
     if verdict.reasons:
         return printable(verdict.reasons[0].message)
     if verdict.step:
-        return f"{printable(_explain_pass(verdict))} That is against its parent, and claims nothing."
-    return f"{printable(_explain_pass(verdict))} {describe_caveats(verdict)}".rstrip()
+        sentences = [printable(_explain_pass(verdict)), *timings.describe_doubts(verdict)]
+        return f"{' '.join(sentences)} That is against its parent, and claims nothing."
+    sentences = [
+        printable(_explain_pass(verdict)),
+        *timings.describe_doubts(verdict),
+        describe_caveats(verdict),
+    ]
+    return " ".join(sentences).rstrip()
 
 
 def describe_caveats(verdict: Verdict) -> str:
@@ -138,7 +144,9 @@ def describe_next_step(verdict: Verdict) -> str:
 
 
 def describe_moves(metric: MetricVerdict) -> str:
-    """Return how many cases got better and worse."""
+    """Return how many cases got better and worse, or what was judged in place of the cases."""
+    if metric.summary:
+        return "for a whole pass" if metric.summary == "total" else f"{metric.summary} of the cases"
     counts = f"{metric.cases_better:,} better, {metric.cases_worse:,} worse"
     return f"{counts} beyond noise" if metric.rounds > 1 else counts
 
@@ -200,6 +208,7 @@ def describe_provenance(verdict: Verdict) -> list[str]:
     lines = {
         "Coverage": "; ".join(describe_coverage(verdict)),
         "Spend": describe_spend(verdict),
+        "A pass took": timings.describe_cost(verdict),
         "Judged": _format_hashes(objects),
         "Digests": _format_hashes(digests),
         "Valid until": format_time(verdict.valid_until) if verdict.valid_until else "",

@@ -29,6 +29,7 @@ class RoundProgress:
     sandboxed: bool = True
     restarts: int = 0
     replies: RoundReplies | None = None  # from models. They are not kept after an outage
+    seconds: dict[str, float] = field(default_factory=dict)  # that each arm took. Nor are these
 
     def finish(self, arm: str, result: Pass) -> None:
         self.passes[arm] = result

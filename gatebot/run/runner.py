@@ -4,6 +4,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from gatebot.arm.arm_pass import ArmPass, ReplicaSource
 from gatebot.arm.dependencies import DependencyCache
@@ -13,9 +14,8 @@ from gatebot.arm.shared_installs import find_python_search_path, refuse_installs
 from gatebot.arm.trees import ArmSpec, ArmTrees
 from gatebot.arm.workspace import Workspace, open_workspace
 from gatebot.cache import locate_cache_folder
-from gatebot.errors import Failed, Outage
+from gatebot.errors import Failed
 from gatebot.gateway.sharing import RoundReplies, open_round_replies
-from gatebot.graders.scoring import collect_answers, score_answers
 from gatebot.graders.table import find_grader
 from gatebot.judge.replay import Slot
 from gatebot.model.base import Reason
@@ -25,6 +25,7 @@ from gatebot.run.experiment import Conditions, Experiment, draw_round
 from gatebot.run.gateways import SuiteGateways
 from gatebot.run.recall import PassMemory
 from gatebot.run.resuming import RoundProgress
+from gatebot.run.round_passes import RoundPasses
 from gatebot.sandbox.disk import name_full_disk
 from gatebot.sandbox.log import SecretMasker, record_log
 from gatebot.sandbox.process import Halt
@@ -59,6 +60,7 @@ class Runner:
         )
         self.gateways = SuiteGateways(self._config)
         self._replicas: dict[str, ReplicaSource] = {}
+        self._measured: dict[str, list[str]] = {}  # by suite: what gatebot measures of `run`
         self._lock = threading.Lock()  # shards run in threads, and each snapshot is verified once
 
         env = dict(workspace.toolchain)
@@ -129,16 +131,49 @@ class Runner:
         ):
             self.installer.require_base(output)
 
+        suite = self._config.suites[slot.suite]
+        where = f"{slot.suite}, shard {shard}" if shard else slot.suite
+        open_pass = partial(self.open_pass, slot=slot, shard=shard, replies=progress.replies)
+        running = RoundPasses(open_pass, experiment, suite, cases, progress, f"{where}, round {slot.round}")
+        if to_run and not passes[reference.name].failure:
+            try:
+                running.measured = self._choose_measured(running, slot.suite, output)
+            except Failed as failed:
+                passes[reference.name] = Pass(failure=Reason.of(failed))
+
+        compares_arms = suite.grader_spec().compares_arms
         first = draw_round(experiment.seed, slot.suite, slot.round).first_arm % len(arms)
         for arm in arms[first:] + arms[:first]:
             # After another arm fails the reference still runs, to show whose doing it was; not the reverse.
             if passes[reference.name].failure:
                 break
-            if not known[arm.name] and arm.name not in failures:
-                passes[arm.name] = self._run_pass(experiment, arm, slot, cases, shard, progress)
-                progress.finish(arm.name, passes[arm.name])
-                self.memory.remember(experiment, arm, slot, cases, passes[arm.name])
+            if known[arm.name] or arm.name in failures:
+                continue
+            result = running.answer(arm) if compares_arms else running.run(arm)
+            if result:
+                passes[arm.name] = result
+                progress.finish(arm.name, result)
+                self.memory.remember(experiment, arm, slot, cases, result)
+        if compares_arms and not passes[reference.name].failure:
+            passes |= running.grade_against_first(arms)
         return passes
+
+    def _choose_measured(self, running: RoundPasses, name: str, output: InstallOutput) -> list[str]:
+        """Return what to measure of a suite's `run`: each such metric that the reference does not report itself.
+
+        No other arm has a say, or it could put its own figure in place of the meter's.
+        """
+        named = running.suite.usage_metrics()
+        if not (named and running.suite.grader_spec().allows_other_metrics):
+            return named
+        if name not in self._measured:
+            reference = running.experiment.arms[0]
+            failure = self.installer.install(reference, output)  # it may have answered before an outage
+            if failure:
+                raise Failed(failure.code, failure.message, failure.advice)
+            reported = running.list_reported_metrics(reference)
+            self._measured[name] = [metric for metric in named if metric not in reported]
+        return self._measured[name]
 
     @contextlib.contextmanager
     def open_pass(
@@ -183,32 +218,6 @@ class Runner:
                 grader_log=grader_log,
                 gateways=self.gateways.grant_access(slot, replies or RoundReplies(), experiment.budget),
             )
-
-    def _run_pass(
-        self,
-        experiment: Experiment,
-        arm: ArmSpec,
-        slot: Slot,
-        cases: Sequence[Case],
-        shard: int | None,
-        progress: RoundProgress,
-    ) -> Pass:
-        where = f"{slot.suite}, shard {shard}" if shard else slot.suite
-        experiment.announce(f"{where}, round {slot.round}, {arm.name}")
-        has_answered = arm.name in progress.answers
-        try:
-            with self.open_pass(
-                experiment, arm, slot, shard, has_answered=has_answered, replies=progress.replies
-            ) as arm_pass:
-                if not has_answered:
-                    progress.answers[arm.name] = collect_answers(arm_pass, cases)
-                return score_answers(arm_pass, cases, progress.answers[arm.name])
-        except Failed as failed:
-            return Pass(failure=Reason.of(failed))
-        except (Outage, OSError):
-            if arm is not experiment.arms[0] and arm.name not in progress.answers:
-                progress.restarts += 1
-            raise
 
     def _install_arms(
         self, arms: list[ArmSpec], reference: ArmSpec, output: InstallOutput

@@ -85,6 +85,11 @@ class Bubblewrap:
                     command += ["--bind", str(copy), str(target)]
             yield Launch([*command, "--chdir", str(self.root / "tree"), "--"], Path("/"), {})
 
+    def shield_command(self, launch: Launch) -> Launch:
+        # The first process of a pid namespace gets no signal from inside it.
+        program, *arguments = launch.argv
+        return launch._replace(argv=[program, "--as-pid-1", *arguments])
+
 
 def _write_password_file(folder: Path, home: Path) -> Path:
     """Write a password file that gives the sandbox's user this home. Java and ssh look there, and not at HOME."""

@@ -32,6 +32,9 @@ class Sandbox(Protocol):
     def open(self, mounts: Mapping[str, Mount], network: bool) -> contextlib.AbstractContextManager[Launch]:
         """Put the mounts in place, and yield a launch that starts a command in the one named "tree"."""
 
+    def shield_command(self, launch: Launch) -> Launch:
+        """Return a launch whose command cannot be stopped or killed by what it starts, if the sandbox can do that."""
+
 
 class Unconfined:
     """No sandbox: folders are moved or copied into place, and nothing else is out of reach."""
@@ -55,6 +58,9 @@ class Unconfined:
                 else:
                     copy_tree(mount.source, target)
             yield Launch([], self.root / "tree", {})
+
+    def shield_command(self, launch: Launch) -> Launch:
+        return launch
 
 
 def _move_back(folder: Path, source: Path) -> None:

@@ -54,6 +54,10 @@ class Launch(NamedTuple):
         """Return this launch with more arguments and variables."""
         return self._replace(argv=[*self.argv, *argv], env={**self.env, **env})
 
+    def with_descriptor(self, descriptor: int) -> Self:
+        """Return this launch with one more descriptor for the process to inherit."""
+        return self._replace(descriptors=[*self.descriptors, descriptor])
+
 
 def build_script_argv(package: str, file: str) -> list[str]:
     """Return the command that runs one of gatebot's own scripts inside a sandbox."""

@@ -3,7 +3,7 @@
 import contextlib
 import signal
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from gatebot.errors import Failed
@@ -20,6 +20,10 @@ class TimeLimit:
         self.key = key
         self.duration = duration
         self.left = parse_duration(duration)
+
+    @property
+    def used(self) -> float:
+        return parse_duration(self.duration) - self.left
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -47,9 +51,10 @@ class ShellCommand(NamedTuple):
     limit: TimeLimit
     env: Mapping[str, str]
     tolerated: Collection[int] = ()  # statuses that may say only that some cases failed
+    wrapper: Sequence[str] = ()  # a program that starts the shell
 
     def argv(self) -> list[str]:
-        return ["/bin/sh", "-c", self.text]
+        return [*self.wrapper, "/bin/sh", "-c", self.text]
 
     def run(self, sandbox: Launch, log: Log) -> int:
         """Run it in an open sandbox, and return its status. Raise `Failed` unless that is 0 or tolerated."""

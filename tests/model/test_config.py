@@ -18,7 +18,10 @@ SECOND_SUITE = '[suites.speed]\ncases = "evals/cases.jsonl"\nrun = "x"\nmetrics.
         ("[protcet]", "protcet is not a key that gatebot knows. Did you mean protect?"),
         (config(round=3), "suites.main.round is not a key that gatebot knows. Did you mean rounds?"),
         (config(grader={"rn": "x"}), "Did you mean run?"),
-        (config(grader="exact"), "suites.main.grader: input should be 'ranking', 'answers', 'checks' or"),
+        (
+            config(grader="exact"),
+            "suites.main.grader: input should be 'ranking', 'answers', 'checks', 'effects' or",
+        ),
         (config(grader={"run": 1}), "suites.main.grader.run: input should be a valid string"),
         ("protect = true", "protect: it should have keys, such as paths, "),
         (config(metrics={"f@1": {"gaol": "watch"}}), 'metrics."f@1".gaol is not a key'),

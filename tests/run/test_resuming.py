@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gatebot.errors import Outage
-from gatebot.run import runner
+from gatebot.run import round_passes
 from gatebot.run.resuming import MAX_RESTARTS
 from tests.support.project import PYTHON, answering, commit_base
 
@@ -92,7 +92,7 @@ def test_answers_that_crash_the_grader_are_never_asked_for_again(command, starts
 def test_a_candidate_starts_again_with_the_same_seed_and_only_a_few_times(
     command, starts, tmp_path, monkeypatch
 ):
-    collect_answers = runner.collect_answers
+    collect_answers = round_passes.collect_answers
 
     def lose_the_candidates_answers(arm_pass, cases):
         rows = collect_answers(arm_pass, cases)
@@ -103,7 +103,7 @@ def test_a_candidate_starts_again_with_the_same_seed_and_only_a_few_times(
     folder = tmp_path / "run"
     command("plan", "main", "topic", "--out", folder)
     with monkeypatch.context() as patch:
-        patch.setattr(runner, "collect_answers", lose_the_candidates_answers)
+        patch.setattr(round_passes, "collect_answers", lose_the_candidates_answers)
         for _ in range(1 + MAX_RESTARTS):
             assert command("run", folder).message == "The provider is down."
 

@@ -1,0 +1,71 @@
+"""The `same` grader: the candidate must answer as the base does."""
+
+import pytest
+
+from gatebot.graders.same import are_equal
+from tests.support.project import answering, commit_base
+
+SEEDED = "random.Random(os.environ['GATEBOT_SEED'] + str(i)).random()"
+HOLD = {"same": {"goal": "hold"}}
+
+
+def giving(output):
+    return answering(f'{{"output": {output}}}')
+
+
+@pytest.fixture
+def run(repo, gatebot, tmp_path):
+    def run(base, candidate, command="gate", metrics=HOLD, **suite):
+        commit_base(repo, giving(base), metrics=metrics, grader="same", **suite)
+        repo.commit("head", {"system.py": giving(candidate) + "# changed\n"})
+        return gatebot(command, "main", "head", "--json", "--out", tmp_path / "run", cwd=repo.path).json
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "tolerance", "equal"),
+    [
+        ({"a": 1, "b": [2.0]}, {"b": [2], "a": 1}, 0, True),
+        (True, 1, 0, False),
+        ([1], [1, 1], 0, False),
+        ({"a": None}, {}, 0, False),
+        (0.1 + 0.2, 0.3, 0, False),
+        ([0.1 + 0.2], [0.3], 1e-9, True),
+        (1e-17, 0.0, 1e-9, True),
+        (1e-7, 2e-7, 1e-6, False),
+        (10**12, 10**12 + 1, 1e-6, False),
+        (10**400, 1.0, 1e-6, False),
+        (float("nan"), float("nan"), 0, True),
+        ("1", 1, 0.5, False),
+    ],
+)
+def test_which_outputs_are_equal(first, second, tolerance, equal):
+    assert are_equal(first, second, tolerance) is equal
+    assert are_equal(second, first, tolerance) is equal
+
+
+def test_the_same_answers_to_new_inputs_hold_in_every_shard(run):
+    verdict = run(SEEDED, f"{SEEDED} * (1 + 1e-12)", rounds=3, shards=2, tolerance=1e-9)
+    assert verdict["status"] == "pass"
+    assert (verdict["metrics"][0]["candidate"], verdict["coverage"]["grading"]) == (1, "base")
+
+
+@pytest.mark.parametrize("command", ["gate", "try"])
+def test_one_wrong_answer_in_one_round_blocks_though_the_metric_is_not_listed(run, command):
+    wrong = "-1 if (i, os.environ['GATEBOT_ROUND']) == (5, '2') else i"
+    verdict = run("i", wrong, command, {"wall_seconds": {"goal": "watch"}}, rounds=3)
+    assert verdict["status"] == "blocked"
+    assert "main/same" in verdict["reasons"][0]["message"]
+
+
+def test_a_base_that_does_not_repeat_itself_is_an_error(run):
+    verdict = run("random.random()", "random.random()")
+    assert (verdict["status"], verdict["reasons"][0]["code"]) == ("error", "not-repeatable")
+    assert "does not repeat itself" in verdict["reasons"][0]["message"]
+
+
+def test_a_calibration_finds_that_the_base_does_not_repeat_itself(repo, gatebot):
+    commit_base(repo, giving("random.random()"), metrics=HOLD, grader="same")
+    result = gatebot("calibrate", "--json", cwd=repo.path)
+    assert result.json["reasons"][0]["code"] == "not-repeatable"
