@@ -14,7 +14,6 @@ from gatebot.model.confirmation import Confirm
 from gatebot.model.plan import Plan
 from gatebot.model.verdict import Verdict
 from gatebot.plan.freeze import PlanOptions, make_plan
-from gatebot.report import html, markdown
 from gatebot.run.shard_locks import CONFIRMATION
 from gatebot.run.stage import Progress, Share, Worker, open_worker, run_rounds
 from gatebot.run_folder import RunFolder
@@ -101,6 +100,8 @@ def judge(folder: RunFolder) -> Verdict:
 
 def report(folder: RunFolder) -> Verdict:
     """Render the stored verdict as a comment and a page."""
+    from gatebot.report import html, markdown  # jinja is slow to import, and `try` renders neither
+
     verdict = folder.read_verdict()
     write_atomically(folder.comment_path, markdown.render(verdict))
     html.write(folder, verdict, lambda problem: print(f"gatebot: {problem}", file=sys.stderr))

@@ -12,12 +12,12 @@ from gatebot.errors import GateError
 from gatebot.files import remove_tree
 from gatebot.snapshot.archive import unpack_archive
 from gatebot.snapshot.digest import FOLDER, digest_entries, digest_folder, hash_entries
-from gatebot.snapshot.download import ReportProgress, download, is_url, redact_url
 from gatebot.snapshot.listing import check_listing, list_folder
-from gatebot.text import printable
+from gatebot.snapshot.urls import is_url, redact_url
+from gatebot.text import Announce, printable
 
 
-def obtain_snapshot(source: str, digest: str, *, token: str | None, progress: ReportProgress) -> Path:
+def obtain_snapshot(source: str, digest: str, *, token: str | None, progress: Announce) -> Path:
     """Return a frozen, verified copy of `source`, which is an absolute folder or the URL of a tar archive."""
     if not re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
         raise GateError(
@@ -37,7 +37,7 @@ def obtain_snapshot(source: str, digest: str, *, token: str | None, progress: Re
 
 
 @contextlib.contextmanager
-def _lock_snapshot(cached: Path, progress: ReportProgress) -> Iterator[None]:
+def _lock_snapshot(cached: Path, progress: Announce) -> Iterator[None]:
     lock = filelock.FileLock(cached.with_suffix(".lock"))
     try:
         lock.acquire(timeout=1)
@@ -50,7 +50,7 @@ def _lock_snapshot(cached: Path, progress: ReportProgress) -> Iterator[None]:
         lock.release()
 
 
-def _remove_if_damaged(cached: Path, digest: str, progress: ReportProgress) -> None:
+def _remove_if_damaged(cached: Path, digest: str, progress: Announce) -> None:
     if not cached.exists():
         return
     progress("verifying the cached snapshot")
@@ -61,15 +61,15 @@ def _remove_if_damaged(cached: Path, digest: str, progress: ReportProgress) -> N
     remove_tree(cached)
 
 
-def _add_to_cache(
-    cached: Path, source: str, digest: str, token: str | None, progress: ReportProgress
-) -> None:
+def _add_to_cache(cached: Path, source: str, digest: str, token: str | None, progress: Announce) -> None:
     scratch = cached.with_suffix(".partial")
     remove_tree(scratch)  # what a killed process left
     folder = scratch / "snapshot"
     folder.mkdir(parents=True)
     try:
         if is_url(source):
+            from gatebot.snapshot.download import download  # httpx is slow to import
+
             archive = scratch / "archive"
             download(source, archive, token=token, progress=progress)
             progress("unpacking and verifying the snapshot")

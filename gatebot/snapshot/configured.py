@@ -12,9 +12,8 @@ from gatebot.model.replica import Replica
 from gatebot.sandbox.variables import read_token
 from gatebot.snapshot.cache import obtain_snapshot
 from gatebot.snapshot.digest import HashedEntry, digest_entries, digest_folder
-from gatebot.snapshot.download import ReportProgress
 from gatebot.snapshot.listing import check_links
-from gatebot.text import printable
+from gatebot.text import Announce, printable
 
 
 def compute_snapshot_digests(repository: Repository, base: str, config: Config) -> dict[str, str]:
@@ -47,7 +46,7 @@ def compute_snapshot_digest(repository: Repository, base: str, replica: Replica)
 
 
 def prepare_snapshot_folder(
-    repository: Repository, base: str, replica: Replica, digest: str, spare: Path, announce: ReportProgress
+    repository: Repository, base: str, replica: Replica, digest: str, spare: Path, announce: Announce
 ) -> Path:
     """Return a verified folder with the snapshot, which nothing may write to.
 

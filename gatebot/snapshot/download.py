@@ -4,7 +4,6 @@ import ipaddress
 import re
 import shutil
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import httpx
@@ -12,9 +11,8 @@ import httpx
 from gatebot.errors import GateError
 from gatebot.files import MIB, check_size
 from gatebot.retry import retry
-from gatebot.text import printable
-
-ReportProgress = Callable[[str], None]
+from gatebot.snapshot.urls import redact_url
+from gatebot.text import Announce, printable
 
 PAUSES = (1.0, 2.0, 4.0, 8.0)  # seconds before each retry
 MAX_RETRY_AFTER = 60
@@ -34,18 +32,8 @@ class _TransientError(Exception):
         self.retry_after = min(retry_after, MAX_RETRY_AFTER)
 
 
-def is_url(source: str) -> bool:
-    return source.lower().startswith(("http://", "https://"))
-
-
-def redact_url(url: str) -> str:
-    """Return the URL as it may be printed: without its user, and without the query, where a signature is."""
-    without_user = re.sub("(?<=://)[^?#]*@", "", url)
-    return printable(re.split("[?#]", without_user)[0])
-
-
 def download(
-    url: str, file: Path, *, token: str | None, progress: ReportProgress, limit: int | None = None
+    url: str, file: Path, *, token: str | None, progress: Announce, limit: int | None = None
 ) -> None:
     """Write what is at `url` to `file`, which a failure removes. `limit` is the free disk space by default."""
     name = redact_url(url)
@@ -72,7 +60,7 @@ def download(
         raise _download_error(url, f"{error.problem}, after {len(PAUSES) + 1} attempts") from None
 
 
-def _download_once(url: str, file: Path, token: str | None, progress: ReportProgress, limit: int) -> None:
+def _download_once(url: str, file: Path, token: str | None, progress: Announce, limit: int) -> None:
     """Follow redirects to the file, and save it. Only the origin of `url` is sent the token."""
     # httpx's own messages may quote the URL or a header, so they are neither shown nor chained.
     try:
@@ -132,7 +120,7 @@ def _check_status(url: str, response: httpx.Response) -> None:
         raise _download_error(url, problem, advice)
 
 
-def _save_body(response: httpx.Response, file: Path, name: str, progress: ReportProgress, limit: int) -> None:
+def _save_body(response: httpx.Response, file: Path, name: str, progress: Announce, limit: int) -> None:
     length = int(response.headers.get("content-length", 0))
     check_size(name, length, limit)
     of_total = f" of {length / MIB:,.0f}" if length else ""

@@ -99,6 +99,7 @@ def test_the_listed_summaries_are_the_commands_own():
         ("--version", {"pydantic", "numpy", "httpx", "jinja2"}),
         ("--help", {"pydantic", "numpy", "httpx", "jinja2"}),
         ("protect --help", {"numpy", "httpx", "jinja2", "yaml"}),
+        ("try --help", {"httpx", "jinja2", "rich", "scipy.special"}),
         ("doctor --help", {"github"}),
     ],
 )
