@@ -9,7 +9,7 @@ from gatebot.doctor.exam_checks import check_cases, check_patterns
 from gatebot.doctor.github_checks import check_github_settings
 from gatebot.doctor.observations import Checkup, Observation, Remark
 from gatebot.doctor.scoring_checks import check_scoring
-from gatebot.doctor.workflow_checks import check_workflows
+from gatebot.doctor.workflow_checks import check_workflows, has_gatebot_workflow
 from gatebot.errors import GateError
 from gatebot.init.tree import FileTree
 from gatebot.model.base import Reason
@@ -18,6 +18,10 @@ from gatebot.protect.policy import load_policy
 from gatebot.text import first_few
 
 KEY_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN)($|_)", re.IGNORECASE)
+LOCAL_ONLY = Remark(
+    "None is gatebot's, so no pull request is gated, and GitHub's settings were not checked. "
+    "That suits a local loop. For pull requests, run `gatebot init`."
+)
 
 
 def run_checks(tree: FileTree, env: Mapping[str, str]) -> Checkup:
@@ -28,12 +32,17 @@ def run_checks(tree: FileTree, env: Mapping[str, str]) -> Checkup:
         raise GateError("no-policy", f"The {where} has no {CONFIG_FILE}.", "Run `gatebot init`.")
     policy.compile_schemas()  # raises if one does not load
     config = policy.config
-    return {
-        "scope": list(_check_scope(config)),
+    exam_checks: Checkup = {
         "patterns": list(check_patterns(tree, policy)),
         "cases": list(check_cases(tree, policy)),
         "scoring": list(check_scoring(tree, policy)),
         "sandbox": [*_check_sandbox(config, tree.repository.root), *_suggest_gateways(config)],
+    }
+    if not has_gatebot_workflow(tree):
+        return {**exam_checks, "workflows": [LOCAL_ONLY]}
+    return {
+        "scope": list(_check_scope(config)),
+        **exam_checks,
         "workflows": list(check_workflows(tree, config)),
         **check_github_settings(tree, config, env),
     }

@@ -42,6 +42,17 @@ APPROVAL_ROLE = WorkflowRole(
 FRESHNESS_ROLE = WorkflowRole("freshness", "freshness", {"schedule"}, "a stale pass can still merge")
 
 
+def has_gatebot_workflow(tree: FileTree) -> bool:
+    """Return whether any of gatebot's workflows is there, under its usual name or another."""
+    workflows, unreadable = read_workflows(tree)
+    for role in (GATE_ROLE, APPROVAL_ROLE, FRESHNESS_ROLE):
+        if locate_workflow(role.name) in {*workflows, *unreadable}:
+            return True
+        if any(workflow.runs_action_step(role.action_step) for workflow in workflows.values()):
+            return True
+    return False
+
+
 def check_workflows(tree: FileTree, config: Config) -> Iterator[Observation]:
     """Yield a reason for each needed workflow that is missing, unreadable or incomplete."""
     workflows, unreadable = read_workflows(tree)
@@ -125,7 +136,8 @@ def _check_placeholders(workflows: dict[str, WorkflowFile]) -> Iterator[Observat
         yield Reason(
             code="placeholder-action",
             message=f"A placeholder stands for gatebot's action in {first_few(unfilled)}.",
-            advice="In each `uses`, put the repository and the full commit id that you take gatebot from.",
+            advice="In each `uses`, put the repository and the full commit id that you take gatebot from. "
+            "A local loop needs no workflows: delete them.",
         )
 
 

@@ -9,6 +9,12 @@ from gatebot.init.workflow_settings import locate_workflow
 from gatebot.model.config import CONFIG_FILE
 from gatebot.text import first_few, printable
 
+LOCAL_LOOP = f"""\
+This repository has no origin. For a local loop, with no GitHub, do this instead (see docs/loop.md):
+  1. Delete gatebot's workflows from .github/workflows.
+  2. In {CONFIG_FILE}, list what to protect and describe a suite. Commit it, and run `gatebot doctor`.
+  3. On a branch, run `gatebot try BASE HEAD` after each commit, and `gatebot gate BASE HEAD` at the end."""
+
 
 def render_init_result(result: InitResult, steps: list[str]) -> str:
     """Return a line for each file, and then the numbered steps."""
@@ -16,6 +22,8 @@ def render_init_result(result: InitResult, steps: list[str]) -> str:
     lines += [_describe_kept_file(result, path) for path in result.kept]
     lines += ["", "Next:"]
     lines += [f"  {number}. {step}" for number, step in enumerate(steps, 1)]
+    if not result.has_origin:
+        lines += ["", LOCAL_LOOP]
     return "\n".join(lines)
 
 

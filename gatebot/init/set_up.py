@@ -9,6 +9,7 @@ from gatebot.errors import GateError
 from gatebot.files import decode, read_bytes, write_atomically
 from gatebot.git import Repository
 from gatebot.git.refs import read_symbolic_ref
+from gatebot.git.remote import read_origin_url
 from gatebot.github.workflows.templates import WorkflowSettings, render_workflow
 from gatebot.init.configuration import render_first_configuration
 from gatebot.init.tree import FileTree
@@ -33,6 +34,7 @@ class InitResult(NamedTuple):
     written: list[str]
     kept: list[str]  # the files that were already there
     differing: list[str]  # those of them that are not what would have been written
+    has_origin: bool
 
 
 def set_up_repository(
@@ -60,7 +62,7 @@ def set_up_repository(
     missing = [path for path in files if path not in kept]
     for path in missing:
         write_atomically(root / path, files[path])
-    return InitResult(config, settings, missing, kept, differing)
+    return InitResult(config, settings, missing, kept, differing, bool(read_origin_url(repository)))
 
 
 def _find_default_branch(repository: Repository) -> str:
