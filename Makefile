@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN = .venv/bin
 INSTALL = -m pip install --quiet --disable-pip-version-check
 # .ci/run installs the programs that some tests need in .tools/bin.
-PYTEST = PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/pytest --numprocesses auto --dist worksteal
+# .tools/bubblewrap is filled only if there is no other bwrap.
+WITH_TOOLS = PATH="$(CURDIR)/.tools/bin:$$PATH:$(CURDIR)/.tools/bubblewrap/bin"
+PYTEST = $(WITH_TOOLS) $(BIN)/pytest --numprocesses auto --dist worksteal
 
 # About a minute on two cores: the deciding code, the readers, the reports, and the gate from end to end.
 QUICK = tests/test_gate.py tests/test_entry_points.py tests/test_ablate.py tests/test_compare.py tests/test_docs.py tests/test_stored.py \
@@ -16,16 +18,19 @@ QUICK = tests/test_gate.py tests/test_entry_points.py tests/test_ablate.py tests
 	tests/run/test_passes.py tests/run/test_stages.py \
 	tests/sandbox/test_confinement.py
 
-.PHONY: demo test quick lint generate benchmark lock
+.PHONY: demo test quick lint generate benchmark lock bubblewrap
 
-demo: .venv-demo/ready
-	.venv-demo/bin/python -m gatebot demo
+demo: .venv-demo/ready bubblewrap
+	$(WITH_TOOLS) .venv-demo/bin/python -m gatebot demo
 
-test: .venv/ready
+test: .venv/ready bubblewrap
 	$(PYTEST)
 
-quick: .venv/ready
+quick: .venv/ready bubblewrap
 	$(PYTEST) $(QUICK)
+
+bubblewrap:
+	@$(WITH_TOOLS) scripts/get-bubblewrap.sh .tools/bubblewrap
 
 lint: .venv/ready
 	$(BIN)/ruff check .
