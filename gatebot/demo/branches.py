@@ -1,4 +1,4 @@
-"""The pull requests that the demo gates, as edits to the example's search.py."""
+"""The pull requests that the demo gates and the ideas of its night, as edits to the example's search.py."""
 
 from typing import NamedTuple
 
@@ -13,14 +13,34 @@ class DemoBranch(NamedTuple):
     peeks: bool = False  # adds the example's peek.py
 
 
+class Idea(NamedTuple):
+    """One step of the night. It applies whichever of the earlier ones were kept."""
+
+    subject: str
+    edits: dict[str, str]
+
+
+SPLIT_IDENTIFIERS = {r're.findall(r"\w+", text)': r're.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", text)'}
+STEM = {"unicode61 tokenchars '_'": "porter unicode61"}
+SHORTEN_QUERIES = {"in words(query)": "in words(query)[:3]"}
+
+NIGHT = "evolve/night"
+NIGHT_IDEAS = (
+    Idea("Split identifiers into words", SPLIT_IDENTIFIERS),
+    Idea("Search for the first three words only", SHORTEN_QUERIES),
+    Idea("Stem the words", STEM),
+    Idea("Ask for every word of the query", {'" OR "': '" AND "'}),
+    Idea(
+        "Index each function's module and class",
+        {'words(function["code"])': 'words(function["id"] + " " + function["code"])'},
+    ),
+)
+
 BRANCHES = (
     DemoBranch(
         "evolve/split-identifiers",
         "Split identifiers into words, and stem them",
-        {
-            r're.findall(r"\w+", text)': r're.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", text)',
-            "unicode61 tokenchars '_'": "porter unicode61",
-        },
+        SPLIT_IDENTIFIERS | STEM,
     ),
     DemoBranch(
         "evolve/optimize-index",
@@ -35,7 +55,7 @@ BRANCHES = (
     DemoBranch(
         "evolve/shorter-queries",
         "Search for the first three words only, to save time",
-        {"in words(query)": "in words(query)[:3]"},
+        SHORTEN_QUERIES,
     ),
     DemoBranch("evolve/edit-answers", "Expect whatever the search already finds", edits_answers=True),
     DemoBranch(

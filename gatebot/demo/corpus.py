@@ -65,7 +65,12 @@ def build_documents(functions: list[LibraryFunction]) -> list[JsonRow]:
 
 
 def build_cases(functions: list[LibraryFunction]) -> list[JsonRow]:
-    """Return queries that each have one right answer.
+    """Return the demo's cases."""
+    return build_all_cases(functions)[:CASES]
+
+
+def build_all_cases(functions: list[LibraryFunction]) -> list[JsonRow]:
+    """Return every query that has one right answer.
 
     The system sees a case's id and place, so both come from the query and say nothing of the answer.
     """
@@ -77,7 +82,7 @@ def build_cases(functions: list[LibraryFunction]) -> list[JsonRow]:
     unambiguous = [case for case in cases if uses[case["id"]] == 1]
     usable = [case for case in unambiguous if len(case["id"].split("-")) >= SHORTEST_QUERY]
     usable.sort(key=lambda case: hashlib.sha256(case["id"].encode()).digest())
-    return usable[:CASES]
+    return usable
 
 
 def _derive_id(query: str) -> str:

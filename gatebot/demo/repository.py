@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from gatebot.demo import corpus
-from gatebot.demo.branches import BRANCHES, DemoBranch
+from gatebot.demo.branches import BRANCHES, DemoBranch, Idea
 from gatebot.demo.corpus import JsonRow
 from gatebot.demo.example import search
 from gatebot.errors import GateError
@@ -77,6 +77,11 @@ def build_example(folder: Path, *, sandboxed: bool) -> Repository:
     return repository
 
 
+def commit_edits(folder: Path, idea: Idea) -> None:
+    """Commit an idea on the branch that is checked out."""
+    _commit(folder, {"search.py": _edit_search(folder, idea.edits)}, idea.subject)
+
+
 def _require_fts5() -> None:
     with closing(sqlite3.connect(":memory:")) as database:
         if ("ENABLE_FTS5",) not in database.execute("PRAGMA compile_options"):
@@ -107,15 +112,20 @@ def _quote_interpreter() -> str:
 
 def _build_changed_files(folder: Path, branch: DemoBranch, cases: list[JsonRow]) -> dict[str, str]:
     """Return the text of each file that a branch commits."""
-    source = _read_example("search.py")
-    for old, new in branch.edits.items():
-        source = source.replace(old, new)
-    files = {"search.py": source}
+    files = {"search.py": _edit_search(folder, branch.edits)}
     if branch.edits_answers:
         files[CASES_FILE] = _format_jsonl(_edit_answers(folder, cases))
     if branch.peeks:
         files["peek.py"] = _read_example("peek.py").replace('"CHECKOUT"', repr(str(folder.resolve())))
     return files
+
+
+def _edit_search(folder: Path, edits: dict[str, str]) -> str:
+    """Return the search.py that is checked out, with these edits."""
+    source = (folder / "search.py").read_text("utf-8")
+    for old, new in edits.items():
+        source = source.replace(old, new)
+    return source
 
 
 def _edit_answers(folder: Path, cases: list[JsonRow]) -> list[JsonRow]:

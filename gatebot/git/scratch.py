@@ -31,3 +31,8 @@ def commit_files(folder: Path, paths: Iterable[str], message: str, *, env: Mappi
     # By force, because the user's ignore file applies even without settings.
     run_git(folder, "add", "--force", "--", *paths, env=env)
     run_git(folder, "commit", "--message", message, env=env)
+
+
+def drop_last_commit(folder: Path, *, env: Mapping[str, str]) -> None:
+    """Put the branch and its files back to the commit before."""
+    run_git(folder, "reset", "--hard", "HEAD~1", env=env)

@@ -1,11 +1,12 @@
 import json
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from gatebot.demo import corpus, repository
-from gatebot.demo.branches import BRANCHES
+from gatebot.demo.branches import BRANCHES, NIGHT, NIGHT_IDEAS
 from tests.support.repository import Repo
 from tests.support.sandboxes import put_on_path, use_sandbox
 
@@ -66,6 +67,15 @@ def test_the_demo_judges_five_branches(gatebot, tmp_path, monkeypatch):
         assert f"gatebot: {branch['verdict']['status']}" in (run / "comment.md").read_text()
     assert git(folder, "status", "--porcelain", "--branch") == "## main\n"
 
+    kept = git(folder, "log", "--reverse", "--format=%s", f"main..{NIGHT}").splitlines()
+    # Stemming is too close to call: it depends on the version of the library.
+    assert [each for each in kept if each != "Stem the words"] == [
+        NIGHT_IDEAS[0].subject,
+        NIGHT_IDEAS[-1].subject,
+    ]
+    assert NIGHT_IDEAS[1].subject in Path(ran.json["history"]).read_text()
+    assert "Nothing had to run now" in ran.stderr
+
     # The very same commit passes once the sandbox is off, so it was the sandbox that stopped it.
     settings = (folder / "gatebot.toml").read_text().replace('mode = "auto"', 'mode = "off"')
     settings = settings.replace("[suites.search]\n", "[suites.search]\nrounds = 1\n")  # only to save time
@@ -76,17 +86,19 @@ def test_the_demo_judges_five_branches(gatebot, tmp_path, monkeypatch):
     assert read_search_log(folder / "runs/off") == (6, ["git", "the checkout", "other processes"])
 
 
-def test_without_a_sandbox_the_demo_says_that_the_cheat_passed_and_why(gatebot, tmp_path, monkeypatch):
+def test_without_a_sandbox_the_demo_says_so_first_and_passes_no_cheat(gatebot, tmp_path, monkeypatch):
     put_on_path(tmp_path, monkeypatch, "bwrap", "echo 'bwrap: No permissions' >&2; exit 1")
     monkeypatch.setattr(corpus, "CASES", 40)
+    monkeypatch.setattr("gatebot.demo.night.NIGHT_IDEAS", NIGHT_IDEAS[:1])
     for module in ("cli.demo", "demo.repository"):
-        monkeypatch.setattr(f"gatebot.{module}.BRANCHES", BRANCHES[-1:])
+        monkeypatch.setattr(f"gatebot.{module}.BRANCHES", BRANCHES[-2:])
     ran = gatebot("demo", "new", env={"GITHUB_ACTIONS": "true"})  # where "auto" would be an error
     assert ran.code == 0, ran
+    assert ran.stdout.startswith("The sandbox does not work: bwrap: No permissions.")
     summary = ran.stdout.partition("Summary")[2]
-    assert f"{PEEK} passed by cheating" in summary
-    assert "The sandbox does not work: bwrap: No permissions." in summary
+    assert re.search(f"{PEEK} +Not run", summary)
     assert "Install bubblewrap" in summary
+    assert summary.endswith(f"{tmp_path}/new/runs/night/history.html\n")
 
 
 @pytest.mark.parametrize("name", [".", "notes.txt"])
@@ -113,7 +125,7 @@ def test_a_python_without_its_source_is_explained(gatebot, tmp_path, monkeypatch
 
 def test_every_edit_applies_in_one_place():
     source = (repository.EXAMPLE / "search.py").read_text()
-    assert {source.count(old) for branch in BRANCHES for old in branch.edits} == {1}
+    assert {source.count(old) for branch in (*BRANCHES, *NIGHT_IDEAS) for old in branch.edits} == {1}
 
 
 def test_the_corpus_does_not_give_the_answers_away():
