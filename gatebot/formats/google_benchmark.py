@@ -19,7 +19,7 @@ class GoogleRun(BaseModel):
     real_time: float | None = None  # an estimate of complexity has none
     time_unit: str = "ns"
     error_occurred: bool = False
-    error_message: str = ""
+    error_message: str | None = None
     skipped: bool = False
 
 

@@ -31,9 +31,19 @@ def format_headline(verdict: Verdict) -> str:
     sentences = [
         printable(_explain_pass(verdict)),
         *timings.describe_doubts(verdict),
+        *_warn_of_zeros(verdict),
         describe_caveats(verdict),
     ]
     return " ".join(sentences).rstrip()
+
+
+def _warn_of_zeros(verdict: Verdict) -> list[str]:
+    """Return a sentence on each gain over a base of zero. A harness that crashes often writes zeros."""
+    return [
+        f"The base's {printable(name_metric(verdict, metric))} is zero: check that it really ran."
+        for metric in verdict.metrics
+        if metric.self_reported and metric.base == 0 and metric.outcome == "improved"
+    ]
 
 
 def describe_caveats(verdict: Verdict) -> str:
@@ -49,12 +59,6 @@ def describe_caveats(verdict: Verdict) -> str:
         caveats.append("no holdout")
     elif has_run and not verdict.confirmation:
         caveats.append("holdout not used")
-    # A harness that crashes often writes zeros, and then anything is a gain.
-    caveats += [
-        f"the base's {name_metric(verdict, metric)} is zero, so check that it really ran"
-        for metric in verdict.metrics
-        if metric.self_reported and metric.base == 0 and metric.outcome == "improved"
-    ]
     if not (caveats and coverage.measured):
         return ""
     return f"Caution: {', '.join(caveats)}."
