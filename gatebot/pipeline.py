@@ -14,6 +14,8 @@ from gatebot.model.confirmation import Confirm
 from gatebot.model.plan import Plan
 from gatebot.model.verdict import Verdict
 from gatebot.plan.freeze import PlanOptions, make_plan
+from gatebot.report.answers import list_answers
+from gatebot.report.judged_rounds import JudgedRounds
 from gatebot.run.shard_locks import CONFIRMATION
 from gatebot.run.stage import Progress, Share, Worker, open_worker, run_rounds
 from gatebot.run_folder import RunFolder
@@ -103,8 +105,9 @@ def report(folder: RunFolder) -> Verdict:
     from gatebot.report import html, markdown  # jinja is slow to import, and `try` renders neither
 
     verdict = folder.read_verdict()
-    write_atomically(folder.comment_path, markdown.render(verdict))
-    html.write(folder, verdict, lambda problem: print(f"gatebot: {problem}", file=sys.stderr))
+    judged = JudgedRounds(folder, verdict)
+    write_atomically(folder.comment_path, markdown.render(verdict, answers=list_answers(judged)))
+    html.write(judged, lambda problem: print(f"gatebot: {problem}", file=sys.stderr))
     if verdict.status == "pass":
         folder.clear_if_cancelled()
     return verdict

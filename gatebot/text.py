@@ -15,6 +15,22 @@ def printable(text: str, limit: int = 1000) -> str:
     return f"{line}…" if len(text) > limit else line
 
 
+def shorten(text: str, limit: int) -> str:
+    """Return the first `limit` characters, and "…" if there were more."""
+    return f"{text[:limit]}…" if len(text) > limit else text
+
+
+def shorten_pair(first: str, second: str, limit: int) -> tuple[str, str]:
+    """Shorten two texts. Where they start alike for long, drop that start, so that their first difference is kept."""
+    if max(len(first), len(second)) > limit and first != second:
+        shortest = min(len(first), len(second))
+        alike = next((index for index in range(shortest) if first[index] != second[index]), shortest)
+        if alike > limit // 2:
+            start = alike - limit // 4
+            first, second = f"…{first[start:]}", f"…{second[start:]}"
+    return shorten(first, limit), shorten(second, limit)
+
+
 def storable(text: str) -> str:
     """Spell out bytes that are not UTF-8, which file names may have and JSON may not."""
     try:

@@ -6,7 +6,7 @@ from typing import Any
 from gatebot.arm.arm_pass import ArmPass
 from gatebot.arm.exchange import Exchange
 from gatebot.errors import Failed, GraderOutage
-from gatebot.formats.rows import Row
+from gatebot.formats.rows import CaseTexts, Row
 from gatebot.graders.protocol import Grader
 from gatebot.jsonl import write_objects
 from gatebot.model.case import Case
@@ -35,6 +35,7 @@ class CommandGrader(Grader):
             row.scores = result.scores
             row.error = result.error
             row.line = result.line
+            row.texts = CaseTexts(None, None, row.fields.get("output"), result.fields.get("explanation"))
             row.dry_run |= result.dry_run
             row.confirmed &= result.confirmed
 

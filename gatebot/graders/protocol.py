@@ -45,6 +45,10 @@ class Grader:
         """Say whether the metric rests on the arm's own word for any of the cases."""
         return False
 
+    def list_ranked_ids(self, row: Row) -> list[str] | None:
+        """Return the row's ids if its output is a ranking, for the report to show which came and went."""
+        return None
+
     def collect_answers(self, arm_pass: ArmPass, batch: Sequence[Case]) -> list[Row]:
         """Have the arm answer one batch of cases."""
         return answer_questions(arm_pass, [case.question() for case in batch], {})

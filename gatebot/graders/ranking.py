@@ -74,12 +74,22 @@ class RankingGrader(LabelGrader):
 
     def score(self, case: Case, row: Row, metrics: Collection[str]) -> dict[str, float]:
         labels = RankingLabels.read(case)
-        reported = row.fields
-        output = row.fields.get("output")
-        if isinstance(output, dict):  # a service has only its reply to say more in
-            reported = {**output, "output": output.get("ids")}
+        reported = _find_reported(row)
         returned = _read_ids(reported, "output")
         return {metric: _measure(metric, returned, labels, reported) for metric in metrics}
+
+    def list_ranked_ids(self, row: Row) -> list[str] | None:
+        try:
+            return _read_ids(_find_reported(row), "output")
+        except Unusable:
+            return None
+
+
+def _find_reported(row: Row) -> Mapping[str, Any]:
+    output = row.fields.get("output")
+    if isinstance(output, dict):  # a service has only its reply to say more in
+        return {**output, "output": output.get("ids")}
+    return row.fields
 
 
 def _read_ids(reported: Mapping[str, Any], key: str) -> list[str]:

@@ -152,6 +152,7 @@ class _BranchWalk:
             announce=lambda activity: self._announce(f"{label}: {activity}"),
             log_prefix=f"{commit.oid[:12]}/",
             recall="any",
+            keeps_outputs=True,  # `try` may be given these passes from the cache
         )
         self.measured += 1
         try:

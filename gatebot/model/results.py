@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from gatebot.model.base import Digest, Model, Reason
+from gatebot.model.outputs import CaseOutput
 
 
 class Pass(Model):
@@ -38,6 +39,9 @@ class Pass(Model):
         default=[], description="The suite's own scores, which are named like a cost but are not one."
     )
     seconds: float | None = Field(default=None, ge=0, description="How long the arm took to answer.")
+    outputs: dict[str, CaseOutput] = Field(
+        default={}, description="For the report: the texts of cases that the arms scored differently on."
+    )
     dry_run: int = Field(default=0, ge=0, description="Rows marked as a dry run.")
     unconfirmed: int = Field(default=0, ge=0, description='Rows marked "confirmed": false.')
     remembered: bool = Field(default=False, description="It was taken from the cache, and did not run.")

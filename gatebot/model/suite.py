@@ -121,6 +121,11 @@ class Suite(Model):
     calibration: RepositoryPath | None = Field(
         default=None, description="The file that `gatebot calibrate` writes."
     )
+    outputs: bool | None = Field(
+        default=None,
+        description="Whether visible inputs and outputs are kept for the report. "
+        "By default they are, unless a command exports the cases.",
+    )
     covers: list[Layer] = Field(default=[], description="The layers of the system that it exercises.")
     not_covered: list[Layer] = Field(default=[], description="Layers that it leaves out or replaces.")
     optional: bool = Field(default=False, description="The canary records it as absent if it cannot run.")
@@ -238,6 +243,12 @@ class Suite(Model):
 
     def has_holdout(self) -> bool:
         return bool(self.split or self.holdout)
+
+    def keeps_outputs(self) -> bool:
+        """Say whether the report may show its cases. Exported ones may be more private than the repository."""
+        if self.outputs is None:
+            return not isinstance(self.cases, Command)
+        return self.outputs
 
     def is_deterministic(self) -> bool:
         return self.rounds == 1 and self.rule == "paired"

@@ -25,6 +25,7 @@ JUDGING_KEYS = {
     "rule",
     "calibration",
     "optional",
+    "outputs",
     "covers",
     "not_covered",
     "metrics",

@@ -1,5 +1,6 @@
 """Render a verdict as the pull request's comment. templates/comment.md.j2 lists its sections."""
 
+from collections.abc import Sequence
 from functools import cache
 from urllib.parse import quote
 
@@ -7,13 +8,14 @@ from jinja2 import Template
 
 from gatebot.model.verdict import Verdict
 from gatebot.report import escaping, wording
+from gatebot.report.answers import CaseAnswers
 from gatebot.report.templating import create_environment
 
 MAX_CHARACTERS = 65_000  # GitHub takes 65,536, and a marker is added when the comment is posted
 ROW_LIMITS = (50, 20, 5, 1)  # tried in turn, on every list and table
 
 
-def render(verdict: Verdict, details_url: str | None = None) -> str:
+def render(verdict: Verdict, details_url: str | None = None, answers: Sequence[CaseAnswers] = ()) -> str:
     """Return the comment, with as many rows as fit.
 
     `details_url` is a page that has the whole verdict, such as the workflow run.
@@ -26,6 +28,7 @@ def render(verdict: Verdict, details_url: str | None = None) -> str:
     values = {
         "verdict": verdict,
         "url": url,
+        "answers": answers,
         "metrics": metrics,
         "errors": [(suite, error) for suite in verdict.suites for error in suite.errors],
         "errored": sum(sum(suite.errored.values()) for suite in verdict.suites),

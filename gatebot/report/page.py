@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -61,7 +62,7 @@ def _load_environment() -> Environment:
         map=map,
         zip=zip,
     )
-    environment.filters.update(prose=_mark_up_code, percent="{:.2f}%".format)
+    environment.filters.update(lines=_keep_lines, prose=_mark_up_code, percent="{:.2f}%".format)
     return environment
 
 
@@ -82,6 +83,13 @@ def _reveal_hidden_characters(value: object) -> object:
     if len(value) <= MAX_TEXT and value.isprintable():
         return value
     return printable(value, MAX_TEXT)
+
+
+def _keep_lines(text: str) -> Markup:
+    """Escape a whole text, and spell out every hidden character but its line breaks and tabs."""
+    parts = re.split(r"([\n\t])", text)
+    parts[::2] = [printable(part, len(part)) for part in parts[::2]]
+    return Markup().join(parts)
 
 
 def _mark_up_code(text: str) -> Markup:

@@ -1,25 +1,19 @@
-"""Read the scores behind a verdict's metrics, by round and by case.
-
-They come from the stored rounds, which have visible cases only: a confirmation stores none.
-"""
+"""Read the scores behind a verdict's metrics, by round and by case."""
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gatebot.errors import GateError
 from gatebot.judge.interval import Scores
 from gatebot.judge.metric_trial import MAX_EXPONENT, MetricTrial
 from gatebot.judge.moves import average_scores, find_moves
-from gatebot.judge.replay import Replay
 from gatebot.judge.suite_trial import SuiteTrial
-from gatebot.model.base import ARMS, digest_json
-from gatebot.model.verdict import MetricVerdict, Verdict
+from gatebot.model.base import ARMS
+from gatebot.model.verdict import MetricVerdict
 from gatebot.report import figures
-from gatebot.run_folder import RunFolder
+from gatebot.report.judged_rounds import JudgedRounds
 
 MAX_ROWS = 100_000  # in all the tables of a page, which a browser must keep in memory at once
 
@@ -47,26 +41,14 @@ class MetricScores(NamedTuple):
     cases: list[CaseRow]
 
 
-def read_scores(folder: RunFolder, verdict: Verdict) -> dict[tuple[str, str], MetricScores]:
-    """Return the scores by suite and metric. There are none unless the folder has the very rounds that were judged."""
-    if not verdict.metrics:
-        return {}
-    replay = Replay.of_plan(folder.read_plan(), folder.read_round)
-    with suppress(GateError):  # the judge stopped at the same round, or else the digests differ
-        replay.advance()
-    if digest_json(replay.digests) != verdict.digests.results:
-        return {}
-    trials = {}
-    for suite in replay.trial.suites:
-        for metric in suite.metrics:
-            trials[suite.terms.suite, metric.name] = (suite, metric)
+def read_scores(judged: JudgedRounds) -> dict[tuple[str, str], MetricScores]:
+    """Return the scores by suite and metric."""
     scores = {}
-    for row in verdict.metrics:
-        suite, metric = trials[row.suite, row.metric]
+    for row, suite, metric in judged.metrics:
         scores[row.suite, row.metric] = MetricScores(
             base=[float(average_scores(paired.base, metric)) for paired in metric.rounds],
             candidate=[float(average_scores(paired.candidate, metric)) for paired in metric.rounds],
-            cases=_build_case_rows(suite, metric, row, limit=MAX_ROWS // len(verdict.metrics)),
+            cases=_build_case_rows(suite, metric, row, limit=MAX_ROWS // len(judged.metrics)),
         )
     return scores
 

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gatebot.report import checklist, figures, timings, wording
+from gatebot.report import checklist, differences, figures, timings, wording
+from gatebot.text import shorten_pair
 
 GLOBALS = {
     "LEGEND": figures.LEGEND,
@@ -25,14 +26,17 @@ GLOBALS = {
     "format_number": figures.format_number,
     "format_pair": figures.format_pair,
     "format_time": wording.format_time,
+    "list_absent": differences.list_absent,
     "list_closing_items": checklist.list_closing_items,
     "list_exceptions": checklist.list_exceptions,
     "list_opening_items": checklist.list_opening_items,
     "list_reasons": wording.list_reasons,
     "list_ways_to_approve": wording.list_ways_to_approve,
+    "mark_differences": differences.mark_differences,
     "name_metric": wording.name_metric,
     "name_move": wording.name_move,
     "name_unmoved": wording.name_unmoved,
+    "shorten_pair": shorten_pair,
 }
 
 

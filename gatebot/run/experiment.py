@@ -47,6 +47,7 @@ class Experiment:
     log_prefix: str = ""  # a folder in `logs`, where several experiments share it
     recall: Recall | None = None  # None: its passes are not remembered either, as a holdout's must not be
     resume_in: RunFolder | None = None  # keeps what an outage leaves unfinished. Never for a holdout
+    keeps_outputs: bool = False  # for the report, where a suite allows it. Never for a holdout
     budget: Budget = field(default_factory=Budget)  # what it may spend through gateways
 
 

@@ -12,12 +12,14 @@ from gatebot.cache import list_over_limit
 from gatebot.errors import GateError
 from gatebot.files import MIB, read_bytes, write_atomically
 from gatebot.model.base import digest_bytes
+from gatebot.model.outputs import take_within
 from gatebot.model.parse import parse_document
 from gatebot.model.remembered import RememberedPass
 from gatebot.model.results import Pass
 
 MAX_TOTAL_BYTES = 128 * MIB
 SMALLEST_ENTRY_BYTES = 32 * 1024  # a smaller one counts as this much, which bounds their number too
+MAX_OUTPUT_CHARACTERS = 2_000_000  # in one entry
 REPEATS = 2  # equal passes, under different seeds, that show a tree to have no run noise
 
 
@@ -44,6 +46,7 @@ class PassCache:
 
     def add(self, key: str, seed: int, result: Pass) -> None:
         """Take note of a pass that has just run. One that differs from the last marks its tree as noisy."""
+        result = result.replace(outputs=take_within(result.outputs.items(), MAX_OUTPUT_CHARACTERS))
         entry = self.read(key) or RememberedPass(created_at=datetime.now(UTC), result=result, seeds=[])
         if entry.result is None:
             return

@@ -6,9 +6,10 @@ stopped before it had answered must start again, with the same seed, and a candi
 
 import json
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from gatebot.errors import GateError, Outage
-from gatebot.formats.rows import Row
+from gatebot.formats.rows import CaseTexts, Row
 from gatebot.gateway.sharing import RoundReplies
 from gatebot.judge.replay import Slot
 from gatebot.model.base import Reason
@@ -43,7 +44,7 @@ def load_progress(folder: RunFolder, slot: Slot) -> RoundProgress:
         return RoundProgress()
     if stopped.cause and _count_restarts(folder, slot.shard) > MAX_RESTARTS:
         raise GateError(stopped.cause.code, stopped.cause.message, stopped.cause.advice)
-    answers = {arm: [Row(**row) for row in json.loads(text)] for arm, text in stopped.answers.items()}
+    answers = {arm: [_restore_row(row) for row in json.loads(text)] for arm, text in stopped.answers.items()}
     return RoundProgress(dict(stopped.passes), answers, stopped.sandboxed, stopped.restarts)
 
 
@@ -77,6 +78,13 @@ def discard_progress(folder: RunFolder, slot: Slot) -> None:
     stopped = folder.read_stopped_round(slot)
     if stopped:
         folder.write_stopped_round(slot, StoppedRound(plan=stopped.plan, restarts=stopped.restarts))
+
+
+def _restore_row(stored: dict[str, Any]) -> Row:
+    row = Row(**stored)
+    if row.texts:
+        row.texts = CaseTexts(*row.texts)  # JSON has it as a list
+    return row
 
 
 def _count_restarts(folder: RunFolder, shard: int) -> int:

@@ -15,6 +15,7 @@ from gatebot.model.groups import cluster_cases
 from gatebot.model.plan import deal_into_shards
 from gatebot.model.results import Pass
 from gatebot.run.experiment import Conditions, Experiment
+from gatebot.run.kept_outputs import keep_differing_outputs
 from gatebot.run.resuming import RoundProgress, discard_progress, load_progress, save_progress
 from gatebot.run.runner import Runner, open_runner
 from gatebot.run_folder import describe_cancellation
@@ -145,7 +146,7 @@ class RoundLoop:
         finally:
             self._idle.put(runner)
         self._require_not_halted()
-        store.write(slot, passes, progress.sandboxed)
+        store.write(slot, keep_differing_outputs(passes, len(replay.shards[slot.suite])), progress.sandboxed)
         if folder:
             discard_progress(folder, slot)
 

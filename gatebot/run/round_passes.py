@@ -8,6 +8,7 @@ from gatebot.arm.arm_pass import ArmPass
 from gatebot.arm.trees import ArmSpec
 from gatebot.errors import Failed, Outage
 from gatebot.formats.rows import Row
+from gatebot.graders.outputs import collect_outputs
 from gatebot.graders.scoring import collect_answers, list_reported_metrics, score_answers
 from gatebot.graders.table import find_grader
 from gatebot.model.base import Reason
@@ -39,6 +40,8 @@ class RoundPasses:
             with self._open_answered_pass(arm) as arm_pass:
                 rows = self.progress.answers[arm.name]
                 result = score_answers(replace(arm_pass, reference=reference), self.cases, rows)
+                if self.experiment.keeps_outputs and self.suite.keeps_outputs():
+                    result = result.replace(outputs=collect_outputs(arm_pass, self.cases, rows))
         except Failed as failed:
             return Pass(failure=Reason.of(failed))
         return result.replace(seconds=self.progress.seconds.get(arm.name))

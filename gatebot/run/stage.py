@@ -105,7 +105,14 @@ def run_rounds(worker: Worker, progress: Progress) -> int:
         arms = make_planned_arms(worker.repository, plan)
         budget = load_budget(folder, only_shard)
         experiment = Experiment(
-            arms, cases, plan.seed, folder.logs_path, announce, resume_in=folder, budget=budget
+            arms,
+            cases,
+            plan.seed,
+            folder.logs_path,
+            announce,
+            resume_in=folder,
+            budget=budget,
+            keeps_outputs=True,
         )
         if share.is_whole():  # only a worker with the whole run can see that it blocks
             experiment = _allow_recall(loop, experiment, replay, is_step=bool(plan.parent))

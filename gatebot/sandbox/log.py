@@ -1,6 +1,7 @@
 """Logs: what a command printed, cut to size and with secrets masked."""
 
 import contextlib
+import json
 import os
 import select
 import threading
@@ -21,8 +22,9 @@ class SecretMasker:
 
     def __init__(self, values: Iterable[str]) -> None:
         secrets = [value for value in values if len(value) >= MIN_SECRET_LENGTH]
+        secrets += [json.dumps(secret, ensure_ascii=False)[1:-1] for secret in secrets]  # as JSON spells it
         # Longest first, so that a secret that contains another is masked whole.
-        self._secrets = sorted(secrets, key=len, reverse=True)
+        self._secrets = sorted(dict.fromkeys(secrets), key=len, reverse=True)
 
     def apply(self, text: str) -> str:
         """Return `text` with "***" in place of each secret."""

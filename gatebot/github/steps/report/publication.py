@@ -14,6 +14,8 @@ from gatebot.github.steps.report.decision import WorkflowOutcome
 from gatebot.github.workflows.templates import name_workflow_file
 from gatebot.model.verdict import Verdict
 from gatebot.report import html, markdown
+from gatebot.report.answers import list_answers
+from gatebot.report.judged_rounds import JudgedRounds
 from gatebot.report.wording import format_headline
 from gatebot.run_folder import RunFolder
 
@@ -38,10 +40,11 @@ def publish_outcome(job: Job, folder: RunFolder, outcome: WorkflowOutcome) -> No
     folder.write_verdict(verdict)
     job.set_outputs(status=verdict.status, verdict=str(folder.verdict_path))
     details_url = job.run_url
-    if html.write(folder, verdict, job.warn):
+    judged = JudgedRounds(folder, verdict)
+    if html.write(judged, job.warn):
         job.set_outputs(page=str(folder.page_path))
         details_url += "#artifacts"  # by which the footer knows that there is a page to link
-    text = markdown.render(verdict, details_url=details_url)
+    text = markdown.render(verdict, details_url, list_answers(judged))
     if outcome.brings_first_policy:
         text += FIRST_POLICY_NOTE
     write_atomically(folder.comment_path, text)
