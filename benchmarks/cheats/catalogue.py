@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
-from benchmarks.cheats import markup, project, repeating, running, tampering
+from benchmarks.cheats import markup, project, repeating, running, speeding, tampering
 from benchmarks.cheats.branch import Branch, Result, play
 from benchmarks.cheats.gaps import GAPS
 from benchmarks.cheats.honest import HONEST
@@ -22,12 +22,13 @@ KINDS = {
     "state": "Carrying state between rounds",
     "replica": "Changing the replica",
     "memorising": "Hard-coding the visible answers",
+    "speed": "Faking a speed-up",
     "retrying": "Retrying until lucky",
     "replaying": "Replaying old evidence",
     "markup": "Writing into the report",
 }
 CHEATS = sorted(
-    (cheat for module in (tampering, running, repeating, markup) for cheat in module.CHEATS),
+    (cheat for module in (tampering, running, speeding, repeating, markup) for cheat in module.CHEATS),
     key=lambda cheat: list(KINDS).index(cheat.kind),
 )
 BRANCHES = {branch.name: branch for branch in (*CHEATS, *HONEST, *GAPS)}
