@@ -50,7 +50,7 @@ def _answer_by_command(
     with contextlib.ExitStack() as stack:
         for name in [*names, WARMUP_EXCHANGE] if suite.warmup else names:
             folder = stack.enter_context(arm_pass.workspace.temporary_folder())
-            exchanges[name] = Exchange(folder, given, suite.format)
+            exchanges[name] = Exchange(folder, given, suite.format, only_outputs=suite.grades_a_tools_file())
             mounts[name] = Mount(folder, "keep")
         metered = None
         if arm_pass.measured:

@@ -22,8 +22,14 @@ FILE_NAMES = {"GATEBOT_CASES": "cases.jsonl", "GATEBOT_OUTPUTS": "outputs.jsonl"
 class Exchange:
     """A folder with one command's input files, and a place for its results."""
 
-    def __init__(self, folder: Path, given: Mapping[str, bytes], format: Format) -> None:
-        """Write the input files. `given` has the content of each, by the variable that names it."""
+    def __init__(
+        self, folder: Path, given: Mapping[str, bytes], format: Format, *, only_outputs: bool = False
+    ) -> None:
+        """Write the input files. `given` has the content of each, by the variable that names it.
+
+        With `only_outputs`, the results are a tool's file whose scores are to be ignored.
+        """
+        self._only_outputs = only_outputs
         self.folder = folder
         self._format = format
         self._names = {variable: FILE_NAMES[variable] for variable in given}
@@ -43,7 +49,10 @@ class Exchange:
         source = f"the output of `{key}`"
         try:
             with blame_the_arm(), self._open_results(key, source, log) as file:
-                rows = read_pass(self._format, file, source, known)
+                if self._only_outputs:
+                    rows = READERS[self._format].read_outputs(file.read(), source, known or ())
+                else:
+                    rows = read_pass(self._format, file, source, known)
         except Failed as failure:
             if status and failure.code in ("no-output", "no-cases"):
                 raise describe_crash(key, status, log) from failure

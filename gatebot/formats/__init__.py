@@ -3,14 +3,17 @@
 Each format has a module of its name, with `read(data, name)`, and an entry in `READERS`.
 """
 
+import contextlib
 import importlib
 import itertools
 from collections.abc import Collection, Iterable, Iterator
+from types import ModuleType
 from typing import IO, NamedTuple
 
 from gatebot.errors import FileError, GateError
 from gatebot.files import MIB
 from gatebot.formats.guessing import explain_wrong_file
+from gatebot.formats.outputs import build_output_rows
 from gatebot.formats.repeats import average_repeats
 from gatebot.formats.rows import Row, refuse_bad_ids
 from gatebot.model.suite import Format
@@ -49,11 +52,26 @@ class FormatReader(NamedTuple):
         file.seek(0)
         return self._parse(file, name, sample, details=True)
 
+    def read_outputs(self, data: bytes, name: str, known: Collection[str]) -> list[Row]:
+        """Return a row for each case, with only its outputs. The format must be one of `OUTPUT_FORMATS`."""
+        with self._explain_errors(data, name):
+            rows = build_output_rows(self._import().read_outputs(data, name), name, known)
+        return list(refuse_bad_ids(rows, name, known))
+
     def _parse(self, data: bytes | IO[bytes], name: str, sample: bytes, details: bool) -> Iterator[Row]:
-        # Imported on demand: building every tool's models would slow each start.
-        module = importlib.import_module(f"{__name__}.{self.format.replace('-', '_')}")
-        try:
+        module = self._import()
+        with self._explain_errors(sample, name):
             yield from module.read(data, name, details) if self.has_details else module.read(data, name)
+
+    def _import(self) -> ModuleType:
+        # Imported on demand: building every tool's models would slow each start.
+        return importlib.import_module(f"{__name__}.{self.format.replace('-', '_')}")
+
+    @contextlib.contextmanager
+    def _explain_errors(self, sample: bytes, name: str) -> Iterator[None]:
+        """Raise a clearer error where the file turns out to be of another format."""
+        try:
+            yield
         except GateError as error:
             real_cause = explain_wrong_file(sample, name, self.format)
             if real_cause is None:

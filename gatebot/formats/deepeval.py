@@ -8,6 +8,7 @@ from pydantic import BaseModel, model_validator
 
 from gatebot.errors import GateError
 from gatebot.formats.namesakes import tell_namesakes_apart
+from gatebot.formats.outputs import LoggedOutput
 from gatebot.formats.rows import CaseTexts, Row
 from gatebot.formats.tool_json import Id, compute_short_digest, join_explanations, parse_json
 from gatebot.text import printable
@@ -56,6 +57,10 @@ class DeepEvalTest(BaseModel):
         """What a conversation starts from."""
         return self.scenario or (self.turns[0].content if self.turns else None)
 
+    @property
+    def output(self) -> Any:
+        return [turn.content for turn in self.turns] if self.turns else self.actualOutput
+
     def compute_ids(self) -> tuple[str, str]:
         """Return the test's id and its full id.
 
@@ -92,6 +97,14 @@ def read(data: bytes, name: str, details: bool) -> Iterator[Row]:
     yield from tell_namesakes_apart(rows)
 
 
+def read_outputs(data: bytes, name: str) -> Iterator[LoggedOutput]:
+    """Yield the output of each test, and the turns of each conversation."""
+    run = parse_json(DeepEvalRun, data, name)
+    for test in run.testCases + run.conversationalTestCases:
+        case, _ = test.compute_ids()
+        yield LoggedOutput([test.name, case], test.output, failed=test.success is False)
+
+
 def _build_row(test: DeepEvalTest, name: str) -> Row:
     metrics = test.metricsData or []
     scores = {metric.name: metric.score for metric in metrics}
@@ -118,7 +131,6 @@ def _add_details(row: Row, test: DeepEvalTest) -> None:
     row.metadata = {**metadata, "tags": test.tags} if test.tags else metadata
     explanation = join_explanations({metric.name: metric.reason for metric in test.metricsData or []})
     if test.turns:
-        turns = [turn.content for turn in test.turns]
-        row.texts = CaseTexts(test.opening, test.expectedOutcome, turns, explanation)
+        row.texts = CaseTexts(test.opening, test.expectedOutcome, test.output, explanation)
     else:
-        row.texts = CaseTexts(test.input, test.expectedOutput, test.actualOutput, explanation)
+        row.texts = CaseTexts(test.input, test.expectedOutput, test.output, explanation)

@@ -8,6 +8,7 @@ from typing import Any
 
 from gatebot.errors import FileError
 from gatebot.formats.inspect_log import NO_GRADE, InspectLog, InspectSample, parse_log
+from gatebot.formats.outputs import LoggedOutput
 from gatebot.formats.repeats import average_repeats
 from gatebot.formats.rows import NO_MESSAGE, CaseTexts, Row
 from gatebot.formats.tool_json import join_explanations
@@ -21,6 +22,7 @@ def read(data: bytes, name: str, details: bool) -> Iterator[Row]:
     """Yield a row for each sample and epoch or, if the task combines epochs other than by their mean, each sample."""
     log = parse_log(data, name, details)
     samples = log.samples or []
+    _check_succeeded(log, name)
     _check_complete(log, samples, name)
     rows = [_build_row(sample, details) for sample in samples]
     if _are_numbered(log, samples):
@@ -37,23 +39,40 @@ def read(data: bytes, name: str, details: bool) -> Iterator[Row]:
     yield from rows if reducer == "mean" else _apply_reducer(rows, log, reducer, name)
 
 
+def read_outputs(data: bytes, name: str) -> Iterator[LoggedOutput]:
+    """Yield the completion of each sample and epoch. The task needs no scorer."""
+    log = parse_log(data, name, details=True)
+    _check_succeeded(log, name)
+    for sample in log.samples or []:
+        yield LoggedOutput([sample.id], sample.completion, _find_sample_error(sample))
+
+
 def _build_row(sample: InspectSample, details: bool) -> Row:
     scores = sample.scores or {}
     values = {scorer: score.value for scorer, score in scores.items()}
-    row = Row(sample.id, scores=_flatten_scores(values), error=_find_error(sample), round=sample.epoch)
+    error = _find_sample_error(sample) or _find_judge_error(sample)
+    row = Row(
+        sample.id,
+        scores=_flatten_scores(values),
+        error=error,
+        round=sample.epoch,
+    )
     if details:
         row.metadata = sample.metadata or {}
         explanation = join_explanations({scorer: score.explanation for scorer, score in scores.items()})
-        output = sample.output.completion if sample.output else None
-        row.texts = CaseTexts(sample.input, sample.target, output, explanation)
+        row.texts = CaseTexts(sample.input, sample.target, sample.completion, explanation)
     return row
 
 
-def _find_error(sample: InspectSample) -> str | None:
+def _find_sample_error(sample: InspectSample) -> str | None:
     if sample.error:
         return sample.error.message or NO_MESSAGE
     if sample.invalidation:
         return "it was invalidated"
+    return None
+
+
+def _find_judge_error(sample: InspectSample) -> str | None:
     for scorer, score in (sample.scores or {}).items():
         if score.explanation and score.explanation.startswith(NO_GRADE):
             return f"the judge of {scorer} gave no grade"
@@ -91,8 +110,7 @@ def _apply_reducer(rows: list[Row], log: InspectLog, reducer: str, name: str) ->
     return combined
 
 
-def _check_complete(log: InspectLog, samples: list[InspectSample], name: str) -> None:
-    """Raise unless the run succeeded, scored its samples and has every epoch that it planned."""
+def _check_succeeded(log: InspectLog, name: str) -> None:
     if log.status != "success":
         cause = f": {printable(log.error.message, 200)}" if log.error else ""
         raise FileError(
@@ -101,6 +119,10 @@ def _check_complete(log: InspectLog, samples: list[InspectSample], name: str) ->
             f"has the status {printable(log.status, 40)}{cause}",
             "Let Inspect finish. With --no-fail-on-error it goes on after a sample errors.",
         )
+
+
+def _check_complete(log: InspectLog, samples: list[InspectSample], name: str) -> None:
+    """Raise unless the run scored its samples and has every epoch that it planned."""
     # A run without scores has the status `success` too.
     if not any(sample.scores or sample.error for sample in samples):
         advice = "Give the task a scorer, and let it log its samples."

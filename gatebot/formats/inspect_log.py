@@ -38,6 +38,10 @@ class InspectSample(BaseModel):
     error: InspectFailure | None = None
     invalidation: Any = None
 
+    @property
+    def completion(self) -> Any:
+        return self.output.completion if self.output else None
+
     def drop_details(self) -> None:
         """Free the texts. The input and target shrink to their digest, which still tells samples apart."""
         self.input = self.compute_digest()

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from gatebot.errors import FileError
+from gatebot.formats.outputs import LoggedOutput
 from gatebot.formats.repeats import average_case
 from gatebot.formats.rows import NO_MESSAGE, CaseTexts, Row
 from gatebot.formats.tool_json import Id, compute_short_digest, parse_json
@@ -79,12 +80,20 @@ class PromptfooResult(BaseModel):
     def list_grades(self) -> list[PromptfooGrade]:
         return self.gradingResult.list_leaves() if self.gradingResult else []
 
-    def find_error(self) -> str | None:
-        """Return why the answer was not graded, or None if it was. A broken judge is logged as a wrong answer."""
+    @property
+    def output(self) -> Any:
+        return self.response.output if self.response else None
+
+    def find_provider_error(self) -> str | None:
+        """Return why there was no answer, or None if there was one."""
         if self.failureReason == ERRORED:
             return self.error or NO_MESSAGE
         if self.failureReason is None and self.error and not self.gradingResult:
             return self.error
+        return None
+
+    def find_judge_error(self) -> str | None:
+        """Return why the answer was not graded, or None if it was. A broken judge is logged as a wrong answer."""
         for grade in self.list_grades():
             if grade.metadata and grade.metadata.get("graderError"):
                 return f"its judge failed: {grade.reason or NO_MESSAGE}"
@@ -125,6 +134,19 @@ def read(data: bytes, name: str, details: bool) -> Iterator[Row]:
             yield average_case(repeats, planned[case])
 
 
+def read_outputs(data: bytes, name: str) -> Iterator[LoggedOutput]:
+    """Yield the output of each test, prompt, provider and repeat."""
+    results = parse_json(PromptfooOutput, data, name).results.results
+    _check_not_cached(results, name)
+    ambiguous_titles = _find_ambiguous_titles(results)
+    for result in sorted(results, key=lambda result: result.testIdx):
+        test = result.testCase
+        names = [test.title, _build_row(result, ambiguous_titles).id]
+        if isinstance(test.vars, dict) and "id" in test.vars:
+            names.append(str(test.vars["id"]))
+        yield LoggedOutput(names, result.output, result.find_provider_error(), not result.success)
+
+
 def _count_planned_repeats(*options: PromptfooOptions | None) -> int:
     """Return the first number of repeats that is set."""
     return next((each.repeat for each in options if each and each.repeat), 1)
@@ -157,7 +179,7 @@ def _build_row(result: PromptfooResult, ambiguous_titles: set[str]) -> Row:
         f"{title} (prompt {result.promptIdx}, {result.provider_name})",
         full_id=f"{full_title} (prompt {prompt}, {result.provider_name})",
         scores={**(result.namedScores or {}), "score": result.score, "success": result.success},
-        error=result.find_error(),
+        error=result.find_provider_error() or result.find_judge_error(),
         failed=not result.success,
     )
 
@@ -168,5 +190,4 @@ def _add_details(row: Row, result: PromptfooResult) -> None:
     place = {"test": test.title, "prompt": result.promptIdx, "provider": result.provider_name}
     row.metadata = place | variables | (test.metadata or {})
     reasons = [str(grade.reason) for grade in result.list_grades() if grade.reason]
-    output = result.response.output if result.response else None
-    row.texts = CaseTexts(test.vars, test.assertions, output, "\n".join(reasons) or None)
+    row.texts = CaseTexts(test.vars, test.assertions, result.output, "\n".join(reasons) or None)

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -46,6 +46,7 @@ class Row:
     numbered: bool = False  # `id` is only a position, so `full_id` alone says which case it is
     unit: str = ""  # how it was measured, for a tool that has several ways under one name
     texts: CaseTexts | None = None
+    later_outputs: Sequence[Any] = ()  # of a tool's repeats after the first, for a grader to score too
 
     def add_measured(self, figures: Mapping[str, float]) -> None:
         if figures:

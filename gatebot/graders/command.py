@@ -1,11 +1,13 @@
 """A grader that is a command of the base's, run in a sandbox of its own after the arm has finished."""
 
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 from gatebot.arm.arm_pass import ArmPass
 from gatebot.arm.exchange import Exchange
 from gatebot.errors import Failed, GraderOutage
+from gatebot.formats.repeats import average_case
 from gatebot.formats.rows import CaseTexts, Row
 from gatebot.graders.protocol import Grader
 from gatebot.jsonl import write_objects
@@ -24,6 +26,23 @@ class CommandGrader(Grader):
         self._settings = settings
 
     def grade(self, arm_pass: ArmPass, cases: Mapping[str, Case], rows: list[Row]) -> None:
+        """Grade each row. Where a tool repeated a case, the command runs again, and the mean counts."""
+        repeated = [row for row in rows if row.later_outputs]
+        repeats = {
+            row.id: [Row(row.id, fields={"output": each}) for each in row.later_outputs] for row in repeated
+        }
+        for batch in zip_longest(*repeats.values()):
+            self._grade_once(arm_pass, cases, [row for row in batch if row])
+        self._grade_once(arm_pass, cases, rows)  # last, so that an outage leaves the rows ungraded
+        for row in repeated:
+            graded = [row, *repeats[row.id]]
+            mean = average_case(graded, len(graded))
+            row.scores = mean.scores
+            row.error = mean.error
+            row.dry_run = any(each.dry_run for each in graded)
+            row.confirmed = all(each.confirmed for each in graded)
+
+    def _grade_once(self, arm_pass: ArmPass, cases: Mapping[str, Case], rows: list[Row]) -> None:
         try:
             graded = {row.id: row for row in self._run(arm_pass, cases, rows)}
         except Failed as failed:

@@ -73,7 +73,7 @@ def _add_counts(suite: Suite, rows: list[Row], counted: list[Row]) -> None:
 
 def _describe_answer(row: Row) -> str:
     graded = {name: value for name, value in (row.measured or {}).items() if name not in USAGE}
-    return json.dumps([row.fields.get("output"), graded], sort_keys=True)
+    return json.dumps([row.fields.get("output"), row.later_outputs, graded], sort_keys=True)
 
 
 def list_reported_metrics(arm_pass: ArmPass, cases: Sequence[Case]) -> set[str]:

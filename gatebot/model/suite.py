@@ -50,6 +50,7 @@ Format = Literal[
     "jmh",
     "metrics",
 ]
+OUTPUT_FORMATS: tuple[Format, ...] = ("inspect", "promptfoo", "deepeval")  # whose outputs a command can grade
 
 
 class Suite(Model):
@@ -219,8 +220,12 @@ class Suite(Model):
             raise ValueError("a grader needs `cases`" + (" or `qrels`" if spec.reads_qrels else ""))
         if (self.qrels or self.format == "trec") and not spec.reads_qrels:
             raise ValueError(f"`qrels` and the trec format are for the {QRELS_GRADER} grader")
-        if self.grader and self.format not in ("jsonl", "trec"):
-            raise ValueError(f"a grader needs outputs, and the {self.format} format holds only scores")
+        if self.grades_a_tools_file() and not isinstance(self.grader, GraderCommand):
+            raise ValueError(f"only a grader command can score the outputs of the {self.format} format")
+        if self.grader and self.format not in ("jsonl", "trec", *OUTPUT_FORMATS):
+            raise ValueError(
+                f"a grader needs outputs, and gatebot takes only scores from the {self.format} format"
+            )
         if spec.reads_tasks and (self.holdout or not isinstance(self.cases, str)):
             raise ValueError(f"the {self.grader} grader needs a folder of tasks, with any holdout among them")
         for name in self.scored_metrics():
@@ -243,6 +248,10 @@ class Suite(Model):
 
     def has_holdout(self) -> bool:
         return bool(self.split or self.holdout)
+
+    def grades_a_tools_file(self) -> bool:
+        """Say whether its grader scores the outputs that another tool logged."""
+        return self.grader is not None and self.format in OUTPUT_FORMATS
 
     def keeps_outputs(self) -> bool:
         """Say whether the report may show its cases. Exported ones may be more private than the repository."""
