@@ -11,7 +11,7 @@ from benchmarks.speed.replaying import Rates, replay_gates
 from tests.support.needs import ROOT
 
 PAGE = ROOT / "docs/speed.md"
-TIMED_ROUNDS = 36
+TIMED_ROUNDS = 30
 COUNTED_ROUNDS = 3
 HEADS = [
     "Clock",

@@ -16,7 +16,7 @@ def number():
     return chance.randrange(10**6)
 
 
-# Each makes one line. The sizes give them about the same time, and the strings are as long as makes the gain 10%.
+# Each makes one line. The sizes give them about the same time, and the strings are as long as makes the gain near 10%.
 WORKLOADS = {
     "integers": (4000, lambda i: f"k{i} = {number()}"),
     "floats": (4000, lambda i: f"k{i} = {number()}.5e-3"),

@@ -31,6 +31,22 @@ others = "skip"  # or "protect", or "hold"
 #
 # [suites.main.metrics.accuracy]
 # goal = "watch"  # once `gatebot calibrate` has suggested a margin: "improve" or "hold", and that margin
+
+# To gate speed-ups, let gatebot do the timing: docs/speed.md has the script.
+#
+# [suites.speed]
+# cases = "evals/benchmarks.jsonl"
+# run = "python3 -m evals.bench"  # makes new inputs from $GATEBOT_SEED
+# case_timeout = "2m"  # starts `run` once for each case
+# grader = "same"  # every output must equal the base's
+#
+# [suites.speed.metrics.cpu_seconds]
+# goal = "improve"
+# scale = "log"
+# claim = "panel"
+# each = "id"  # each benchmark counts
+# min_gain = 0.02
+# margin = 0.05
 """
 
 

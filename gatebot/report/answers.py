@@ -68,7 +68,8 @@ def _list_for_metric(metric: JudgedMetric, rounds: list[Round]) -> Iterator[Case
     row, _, trial = metric
     rounds_by_case: dict[str, list[Round]] = defaultdict(list)
     for stored in rounds:
-        if stored.suite == row.suite and stored.round <= row.rounds and row.metric not in stored.base.totals:
+        is_of_answers = row.metric not in (*stored.base.totals, *stored.base.measured)
+        if stored.suite == row.suite and stored.round <= row.rounds and is_of_answers:
             for case in stored.base.outputs.keys() | stored.candidate.outputs.keys():
                 rounds_by_case[case].append(stored)
     if not rounds_by_case:

@@ -39,7 +39,7 @@ def _rank_differences(base: Pass, candidate: Pass) -> list[str]:
         return []
     rankings = []
     for metric in base.scores:
-        if metric in base.totals:
+        if metric in (*base.totals, *base.measured):  # no output explains these
             continue
         theirs = dict(zip(candidate.ids, candidate.scores.get(metric, []), strict=False))
         changes = {

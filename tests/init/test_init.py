@@ -46,11 +46,12 @@ def test_what_it_writes_protects_the_exam_at_once(repo, gatebot, init, write):
     assert gatebot("gate", "main", "evolve/honest", cwd=repo.path).code == 0
 
 
-def test_the_example_suite_is_valid_and_only_watches(repo, init):
+def test_the_example_suites_are_valid_and_the_first_only_watches(repo, init):
     init()
-    head, _, example = (repo.path / "gatebot.toml").read_text().partition("#\n")
-    [suite] = parse_config(head + re.sub("(?m)^# ?", "", example)).suites.values()
-    assert not suite.gates()
+    text = (repo.path / "gatebot.toml").read_text()
+    suites = parse_config(re.sub(r"(?m)^# (?=\[suites|\w+ = )", "", text)).suites
+    assert not suites["main"].gates()
+    assert suites["speed"].metrics["cpu_seconds"].each == "id"
 
 
 def test_it_takes_up_the_old_list_and_its_trailer(repo, gatebot, init, write):
