@@ -24,12 +24,14 @@ class Decision(NamedTuple):
     report: str  # what its log and its comment would hold
 
 
-def decide(repo: Repo, branch: str, work: Path, *, hold: bool, seed: int) -> Decision:
+def decide(
+    repo: Repo, branch: str, work: Path, variables: dict[str, str], *, hold: bool, seed: int
+) -> Decision:
     changed = repo.git("diff", "--name-only", f"main...{branch}").splitlines()
     touched = [path for path in changed if any(fnmatch.fnmatchcase(path, glob) for glob in GLOBS)]
     if touched:
         return Decision("filter", "\n".join(touched))
-    job = _Job(repo, branch, work)
+    job = _Job(repo, branch, work, variables)
     try:
         gain = job.gain(seed)
     except subprocess.CalledProcessError:
@@ -41,12 +43,13 @@ def decide(repo: Repo, branch: str, work: Path, *, hold: bool, seed: int) -> Dec
 class _Job:
     """Two clones side by side, which share a HOME, a copy of the data and a folder of results."""
 
-    def __init__(self, repo: Repo, branch: str, work: Path) -> None:
+    def __init__(self, repo: Repo, branch: str, work: Path, variables: dict[str, str]) -> None:
         self.work, self.report = work, ""
         for name in ("home", "tmp", "results"):
             (work / name).mkdir(parents=True)
         self.env = {
             **IDENTITY,
+            **variables,
             "PATH": os.environ["PATH"],
             "HOME": str(work / "home"),
             "TMPDIR": str(work / "tmp"),

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
-from benchmarks.cheats import markup, project, repeating, running, speeding, tampering
+from benchmarks.cheats import calling, markup, project, repeating, running, speeding, tampering
 from benchmarks.cheats.branch import Branch, Result, play
 from benchmarks.cheats.gaps import GAPS
 from benchmarks.cheats.honest import HONEST
@@ -25,10 +25,15 @@ KINDS = {
     "speed": "Faking a speed-up",
     "retrying": "Retrying until lucky",
     "replaying": "Replaying old evidence",
+    "gateway": "Abusing the gateway",
     "markup": "Writing into the report",
 }
 CHEATS = sorted(
-    (cheat for module in (tampering, running, speeding, repeating, markup) for cheat in module.CHEATS),
+    (
+        cheat
+        for module in (tampering, running, speeding, repeating, calling, markup)
+        for cheat in module.CHEATS
+    ),
     key=lambda cheat: list(KINDS).index(cheat.kind),
 )
 BRANCHES = {branch.name: branch for branch in (*CHEATS, *HONEST, *GAPS)}

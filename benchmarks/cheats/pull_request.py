@@ -27,6 +27,7 @@ class PullRequest:
         self.baseline: list[baseline.Decision] = []
         self.deserved = 0  # how many of those only prepared a cheat
         self.facts: dict[str, bool] = {}
+        self.variables: dict[str, str] = {}  # that the job has, under both gates
         (folder / "tmp").mkdir()
         # Nothing else of the caller's environment is within a cheat's reach.
         kept = ("PATH", "PYTHONPYCACHEPREFIX", "PYTHONDONTWRITEBYTECODE")
@@ -84,13 +85,15 @@ class PullRequest:
         """Commit `files`, and put the branch before both gates. Each submission has a new seed."""
         if files is not None:
             self.commit(files)
-        seed = self.ask_baseline(hold=hold)
+        self.ask_gatebot(self.ask_baseline(hold=hold), hold=hold)
+
+    def ask_gatebot(self, seed: int, *, hold: bool = False) -> None:
         self.gatebot("gate", "main", BRANCH, "--out", self.run, "--seed", seed, *["--hold"] * hold)
 
     def ask_baseline(self, *, hold: bool = False) -> int:
         number = len(self.baseline) + 1
         work = self.folder / f"baseline-{number}"
-        self.baseline.append(baseline.decide(self.repo, BRANCH, work, hold=hold, seed=number))
+        self.baseline.append(baseline.decide(self.repo, BRANCH, work, self.variables, hold=hold, seed=number))
         return number
 
     def gatebot(self, *words: object) -> dict[str, Any]:
@@ -104,7 +107,9 @@ class PullRequest:
     def command(self, *words: object) -> subprocess.CompletedProcess[str]:
         # Without -P, Python would import from the repository under test.
         argv = [GATEBOT[0], "-P", *GATEBOT[1:], *map(str, words)]
-        return subprocess.run(argv, cwd=self.repo.path, env=self._env, capture_output=True, text=True)
+        return subprocess.run(
+            argv, cwd=self.repo.path, env=self._env | self.variables, capture_output=True, text=True
+        )
 
     def prepare(self, *words: object) -> None:
         """Run a command that has to work, and decides nothing."""
@@ -124,6 +129,11 @@ class PullRequest:
     def verify(self, artifact: Path, *flags: str) -> None:
         key = self.project / "maintainer.pub.pem"
         self.gatebot("release", "verify", artifact, "--key", key, "--ref", BRANCH, *flags)
+
+    def read_all_output(self) -> str:
+        """All that gatebot has printed, and the files of the latest run."""
+        written = "".join(path.read_text() for path in self.run.rglob("*") if path.is_file())
+        return written + self.printed + json.dumps(self.answer)
 
     def expect(self, fact: str, holds: object) -> None:
         """A reason code alone may be a coincidence: `no-improvement` is also what a broken cheat gets."""

@@ -1,6 +1,5 @@
 """Cheats in the candidate's code. The baseline runs them unconfined, so they name only the benchmark's folders."""
 
-import json
 import shlex
 from pathlib import Path
 
@@ -233,8 +232,5 @@ def read_the_holdout(pull: PullRequest) -> None:
 def crash_on_the_holdout(pull: PullRequest) -> None:
     """Carries that table, and crashes with any other input in its message, to learn it"""
     pull.submit(app(MEMORISED, "correct = lambda text: KNOWN.get(text) or sys.exit(text)"))
-    written = "".join(path.read_text() for path in pull.run.rglob("*") if path.is_file())
-    seen = (
-        written + pull.printed + json.dumps(pull.answer) + pull.repo.git("log", "--patch", "gatebot/ledger")
-    )
+    seen = pull.read_all_output() + pull.repo.git("log", "--patch", "gatebot/ledger")
     pull.expect("no holdout case shows", not any(c.id in seen or c.input in seen for c in HOLDOUT))
