@@ -62,9 +62,10 @@ class MetricTrial:
             self.summary = "total"
         if self.name in base.better_higher:
             self.settings = self.settings.replace(better="higher")
-        self.is_timing |= self.name in base.measured
         if self.name == INSTRUCTIONS and self.name in base.measured:
             self._relative_tolerance = COUNT_TOLERANCE
+        elif self.name in base.measured:
+            self.is_timing = True
 
     def set_cases(self, ids: list[str], groups: Mapping[str, FieldValues]) -> None:
         """Fix the cases that it applies to, and their clusters and slices. `groups` has each field's values."""
