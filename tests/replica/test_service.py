@@ -19,7 +19,7 @@ def marker():
 
 def commit(repo, sandbox="", replica=None, base=None, **suite):
     files = {"service.py": base or service(), "data/level": "0.5"}
-    suite = {"run": None, "request": "/ask", "replica": "store", "cases": 3} | suite
+    suite = {"run": None, "request": "/ask", "replica": "store", "cases": 5} | suite
     commit_base(repo, files=files, top=sandbox + replica_table(**replica or {}), **suite)
 
 
@@ -95,7 +95,7 @@ def test_a_failing_service_fails_the_pass_and_is_never_a_zero(repo, gate, marker
 
 
 def test_a_refusal_a_bad_reply_and_a_slow_one_are_errored_cases(repo, gate):
-    commit(repo, metrics=WATCHED, case_timeout="1s")
+    commit(repo, metrics=WATCHED, case_timeout="1s", cases=3)
     each = "return time.sleep(600) if i == 1 else self.reply(200 if i else 500, b'oops')"
     one_at_a_time = service(each=each).replace("ThreadingUnix", "Unix")
     errors = gate({"service.py": one_at_a_time}).json["suites"][0]["errors"]
