@@ -116,7 +116,9 @@ def test_cases_are_classed_and_a_gain_may_not_regress_too_many(repo, gate):
 
     ran = gate(losing(1))
     assert (ran.code, ran.json["suites"][0]["classes"]["regressed"]) == (0, ["q0"])
-    assert "18 better, 1 worse, 1 unchanged (at most 1 may be worse)" in (ran.folder / "comment.md").read_text()
+    assert (
+        "18 better, 1 worse, 1 unchanged (at most 1 may be worse)" in (ran.folder / "comment.md").read_text()
+    )
     assert gate(losing(2)).codes == ["too-many-regressed"]
 
 
