@@ -12,7 +12,7 @@ from gatebot.formats.tool_json import Id, parse_json
 
 
 class JmhMetric(BaseModel):
-    score: float  # may be the text "NaN"
+    score: float  # may be the text "NaN" or "+INF"
     scoreUnit: str
 
     def compute_seconds(self, name: str) -> float:
@@ -26,22 +26,26 @@ class JmhResult(BaseModel):
     benchmark: Id
     mode: Id
     threads: int = 1
+    measurementBatchSize: int = 1
     params: dict[str, str | int | float] = {}
     primaryMetric: JmhMetric
 
 
 def read(data: bytes, name: str) -> Iterator[Row]:
-    """Yield the time of one operation, for each benchmark, mode and set of parameters."""
+    """Yield the time of one operation, for each benchmark and its settings."""
     results = parse_json(RootModel[list[JmhResult]], data, name).root
     yield from tell_namesakes_apart([_build_row(result, name) for result in results])
 
 
 def _build_row(result: JmhResult, name: str) -> Row:
     parameters = [f"{key}={value}" for key, value in sorted(result.params.items())]
-    case = f"{result.benchmark} ({', '.join([result.mode, *parameters])})"
+    # JMH adds up the rates of threads and counts a batch as one operation, so both change what a score means.
+    if result.threads != 1:
+        parameters.append(f"{result.threads} threads")
+    if result.measurementBatchSize != 1:
+        parameters.append(f"batches of {result.measurementBatchSize}")
     row = Row(
-        case,
-        full_id=f"{case} on {result.threads} threads",
+        f"{result.benchmark} ({', '.join([result.mode, *parameters])})",
         metadata={**result.params, "benchmark": result.benchmark, "mode": result.mode},
     )
     metric = result.primaryMetric

@@ -99,6 +99,19 @@ def test_jmh_turns_rates_and_times_into_seconds(sample, read):
     )
 
 
+@pytest.mark.parametrize("setting", ["threads", "measurementBatchSize"])
+def test_jmh_does_not_pair_scores_that_count_other_work(sample, read, setting):
+    results = json.loads(sample("jmh").read_text())
+    changed = [result | {setting: 4} for result in results]
+    assert read("jmh", results).keys().isdisjoint(read("jmh", changed))
+
+
+@pytest.mark.parametrize("score", ["NaN", "+INF", "-INF", 0])
+def test_jmh_has_no_time_for_a_score_that_is_no_measurement(read, score):
+    result = {"benchmark": "b", "mode": "thrpt", "primaryMetric": {"score": score, "scoreUnit": "ops/s"}}
+    assert read("jmh", [result])["b (thrpt)"].error
+
+
 @pytest.mark.parametrize(
     ("text", "scores"),
     [
