@@ -14,7 +14,14 @@ from gatebot.errors import FileError, GateError
 from gatebot.files import read_bytes
 from gatebot.formats import READERS
 from gatebot.formats.folders import join_reports
-from gatebot.formats.rows import Row, check_ids, collect_scores, describe_unit, list_full_ids
+from gatebot.formats.rows import (
+    Row,
+    check_ids,
+    collect_scores,
+    describe_unit,
+    list_full_ids,
+    orient_likelihoods,
+)
 from gatebot.jsonl import as_id
 from gatebot.judge.comparison import judge_comparison
 from gatebot.judge.identity import find_renames, require_same_unit
@@ -101,11 +108,12 @@ class ResultsFile:
                 )
         raise FileError("missing-metric", self.name, "has no scores", ROW_ADVICE)
 
-    def build_pass(self, number: str, metrics: Sequence[str]) -> Pass:
+    def build_pass(self, number: str, metrics: Mapping[str, Metric]) -> Pass:
         """Return one round's rows as a pass. Unusable rows make a failed pass, for the judge to blame on an arm."""
         try:
             check_ids(self.rounds[number], self.name)
-            return collect_scores(self.rounds[number], metrics, self.name).replace(groups=self._groups)
+            result = collect_scores(self.rounds[number], metrics, self.name)
+            return orient_likelihoods(result, metrics, self.reader.format).replace(groups=self._groups)
         except GateError as error:
             return Pass(failure=Reason.of(error))
 
@@ -150,9 +158,10 @@ def compare_files(
     rows = base.rows + candidate.rows
     ids = _grade_rankings(qrels, rows, names) if qrels else _find_population(base, candidate)
     suite_keys = {"format": base.reader.format, "grader": QRELS_GRADER if qrels else None}
+    metrics = _build_metrics(names, settings, suite_keys, rows)
     terms = Terms(
         suite=SUITE,
-        metrics=_build_metrics(names, settings, suite_keys, rows),
+        metrics=metrics,
         ids=ids,
         looks={len(base.rounds): 1.0},  # all the rounds exist already, so one look gets the whole of alpha
         alpha=alpha,
@@ -162,7 +171,7 @@ def compare_files(
         cluster=cluster,
     )
     numbers = sorted(base.rounds, key=lambda number: (len(number), number))  # "9" comes before "10"
-    rounds = ((base.build_pass(number, names), candidate.build_pass(number, names)) for number in numbers)
+    rounds = ((base.build_pass(number, metrics), candidate.build_pass(number, metrics)) for number in numbers)
     return judge_comparison(terms, rounds)
 
 

@@ -7,10 +7,9 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from gatebot.errors import FileError
-from gatebot.formats.rows import CaseTexts, Row, is_score
+from gatebot.formats.rows import CaseTexts, Row
 from gatebot.formats.tool_json import Id, explain_validation_error
 from gatebot.jsonl import read_objects
-from gatebot.model.metrics import LOG_PERPLEXITY
 from gatebot.text import printable
 
 
@@ -60,12 +59,7 @@ def _add_scores(row: Row, sample: LmEvalSample, fields: dict[str, Any], name: st
         value = fields.get(key)
         if isinstance(value, list | dict):  # input to a score of the whole corpus
             continue
-        suffix = "" if sample.filter == "none" else f",{sample.filter}"
-        metric = key + suffix
-        if key == "perplexity" and is_score(value):
-            # The line has a log-likelihood. lm-eval's figure is e to the power of the mean of its negative.
-            metric = LOG_PERPLEXITY + suffix
-            value = -fields[key]
+        metric = key if sample.filter == "none" else f"{key},{sample.filter}"
         if metric in scores:
             raise FileError(
                 "repeated-case",

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gatebot.errors import FileError, GateError
+from gatebot.model.metrics import Metric, is_log_likelihood
 from gatebot.model.results import Pass
 from gatebot.text import first_few, printable, storable
 
@@ -110,6 +111,18 @@ def collect_scores(rows: list[Row], metrics: Collection[str], name: str) -> Pass
         dry_run=len([row for row in rows if row.dry_run]),
         unconfirmed=len([row for row in rows if not row.confirmed]),
     )
+
+
+def orient_likelihoods(result: Pass, metrics: Mapping[str, Metric], format: str | None) -> Pass:
+    """Return the pass without the sign of each log-likelihood whose metric is better lower.
+
+    That gives the logarithm of the perplexity, so the better model wins under either direction.
+    """
+    for name, metric in metrics.items():
+        if metric.better == "lower" and is_log_likelihood(name, format):
+            column = [None if score is None else abs(score) for score in result.scores[name]]
+            result = result.replace(scores={**result.scores, name: column})
+    return result
 
 
 def list_full_ids(rows: Iterable[Row]) -> dict[str, str]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from gatebot.arm.arm_pass import ArmPass
 from gatebot.arm.exchange import blame_the_arm
 from gatebot.errors import GateError
-from gatebot.formats.rows import Row, collect_scores
+from gatebot.formats.rows import Row, collect_scores, orient_likelihoods
 from gatebot.graders.table import find_grader
 from gatebot.model.case import Case
 from gatebot.model.groups import collect_field, list_group_fields
@@ -102,6 +102,7 @@ def score_answers(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -> 
     with blame_the_arm():
         _require_known_directions(rows, suite)
         result = collect_scores(rows, suite.metrics, grader.scores_source or source)
+    result = orient_likelihoods(result, suite.metrics, suite.format)
     exempt = {}
     for metric in suite.metrics:
         ids = [case.id for case in cases if not grader.applies(case, metric)]

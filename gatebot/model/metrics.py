@@ -19,11 +19,15 @@ RESTART_IDENTITY = "restart_identity"
 MODEL_CALLS = "model_calls"
 MODEL_TOKENS = "model_tokens"
 MODEL_USAGE = (MODEL_CALLS, MODEL_TOKENS)
-LOG_PERPLEXITY = "log_perplexity"
 PEAK_MB = "peak_mb"
 INSTRUCTIONS = "instructions"
 USAGE = ("wall_seconds", "cpu_seconds", PEAK_MB, INSTRUCTIONS)  # what gatebot can measure of a `run` command
 TIMINGS = (LATENCY, "seconds", *USAGE)  # what no two passes have quite the same
+
+
+def is_log_likelihood(name: str, format: str | None) -> bool:
+    """Say whether the metric is lm-eval's `perplexity`, for which its samples hold log-likelihoods."""
+    return format == "lm-eval" and name.partition(",")[0] == "perplexity"
 
 
 def add_built_in_keys(name: str, suite: Mapping[str, Any], stated: Mapping[str, Any]) -> dict[str, Any]:
@@ -50,8 +54,8 @@ def _find_built_in(name: str, suite: Mapping[str, Any]) -> dict[str, Any]:
         return {"worst": 0.0}
     if suite.get("format") == "go":
         return {} if name.endswith("/s") else {"better": "lower"}  # a rate, or else a cost such as B/op
-    if suite.get("format") == "lm-eval" and name.partition(",")[0] == LOG_PERPLEXITY:
-        return {"better": "lower"}
+    if is_log_likelihood(name, suite.get("format")):
+        return {}  # zero is its best score, and it has no worst
     traits = find_traits(suite.get("grader"), name)
     if traits:
         return traits

@@ -1,7 +1,6 @@
 """A tool's file gives the verdict that the tool's own reading of it would."""
 
 import json
-import math
 
 import pytest
 
@@ -230,16 +229,41 @@ def test_promptfoo_averages_uneven_repeats_and_misses_a_dropped_one(read):
     )
 
 
-def test_lm_evals_perplexity_is_read_as_its_logarithm(compare):
-    def samples(*likelihoods):
-        common = {"filter": "none", "metrics": ["perplexity"]}
-        return lines(
-            common | {"doc_id": number, "doc_hash": f"h{number}", "perplexity": value}
-            for number, value in enumerate(likelihoods)
-        )
+def perplexity_samples(*likelihoods):
+    common = {"filter": "none", "metrics": ["perplexity"]}
+    return lines(
+        common | {"doc_id": number, "doc_hash": f"h{number}", "perplexity": value}
+        for number, value in enumerate(likelihoods)
+    )
 
-    (row,) = compare("lm-eval", samples(-1, -3), samples(-2, -4), *HOLD, "--json").json["metrics"]
-    assert (math.exp(row["base"]), row["passed"]) == (pytest.approx(math.e**2), False)
+
+@pytest.mark.parametrize(
+    ("flags", "mean"), [((), -2), (("--better", "higher"), -2), (("--better", "lower"), 2)]
+)
+def test_lm_evals_perplexity_favours_the_better_model_in_either_direction(compare, flags, mean):
+    good = perplexity_samples(-1, -3)
+    bad = perplexity_samples(-2, -4)
+    flags = ("--metric", "perplexity", *flags, *HOLD, "--json")
+    (row,) = compare("lm-eval", good, bad, *flags).json["metrics"]
+    assert (row["base"], row["passed"]) == (mean, False)
+    assert compare("lm-eval", bad, good, *flags).code == 0
+
+
+def test_leaving_out_a_document_does_not_better_the_perplexity(compare):
+    whole = perplexity_samples(-1, -3, -9)
+    assert compare("lm-eval", whole, perplexity_samples(-1, -3), *HOLD, "--max-errors", "0.5").code == 1
+
+
+def test_a_suite_that_wants_a_lower_perplexity_blocks_a_worse_model(repo, gate):
+    suite = """[suites.s]
+run = 'cp samples.jsonl "$GATEBOT_OUT"'
+format = "lm-eval"
+rounds = 1
+metrics.perplexity = { goal = "hold", margin = 0, better = "lower" }
+"""
+    repo.commit("main", {"gatebot.toml": PROTECT + suite, "samples.jsonl": perplexity_samples(-1, -3)})
+    ran = gate({"samples.jsonl": perplexity_samples(-2, -4)})
+    assert (ran.code, "perplexity got worse" in ran.message) == (1, True), ran
 
 
 def test_three_column_qrels_and_a_cut_off_reciprocal_rank(compare, tmp_path):
