@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from gatebot.arm.shared_installs import refuse_installs_from
 from gatebot.arm.trees import ArmSpec, ArmTrees
 from gatebot.arm.workspace import Installation, Workspace
 from gatebot.errors import Failed, GateError
+from gatebot.files import walk_tree
 from gatebot.git.export import write_files
 from gatebot.model.base import Reason, digest_json
 from gatebot.model.config import Config, Dependencies
@@ -124,6 +126,7 @@ class ArmInstaller:
             own_files = installation.tree.rename(aside / "tree")
             copy_tree(built.tree, installation.tree)
             copy_tree(built.home, installation.home)
+            _date_after_build(own_files, installation.tree, [entry.path for _, entry in files])
             copy_over(own_files, installation.tree)
 
     def _run(self, key: str, text: str, arm: ArmSpec, place: Installation, output: InstallOutput) -> None:
@@ -141,6 +144,20 @@ class ArmInstaller:
 
 def _is_declared(pattern: str, path: str) -> bool:
     return path == pattern or glob_matches(pattern, path) or glob_matches(f"{pattern}/**", path)
+
+
+def _date_after_build(own_files: Path, built: Path, declared: list[str]) -> None:
+    """Make the arm's files newer than the build, except those that it was made from.
+
+    Tools such as make and cargo go by these times, and would otherwise run what was built from a placeholder.
+    """
+    now = time.time_ns()
+    for path, _ in walk_tree(own_files):
+        os.utime(path, ns=(now, now), follow_symlinks=False)
+    for name in declared:
+        if _describe_file(own_files / name) == _describe_file(built / name):
+            status = (built / name).lstat()
+            os.utime(own_files / name, ns=(now, status.st_mtime_ns), follow_symlinks=False)
 
 
 def _describe_file(path: Path) -> str:

@@ -60,6 +60,22 @@ def test_nothing_else_of_a_candidate_reaches_the_cache(project, gate, tmp_path):
     assert gate({"notes": ""}, "--hold").json["metrics"][0]["candidate"] == 0.5
 
 
+def test_a_build_tool_rebuilds_from_the_arms_own_files_and_from_nothing_else(repo, gate):
+    run = (
+        "mkdir built; cp library built/library; echo 0.3 | tee score.txt stubbed > built/score; touch ~/warm"
+    )
+    # As make would: the library is up to date, and what was built from a placeholder is not.
+    setup = (
+        "test ! library -nt built/library && test stubbed -nt built/score"
+        " && if [ score.txt -nt built/score ]; then cp score.txt built/score; fi"
+    )
+    top = f'dependencies = {{ run = "{run}", files = ["library", "stubbed"] }}\nsetup = "{setup}"\n'
+    commit_base(repo, READS_BUILD, {"score.txt": "0.5", "library": "", "stubbed": "real"}, top=top)
+    for score in (0.1, 0.2):  # with a new build, and then with the one that was kept
+        ran = gate({"score.txt": str(score)}, "--hold")
+        assert (ran.codes, ran.json["metrics"][0]["candidate"]) == (["regression"], score)
+
+
 def test_a_build_cannot_replace_the_exam(project, gate):
     project(run=f"{BUILD}; echo 'raise SystemExit(3)' > harness.py")
     assert gate({"notes": ""}, "--hold").code == 0
