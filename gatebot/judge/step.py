@@ -41,12 +41,14 @@ def _choose_next_action(trial: Trial, reasons: list[Reason]) -> str:
         return KEEP
     if any(suite.failed == "base" for suite in trial.suites):
         return PARENT_FAILS
+    code = reasons[0].code
+    if code == "merge-conflict":
+        return REBASE
     if compute_status(reasons) == "error":
         return STOP
-    code = reasons[0].code
     if code in MEASURED:
         return DISCARD
-    return {"protected-change": LEAVE_THE_EXAM, "merge-conflict": REBASE}.get(code, DISCARD_OR_REPAIR)
+    return LEAVE_THE_EXAM if code == "protected-change" else DISCARD_OR_REPAIR
 
 
 def _list_worse_cases(trial: Trial) -> list[WorseCase]:

@@ -10,7 +10,7 @@ from gatebot.exam.loader import load_exam
 from gatebot.git import Repository
 from gatebot.git.first_parents import read_branch_commit
 from gatebot.model.base import Reason, digest_json
-from gatebot.model.config import Config
+from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.model.groups import cluster_cases
 from gatebot.model.plan import Demand, Plan, new_seed
 from gatebot.model.protection import Waiver
@@ -73,6 +73,8 @@ def make_plan(repository: Repository, base_ref: str, head_ref: str, options: Pla
     if plan.reasons:
         return plan
     if not (plan.config and plan.config.suites):
+        if options.is_step:  # or a loop would keep every step unmeasured
+            raise GateError("no-suites", "The base has no suite to run.", f"Commit one in {CONFIG_FILE}.")
         return plan.replace(skipped="no-suites")
     if inspection.changes and inspection.changes == inspection.exam_changes:
         return plan.replace(skipped="exam-only")
@@ -98,6 +100,10 @@ def _find_parent(repository: Repository, base: str, head: str) -> str:
 
 
 def _stop(plan: Plan, reasons: list[Reason]) -> Plan:
+    if plan.parent:  # once the base has moved into a conflict, a loop would discard every later step
+        reasons = [
+            each.replace(status="error") if each.code == "merge-conflict" else each for each in reasons
+        ]
     return plan.replace(reasons=list(reasons), skipped="stopped")
 
 

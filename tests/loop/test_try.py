@@ -80,6 +80,21 @@ def test_a_parent_that_does_not_run_decides_nothing(repo, loop):
     assert "The commit before this one does not run" in ran.json["step"]["next"]
 
 
+def test_a_branch_that_needs_a_rebase_loses_no_step(repo, loop):
+    commit_base(repo)
+    loop.commit(system("0.6"))
+    repo.commit("main", {"system.py": system("0.55")})
+    ran = loop.step(system("0.9"))
+    assert (ran.code, ran.codes, ran.json["step"]["decision"]) == (2, ["merge-conflict"], "undecided")
+    assert "Rebase the branch" in ran.json["step"]["next"]
+
+
+def test_without_a_suite_no_step_is_kept(repo, loop):
+    repo.commit("main", {"gatebot.toml": '[protect]\npaths = ["evals/**"]\n'})
+    ran = loop.step(system("0.9"))
+    assert (ran.code, ran.codes) == (2, ["no-suites"])
+
+
 def test_nothing_committed_is_no_discard(repo, gatebot):
     commit_base(repo)
     ran = gatebot("try", "main", "main", "--json", cwd=repo.path)
