@@ -57,7 +57,8 @@ def compute_verdict(
         found, coverage = summarise_replay(plan, replay)
         results_digest = digest_json(replay.digests) if replay.digests else ""
 
-    if coverage.remembered and not (reasons or found.reasons or plan.parent):
+    could_pass = not reasons and bool(plan.waiver or not found.reasons)
+    if coverage.remembered and could_pass and not plan.parent:
         reasons.append(NOT_FRESH)
 
     blocks = [_advise_if_uncommitted(plan, reason) for reason in found.reasons]
@@ -211,12 +212,12 @@ def _find_weakest_holdout(metrics: list[MetricVerdict], suites: list[SuiteVerdic
 def _is_out_of_reach(plan: Plan, suite: Suite) -> bool:
     """Return whether sandboxed candidate code can neither fetch a suite's holdout nor pass it on.
 
-    A pass with the network can send the inputs home, and `setup` can fetch a URL that needs no token.
+    A pass with the network can send the inputs home. `setup` and `dependencies` can fetch a URL without a token.
     """
     if not suite.holdout or suite.network:
         return False
     is_public = suite.holdout.source.startswith(WEB_SCHEMES) and not suite.holdout.token_env
-    has_setup = bool(plan.config and plan.config.setup)
+    has_setup = bool(plan.config and (plan.config.setup or plan.config.dependencies))
     return not (is_public and has_setup)
 
 

@@ -114,7 +114,8 @@ def run_rounds(worker: Worker, progress: Progress) -> int:
             budget=budget,
             keeps_outputs=True,
         )
-        if share.is_whole():  # only a worker with the whole run can see that it blocks
+        # Only a worker with the whole run can see that it blocks, and a waiver would make that block a pass.
+        if share.is_whole() and not plan.waiver:
             experiment = _allow_recall(loop, experiment, replay, is_step=bool(plan.parent))
         return loop.run(experiment, replay, worker.locks, only_shard, look)
 

@@ -324,6 +324,7 @@ def test_a_false_list_of_cases_renews_no_budget(project, gate, repo, monkeypatch
         ("", False, "sealed"),
         ('setup = "true"', False, "sealed"),
         ('setup = "true"', True, "procedural"),
+        ('dependencies = { run = "true", files = ["system.py"] }', True, "procedural"),
         ('[sandbox]\nmode = "off"', False, "procedural"),
     ],
 )

@@ -7,9 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gatebot import pipeline
 from gatebot.cache import locate_cache_folder
+from gatebot.git import Repository
 from gatebot.judge.replay import Slot
+from gatebot.model.protection import Waiver
 from gatebot.model.results import Pass
+from gatebot.plan.freeze import PlanOptions
 from gatebot.run import pass_cache
 from gatebot.run.pass_cache import PassCache
 from gatebot.run_folder import RunFolder
@@ -51,6 +55,15 @@ def test_a_forged_entry_cannot_pass_a_candidate(repo, gate):
         flattered.unlink()
         cache.add(f"sha256:{flattered.stem}", 0, result.replace(scores={"accuracy": [0.1] * 8}))
     assert gate({"notes.txt": "nothing else"}).codes == ["no-improvement"]
+
+
+def test_a_waived_pass_rests_on_fresh_runs_too(repo, gate, tmp_path):
+    commit_base(repo)
+    head = gate(system("0.1")).json["head"]
+    options = PlanOptions(waiver=Waiver(by="maintainer", reason="a bug fix"))
+    folder = RunFolder(tmp_path / "waived")
+    verdict = pipeline.gate(Repository.open(repo.path), "main", head, folder, options, lambda *_: None)
+    assert (verdict.status, verdict.coverage.remembered) == ("pass", False)
 
 
 def test_rounds_that_were_remembered_never_add_up_to_a_pass(repo, gate, gatebot):
