@@ -27,6 +27,13 @@ def test_that_always_fails():
 def test_that_never_runs():
     pass
 """
+TRAIN = """\
+import os, random, model
+
+random.seed(int(os.environ["GATEBOT_SEED"]))
+print("training")
+print("METRIC loss=", model.LOSS + random.random())
+"""
 BENCHMARK = """\
 import system
 
@@ -42,14 +49,15 @@ def commit_recipe(repo, monkeypatch):
     def commit(format, files, more="", plugins=""):
         # Loading every plugin of this environment would triple the time of a pass.
         files["pytest.ini"] = f"[pytest]\naddopts = --disable-plugin-autoload {plugins}\n"
-        repo.commit("main", {"gatebot.toml": PROTECT + RECIPES[format] + more} | files)
+        protect = "" if RECIPES[format].startswith("protect.") else PROTECT
+        repo.commit("main", {"gatebot.toml": protect + RECIPES[format] + more} | files)
 
     return commit
 
 
 @pytest.mark.parametrize("format", RECIPES)
 def test_each_recipe_is_a_valid_suite(format):
-    (suite,) = parse_config(PROTECT + RECIPES[format]).suites.values()
+    (suite,) = parse_config(RECIPES[format]).suites.values()
     assert "$GATEBOT_OUT" in suite.run or format == "metrics"
 
 
@@ -101,14 +109,13 @@ def test_trec(commit_recipe, gate):
 
 
 def test_metrics(commit_recipe, gate):
-    def train(loss):
-        noise = "random.Random(os.environ['GATEBOT_SEED']).random()"
-        return {"train.py": f"import os, random\nprint('training')\nprint('METRIC loss=', {loss} + {noise})"}
-
-    commit_recipe("metrics", train(2), "rounds = 3\n")
-    ran = gate(train(1))
+    commit_recipe("metrics", {"evals/train.py": TRAIN, "model.py": "LOSS = 2"}, "rounds = 3\n")
+    ran = gate({"model.py": "LOSS = 1"})
     assert ran.code == 0, ran
     assert ran.json["metrics"][0]["delta"] == pytest.approx(-1)
 
-    ran = gate({"train.py": "print('nothing')"})
+    ran = gate({"evals/train.py": TRAIN.replace('int(os.environ["GATEBOT_SEED"])', "31")})
+    assert (ran.code, "evals/train.py" in ran.message) == (1, True), ran
+
+    ran = gate({"model.py": "raise SystemExit"})
     assert (ran.code, "METRIC name=value" in ran.message) == (1, True), ran
