@@ -90,13 +90,14 @@ def summarise_pair(paired: PairedRound, metric: Metric, rule: RuleVersion = CURR
 
 
 def find_typical_size(scores: Scores, rule: RuleVersion = CURRENT_RULE) -> float:
-    """Return the lower median of the scores' distinct sizes, which a huge stand-in for "no answer" cannot raise."""
+    """Return the size of a typical score, which huge stand-ins for "no answer" do not raise."""
     if not scores.any():
         return 0.0
     if rule == 1:
         return float(np.abs(scores).mean())
-    sizes = np.unique(np.abs(scores[scores != 0]))
-    return float(sizes[(len(sizes) - 1) // 2])
+    sizes = np.sort(np.abs(scores[scores != 0]))
+    # One stand-in may be most of the scores, and a few different ones may be most of the distinct scores.
+    return float(min(each[(len(each) - 1) // 2] for each in (sizes, np.unique(sizes))))
 
 
 def _fill_with_worst(base: Scores, candidate: Scores, worst: float, sign: int) -> tuple[Scores, Scores]:

@@ -63,6 +63,11 @@ def test_a_huge_score_that_both_arms_share_hides_no_loss(sentinels):
     assert list_codes(judge_one_metric(HOLD | {"better": "lower"}, base, candidate)) == ["regression"]
 
 
+def test_a_few_different_huge_scores_hide_no_loss_among_wins_and_losses():
+    base, candidate = ([[1e12, 2e12] + [cost] * 18] for cost in (0, 1))
+    assert list_codes(judge_one_metric(HOLD | {"better": "lower"}, base, candidate)) == ["regression"]
+
+
 def test_rounding_error_is_no_loss_at_any_size():
     assert list_codes(judge_one_metric(HOLD, [[0.1 + 0.2, 1, 1e15 + 0.25]], [[0.3, 1, 1e15]])) == []
 
