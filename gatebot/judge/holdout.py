@@ -11,7 +11,8 @@ from gatebot.model.base import compute_status
 from gatebot.model.confirmation import Findings, HoldoutGain, Result
 from gatebot.model.ledger import GainEstimate
 
-OVERFIT_STANDARD_ERRORS = 3.09  # an honest gain falls this far short on the holdout once in a thousand times
+# Chance alone gives such a gap once in a thousand times. Choosing steps on the visible cases gives it more often.
+OVERFIT_STANDARD_ERRORS = 3.09
 FINEST_STEP = 1e-3  # of the gain, where the cases have no spread to round by
 
 

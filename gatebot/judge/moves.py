@@ -11,6 +11,8 @@ from gatebot.judge.metric_trial import MetricTrial
 
 FALSE_MOVES = 0.05  # about the chance that a change which does nothing shows any case as moved
 SD_PER_MEDIAN_DEVIATION = 1.4826  # of a normal distribution
+FEWEST_TIMINGS_FOR_NOISE = 5
+ASSUMED_TIMING_NOISE = 0.1  # relative, where there are fewer
 
 
 class Moves(NamedTuple):
@@ -77,6 +79,9 @@ def _estimate_noise_of_one_round(metric: MetricTrial, gain: Scores) -> float:
     if metric.terms.bands:
         # A band is 2 SD of one pass's mean, and a case's difference has two passes in it.
         sd = metric.terms.bands.widths[metric.name] / 2 * math.sqrt(2 * cases)
+    elif metric.is_timing and cases < FEWEST_TIMINGS_FOR_NOISE:
+        # Among so few, a real move would be taken for noise. A linear gain is relative to the sum of both timings.
+        return ASSUMED_TIMING_NOISE / 2 if metric.settings.scale == "linear" else ASSUMED_TIMING_NOISE
     elif metric.is_timing:
         # No two timings are equal. What most cases do is taken for noise.
         sd = SD_PER_MEDIAN_DEVIATION * float(np.median(np.abs(gain - np.median(gain))))

@@ -77,6 +77,13 @@ def test_one_round_of_timings_moves_only_the_case_that_stands_out():
     assert [move.id for move in row.moved] == ["q7"]
 
 
+@pytest.mark.parametrize("scale", ["linear", "log"])
+def test_one_round_of_a_few_timings_moves_a_case_by_a_tenth_or_more(scale):
+    settings = {"goal": "watch", "better": "lower", "scale": scale}
+    (row,) = judge_metrics({"seconds": (settings, [[1718, 3066, 50]], [[1423, 3070, 54]])}).metrics
+    assert (row.cases_better, row.cases_worse, row.moved[0].id) == (1, 0, "q0")
+
+
 def test_max_regressed_still_counts_a_loss_that_noise_could_explain(repo, gate):
     commit_base(repo, system("1"), rounds=3, max_regressed=0, metrics={"accuracy": HOLD | {"margin": 0.9}})
     ran = gate(system('0 if i == 0 and os.environ["GATEBOT_ROUND"] != "1" else 1'))
