@@ -144,8 +144,9 @@ def _check_suite(
             binding=baseline.binding() if baseline else None,
             outdated=outdated,
         )
+    settings = {metric.name: metric.settings for metric in baseline.trial.metrics}
     metrics = [
-        compare_with_calibration(key, suite.metrics[key], noise, calibration.metrics[key])
+        compare_with_calibration(key, settings[key], noise, calibration.metrics[key])
         for key, noise in baseline.noise().items()
     ]
     reasons += [

@@ -123,7 +123,6 @@ def score_answers(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -> 
         self_reported=self_reported,
         totals=totals,
         measured=list(arm_pass.measured),
-        better_higher=[metric for metric in own if not suite.metrics[metric].states_direction()],
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.moves import find_moves
 from gatebot.judge.suite_trial import SuiteTrial
+from gatebot.model.catalog import SAME
 
 
 class CaseClasses(NamedTuple):
@@ -25,7 +26,11 @@ def classify_cases(suite: SuiteTrial) -> CaseClasses:
         return CaseClasses(improved=[], regressed=[])
     better: set[str] = set()
     worse: set[str] = set()
-    for metric in _select_metrics(suite):
+    metrics = _select_metrics(suite)
+    # No case can get better on `same`, so timings count beside it. They would blur the count of `max_regressed`.
+    if [metric.name for metric in metrics] == [SAME] and suite.terms.max_regressed is None:
+        metrics += [metric for metric in suite.metrics if metric.is_timing and metric.settings.decides()]
+    for metric in metrics:
         moves = find_moves(metric, suite.rounds)
         better.update(metric.ids[position] for position in moves.rank(1))
         worse.update(metric.ids[position] for position in moves.rank(-1))

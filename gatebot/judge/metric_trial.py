@@ -60,11 +60,12 @@ class MetricTrial:
             self.self_reported = self.name in base.self_reported
         if self.name in base.totals:
             self.summary = "total"
-        if self.name in base.better_higher:
-            self.settings = self.settings.replace(better="higher")
-        if self.name == INSTRUCTIONS and self.name in base.measured:
+        if self.name not in base.measured:
+            return
+        self.settings = self.settings.as_measured_cost()
+        if self.name == INSTRUCTIONS:
             self._relative_tolerance = COUNT_TOLERANCE
-        elif self.name in base.measured:
+        else:
             self.is_timing = True
 
     def set_cases(self, ids: list[str], groups: Mapping[str, FieldValues]) -> None:

@@ -42,7 +42,6 @@ def join_passes(passes: list[Pass]) -> Pass:
         groups=groups,
         totals=totals,
         measured=passes[0].measured,
-        better_higher=passes[0].better_higher,
         seconds=sum(seconds) if len(seconds) == len(passes) else None,
         self_reported=list(dict.fromkeys(metric for each in passes for metric in each.self_reported)),
         remembered=any(each.remembered for each in passes),

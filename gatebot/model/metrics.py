@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from gatebot.model.base import Model
-from gatebot.model.catalog import SAME, find_traits
+from gatebot.model.catalog import SAME, find_grader_spec, find_traits
 
 Goal = Literal["improve", "hold", "watch"]
 Better = Literal["higher", "lower"]
@@ -46,9 +46,7 @@ def add_built_in_keys(name: str, suite: Mapping[str, Any], stated: Mapping[str, 
 
 
 def _find_built_in(name: str, suite: Mapping[str, Any]) -> dict[str, Any]:
-    if name == INSTRUCTIONS:
-        return {}  # it may be a suite's own score for following instructions, so `Suite` gives its direction
-    if name in TIMINGS or (name in MODEL_USAGE and suite.get("gateways")):
+    if _is_known_cost(name, suite):
         return {"better": "lower"}
     if name == RESTART_IDENTITY:
         return {"worst": 0.0}
@@ -61,6 +59,15 @@ def _find_built_in(name: str, suite: Mapping[str, Any]) -> dict[str, Any]:
         return traits
     is_a_tools_score = suite.get("format", "jsonl") not in ("jsonl", "csv", "metrics")
     return {"worst": 0.0} if is_a_tools_score else {}
+
+
+def _is_known_cost(name: str, suite: Mapping[str, Any]) -> bool:
+    """Say whether the configuration alone shows that the metric is a cost."""
+    if name in USAGE:
+        # Elsewhere it may be the suite's own score, as for following instructions. Only a pass tells.
+        is_always_measured = not find_grader_spec(suite.get("grader")).allows_other_metrics
+        return is_always_measured or suite.get("format") == "metrics"
+    return name in TIMINGS or (name in MODEL_USAGE and bool(suite.get("gateways")))
 
 
 class Metric(Model):
@@ -100,9 +107,9 @@ class Metric(Model):
         description="Hold the margin against the [anchor](ratchet.md) too, so that losses add up.",
     )
 
-    def states_direction(self) -> bool:
-        """Say whether `better` was given, and not left to its default."""
-        return "better" in self.model_fields_set
+    def as_measured_cost(self) -> Self:
+        """Return its settings once gatebot has measured it. A `worst` of zero would be the best of costs."""
+        return self.replace(better="lower", worst=self.worst or None)
 
     def decides(self) -> bool:
         """Say whether it can stand in the way of a merge."""
@@ -121,7 +128,10 @@ class Metric(Model):
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("`min` is above `max`")
         if self.scale == "log" and self.better == "higher" and (self.margin or 0) >= 1:
-            raise ValueError("on the log scale `margin` is a fraction below 1, such as 0.05 for 5%")
+            raise ValueError(
+                "on the log scale `margin` is a fraction below 1, such as 0.05 for 5%. "
+                'Only with `better = "lower"` may it be more'
+            )
         if self.scale == "log" and self.better == "lower" and (self.min_gain or 0) >= 1:
             raise ValueError("on the log scale `min_gain` is a fraction below 1, such as 0.05 for 5%")
         if self.scale == "log" and self.worst is not None and self.worst <= 0:

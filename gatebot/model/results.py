@@ -35,9 +35,6 @@ class Pass(Model):
         description="The metrics that count something in the whole pass. Each case has that total.",
     )
     measured: list[str] = Field(default=[], description="The metrics that gatebot measured of `run`.")
-    better_higher: list[str] = Field(
-        default=[], description="The suite's own scores, which are named like a cost but are not one."
-    )
     seconds: float | None = Field(default=None, ge=0, description="How long the arm took to answer.")
     outputs: dict[str, CaseOutput] = Field(
         default={}, description="For the report: the texts of cases that the arms scored differently on."

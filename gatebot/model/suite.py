@@ -8,7 +8,6 @@ from gatebot.model.base import Duration, Model
 from gatebot.model.catalog import QRELS_GRADER, SAME, GraderName, GraderSpec, find_grader_spec, find_traits
 from gatebot.model.confirmation import Sealed
 from gatebot.model.metrics import (
-    INSTRUCTIONS,
     LATENCY,
     MODEL_USAGE,
     RESTART_IDENTITY,
@@ -156,18 +155,6 @@ class Suite(Model):
             for name, stated in metrics.items()
         }
 
-    @field_validator("metrics")
-    @classmethod
-    def _prefer_fewer_instructions(
-        cls, metrics: dict[str, Metric], info: ValidationInfo
-    ) -> dict[str, Metric]:
-        metric = metrics.get(INSTRUCTIONS)
-        if not metric or not info.data.get("run") or metric.states_direction():
-            return metrics
-        lower = Metric.model_validate({**dict(metric), "better": "lower"})
-        # It stays on record that the user gave no direction, in case the suite reports this score itself.
-        return metrics | {INSTRUCTIONS: Metric.model_construct(metric.model_fields_set, **dict(lower))}
-
     @model_validator(mode="after")
     def _require_one_way_to_run(self) -> Self:
         if (self.run is None) == (self.request is None):
@@ -186,6 +173,16 @@ class Suite(Model):
             raise ValueError("`warmup` cannot go with `restart`, or with a grader that starts the arm itself")
         if self.tolerance and not self.grader_spec().compares_arms:
             raise ValueError('`tolerance` needs `grader = "same"`')
+        return self
+
+    @model_validator(mode="after")
+    def _check_gains_in_costs(self) -> Self:
+        for name in self.usage_metrics():
+            metric = self.metrics[name]
+            if metric.scale == "log" and (metric.min_gain or 0) >= 1:
+                raise ValueError(
+                    f"on the log scale the `min_gain` of {name} is a fraction below 1, such as 0.05 for 5%"
+                )
         return self
 
     @model_validator(mode="after")

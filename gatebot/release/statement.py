@@ -183,5 +183,7 @@ def _describe_suite(result: SuiteVerdict, suite: Suite, metrics: list[MetricVerd
 
 
 def _describe_metric(metric: MetricVerdict, suite: Suite) -> dict[str, object]:
-    thresholds = suite.metrics[metric.metric].replace(goal=metric.goal, claim=metric.claim)
+    thresholds = suite.metrics[metric.metric].replace(
+        goal=metric.goal, claim=metric.claim, better=metric.better
+    )
     return {"thresholds": thresholds, **metric.model_dump(include=set(ReleasedMetric.model_fields))}

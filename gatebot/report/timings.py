@@ -3,6 +3,7 @@
 import re
 
 from gatebot.model.base import ARMS
+from gatebot.model.metrics import INSTRUCTIONS, USAGE
 from gatebot.model.verdict import MetricVerdict, Verdict
 from gatebot.report import figures
 from gatebot.text import first_few
@@ -36,7 +37,18 @@ def describe_doubts(verdict: Verdict) -> list[str]:
         )
     if any(_has_unknown_noise(metric) for metric in gains):
         doubts.append("One round of timings cannot tell a gain from a quieter machine.")
+    for metric in verdict.metrics:
+        if _is_rise_in_cost(metric):
+            doubts.append(
+                f"A rise in {metric.metric} counted as a gain: if it is a cost, say that lower is better."
+            )
     return doubts
+
+
+def _is_rise_in_cost(metric: MetricVerdict) -> bool:
+    """Say whether a suite's own score, named like a cost that gatebot measures, passed by rising."""
+    is_named_like_a_cost = metric.metric in USAGE and metric.metric != INSTRUCTIONS
+    return is_named_like_a_cost and metric.better == "higher" and metric.outcome == "improved"
 
 
 def _is_gain_in_timing(metric: MetricVerdict) -> bool:

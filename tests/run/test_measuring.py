@@ -4,6 +4,10 @@ import shutil
 
 import pytest
 
+from gatebot.judge.metric_trial import MetricTrial
+from gatebot.judge.terms import build_suite_terms
+from gatebot.model.results import Pass
+from gatebot.model.suite import Suite
 from tests.support.needs import program
 from tests.support.project import answering, commit_base, system
 from tests.support.sandboxes import use_sandbox
@@ -108,6 +112,45 @@ def test_a_suite_that_reports_a_score_under_such_a_name_keeps_it(gate):
     assert (own["base"], own["better"], own["self_reported"]) == (0.5, "higher", True)
     assert find_metric(verdict, "peak_mb")["candidate"] == 7
     assert not find_metric(verdict, "wall_seconds")["self_reported"]
+
+
+@pytest.mark.parametrize("name", ["instructions", "cpu_seconds"])
+def test_a_suites_own_score_is_better_higher_in_a_stored_plan_too(repo, gatebot, tmp_path, name):
+    def reporting(score):
+        return answering(f'{{"scores": {{"{name}": {score}}}}}')
+
+    metrics = {name: {"goal": "improve", "margin": 0}, "peak_mb": WATCH}
+    commit_base(repo, reporting(0.5), metrics=metrics)
+    repo.commit("head", {"system.py": reporting(0.9)})
+    folder = tmp_path / "run"
+    gatebot("plan", "main", "head", "--out", folder, cwd=repo.path)
+    gatebot("run", folder, cwd=repo.path)
+    result = gatebot("judge", folder, cwd=repo.path)
+    assert result.code == 0
+    assert ("counted as a gain" in result.stdout) == (name == "cpu_seconds")
+    assert find_metric(gatebot("judge", folder, "--json", cwd=repo.path).json, "peak_mb")["better"] == "lower"
+
+
+@pytest.mark.parametrize(("is_own", "better", "worst"), [(True, "higher", 0), (False, "lower", None)])
+def test_only_a_tools_own_score_has_a_worst_of_zero(is_own, better, worst):
+    metrics = {"instructions": {"goal": "hold", "margin": 0}}
+    suite = Suite.model_validate({"run": "-", "format": "promptfoo", "metrics": metrics})
+    trial = MetricTrial(build_suite_terms("main", suite, suite.metrics, None), "instructions", 1)
+    trial.learn_kind(Pass(measured=[] if is_own else ["instructions"]))
+    assert (trial.settings.better, trial.settings.worst) == (better, worst)
+
+
+def test_a_cost_cannot_be_asked_to_fall_by_all_of_it():
+    metrics = {"cpu_seconds": {"goal": "improve", "margin": 0, "min_gain": 2, "scale": "log"}}
+    with pytest.raises(ValueError, match="fraction below 1"):
+        Suite.model_validate({"run": "-", "metrics": metrics})
+
+
+def test_a_case_that_got_cheaper_with_the_same_answer_counts_as_better(gate):
+    metrics = {"peak_mb": {"goal": "improve", "margin": 0, "claim": "panel"}}
+    wasteful = answering(OUTPUT, 'data = b"x" * (60 << 20)')
+    verdict = gate(wasteful, answering(OUTPUT), metrics, grader="same", case_timeout="60s", rounds=3)
+    assert (verdict["suites"][0]["improved"], verdict["suites"][0]["regressed"]) == (2, 0)
 
 
 def count_to(limit):
