@@ -14,37 +14,52 @@ from gatebot.cli.memory import fit_memory_limit
 from gatebot.cli.output import OutputMode, convert_to_gate_error, finish_verdict
 from gatebot.cli.signals import interrupt_on_signals
 
-# Each command's summary, in the order of the help text. A command is defined in the module of its name, which is
-# imported only to run it: some take a second to import. A test keeps the summaries equal to the docstrings.
-COMMANDS = {
-    "demo": "Build an example repository and gate its pull requests.",
-    "init": "Write gatebot.toml and the workflows.",
-    "doctor": "Check the set-up, and with GITHUB_TOKEN or GH_TOKEN the repository's settings too.",
-    "protect": "Check that merging HEAD into BASE leaves the exam alone.",
-    "staged": "Warn if the next commit changes a protected path.",
-    "gate": "Protect the exam, run both arms, and judge the difference.",
-    "try": "Keep or discard one step of a loop: HEAD against its parent, under BASE's exam.",
-    "history": "Measure each commit of a branch under BASE's exam, and show what made the gain.",
-    "compare": "Apply the paired rule to two files of results.",
-    "ablate": "Measure one commit with a feature on or off, with no pull request.",
-    "plan": "Stage 1: protect the exam and freeze what will run.",
-    "run": "Stage 2: run the rounds that are unfinished.",
-    "judge": "Stage 3: decide, and write RUN/verdict.json.",
-    "report": "Stage 4: show the verdict, and write RUN/comment.md and RUN/report.html.",
-    "status": "Show how far each shard and the confirmation have come.",
-    "cancel": "Stop a run's workers, for good.",
-    "replica": "Freeze data as a snapshot, and work with a replica of it.",
-    "validate": "Check JSON files against a schema.",
-    "release": "Bind a passing run to its tree, sign it, and verify it.",
-    "freshness": "Say whether a run or a release artifact is still good.",
-    "calibrate": "Measure each suite's noise, write its calibration, and advise on its settings.",
-    "band": "Print the gain that a metric must exceed under the band rule: twice its SD.",
-    "canary": "Check three passes of the default branch against its calibrations.",
-    "cases": "Add, validate, freeze, count and mine cases.",
-    "split": "Show or rotate the cases that are held out.",
-    "ledger": "Show the attempts at confirmation, and how many are left.",
-    "github": "The steps that the GitHub action calls.",
+# Each command's summary, under its job and in the order of the help text. A command is defined in the module of its
+# name, which is imported only to run it: some take a second to import. A test keeps the summaries equal to the docstrings.
+COMMANDS_BY_JOB = {
+    "Set up": {
+        "demo": "Build an example repository and gate its pull requests.",
+        "init": "Write gatebot.toml and the workflows.",
+        "doctor": "Check the set-up, and with GITHUB_TOKEN or GH_TOKEN the repository's settings too.",
+        "calibrate": "Measure each suite's noise, write its calibration, and advise on its settings.",
+    },
+    "Gate a branch": {
+        "gate": "Protect the exam, run both arms, and judge the difference.",
+        "protect": "Check that merging HEAD into BASE leaves the exam alone.",
+        "staged": "Warn if the next commit changes a protected path.",
+        "validate": "Check JSON files against a schema.",
+    },
+    "Run a local loop": {
+        "try": "Keep or discard one step of a loop: HEAD against its parent, under BASE's exam.",
+        "history": "Measure each commit of a branch under BASE's exam, and show what made the gain.",
+    },
+    "Keep the exam": {
+        "cases": "Add, validate, freeze, count and mine cases.",
+        "split": "Show or rotate the cases that are held out.",
+        "ledger": "Show the attempts at confirmation, and how many are left.",
+        "replica": "Freeze data as a snapshot, and work with a replica of it.",
+        "canary": "Check three passes of the default branch against its calibrations.",
+        "band": "Print the gain that a metric must exceed under the band rule: twice its SD.",
+    },
+    "Measure without a pull request": {
+        "compare": "Apply the paired rule to two files of results.",
+        "ablate": "Measure one commit with a feature on or off, with no pull request.",
+    },
+    "Release": {
+        "release": "Bind a passing run to its tree, sign it, and verify it.",
+        "freshness": "Say whether a run or a release artifact is still good.",
+    },
+    "Run a gate in stages": {
+        "plan": "Stage 1: protect the exam and freeze what will run.",
+        "run": "Stage 2: run the rounds that are unfinished.",
+        "judge": "Stage 3: decide, and write RUN/verdict.json.",
+        "report": "Stage 4: show the verdict, and write RUN/comment.md and RUN/report.html.",
+        "status": "Show how far each shard and the confirmation have come.",
+        "cancel": "Stop a run's workers, for good.",
+        "github": "The steps that the GitHub action calls.",
+    },
 }
+COMMANDS = {name: summary for commands in COMMANDS_BY_JOB.values() for name, summary in commands.items()}
 
 
 class RootGroup(click.Group):
@@ -62,9 +77,11 @@ class RootGroup(click.Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """List the commands. click would import each, and cut its summary short instead of wrapping it."""
-        with formatter.section("Commands"):
-            formatter.write_dl(list(COMMANDS.items()))
+        """List the commands by job. click would import each, and cut its summary short instead of wrapping it."""
+        width = max(map(len, COMMANDS))  # so that the summaries of all the jobs line up
+        for job, commands in COMMANDS_BY_JOB.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), summary) for name, summary in commands.items()])
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         """Offer commands and options for a shell to complete, without importing any command."""

@@ -59,11 +59,13 @@ def test_the_manuals_command_lines_parse():
 
 def test_the_version_and_whole_summaries(gatebot):
     assert gatebot("--version").stdout == f"gatebot, version {__version__}\n"
-    assert "...\n" not in gatebot("--help").stdout.partition("Commands:")[2]
+    listing = gatebot("--help").stdout.partition("\nSet up:")[2]
+    assert re.findall(r"(?m)^  (\w+)", listing) == list(SUMMARIES) and "...\n" not in listing
+    assert re.search(r"\nRun a local loop:\n  try .*\n  history ", listing, re.DOTALL)
 
 
 @pytest.mark.parametrize(
-    ("typed", "offered"), [("ca", "cancel calibrate canary cases"), ("gate --ho", "--hold")]
+    ("typed", "offered"), [("ca", "calibrate cases canary cancel"), ("gate --ho", "--hold")]
 )
 def test_bash_completes_as_the_manual_says(typed, offered):
     [setup] = re.findall(r"`(eval .*bash_source.*?)`", (ROOT / "docs/install.md").read_text())
