@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Collection, Iterable
 
 Announce = Callable[[str], None]  # tells the user what is starting
+# A colour or a movement of the cursor, or the choice of character set with which `tput sgr0` starts.
+TERMINAL_CODE = re.compile(r"\x1b(\[[0-9;:?]*[A-Za-z]|\(B)")
 
 
 def printable(text: str, limit: int = 1000) -> str:
@@ -13,6 +15,11 @@ def printable(text: str, limit: int = 1000) -> str:
     line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in kept)
     line = line.replace("##[", "##\\[")  # the runner reads this as a command anywhere in a line
     return f"{line}…" if len(text) > limit else line
+
+
+def strip_colours(text: str) -> str:
+    """Return what a program printed, without the codes that it meant for a terminal."""
+    return TERMINAL_CODE.sub("", text)
 
 
 def shorten(text: str, limit: int) -> str:

@@ -1,12 +1,11 @@
 """What the readers of benchmarks share: units of time, and lines of a terminal's output."""
 
 import io
-import re
 from collections.abc import Iterator
 
 from gatebot.errors import FileError
 from gatebot.files import decode
-from gatebot.text import printable
+from gatebot.text import printable, strip_colours
 
 SECONDS_BY_UNIT = {
     "ps": 1e-12,
@@ -20,7 +19,6 @@ SECONDS_BY_UNIT = {
     "hr": 3600.0,
     "day": 86400.0,
 }
-COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
 def convert_to_seconds(value: float, unit: str, name: str, line: int | None = None) -> float:
@@ -34,6 +32,6 @@ def convert_to_seconds(value: float, unit: str, name: str, line: int | None = No
 def read_printed_lines(data: bytes, name: str) -> Iterator[tuple[int, str]]:
     """Yield the number and text of each line that is not blank, without colours or the spaces around it."""
     for line, raw in enumerate(io.StringIO(decode(data, name), newline=None), 1):
-        text = COLOUR.sub("", raw).strip()
+        text = strip_colours(raw).strip()
         if text:
             yield line, text

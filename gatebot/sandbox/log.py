@@ -11,7 +11,7 @@ from typing import IO
 
 from gatebot.files import MIB
 from gatebot.sandbox.disk import NO_ROOM
-from gatebot.text import printable
+from gatebot.text import printable, strip_colours
 
 KEPT_BYTES = MIB  # of a log's start, and again of its end
 MIN_SECRET_LENGTH = 8  # masking "1" or "true" would only ruin the log
@@ -47,6 +47,10 @@ class Log:
         gap = f"\n[{left_out:,} bytes left out]\n".encode() if left_out else b""
         return self._masks.apply((start + gap + end).decode(errors="replace"))
 
+    def plain_text(self) -> str:
+        """Return the text without colours, for quoting. It is masked again, since a colour can split a secret."""
+        return self._masks.apply(strip_colours(self.text()))
+
     def _read_ends(self) -> tuple[bytes, int, bytes]:
         """Return the log's start, the number of bytes after it that are left out, and its end."""
         descriptor = self.file.fileno()
@@ -66,7 +70,7 @@ class Log:
 
         The last line is where most programs say why they failed.
         """
-        last_line = self.text().strip().rpartition("\n")[2].strip()
+        last_line = self.plain_text().strip().rpartition("\n")[2].strip()
         if not last_line:
             return ""
         return f" Its last line was: {printable(last_line, 300)}"
