@@ -14,6 +14,7 @@ from gatebot.arm.installer import InstallOutput
 from gatebot.curation.checkout import Checkout
 from gatebot.curation.leaks import find_leaks
 from gatebot.errors import GateError
+from gatebot.formats.rows import Row
 from gatebot.graders.checks import CheckResult, check_work, copy_fixture, find_fixture, find_task_folder
 from gatebot.judge.replay import Slot
 from gatebot.model.case import HIDDEN, SOLUTION, TASK_FILE, Case
@@ -30,6 +31,7 @@ NO_SECRET = 'Remove it. If it is no secret, list what is in "evidence": {"answer
 RETRY = (
     f"To see why, copy {SOLUTION}/ and then {HIDDEN}/ over a copy of the fixture, and run `check_cmd` there."
 )
+LOOK_FOR_TREATMENT = "Have it look for a sign of the treatment in the work, or in GATEBOT_OUTPUTS."
 RENAME = "Give that module another name, put it in the fixture too, or start the check without `python -m`."
 
 
@@ -72,7 +74,12 @@ class TaskTester:
             ]
         with self._open_pass() as arm_pass:
             problems = _find_leaks(arm_pass, case, task)
-            if _check(arm_pass, case, None).passed:
+            untouched = _check(arm_pass, case, None, Row(case.id, fields={"id": case.id}))
+            if task.treatment_cmd and untouched.is_treated:
+                problems.append(
+                    TaskProblem("its `treatment_cmd` succeeds though no agent ran.", LOOK_FOR_TREATMENT)
+                )
+            if untouched.passed:
                 problems.append(
                     TaskProblem("its fixture already passes the check.", "Check what the task asks for.")
                 )
@@ -112,19 +119,19 @@ def _try_solution(arm_pass: ArmPass, case: Case) -> list[TaskProblem]:
     return [TaskProblem(f"its solution fails the check.{_explain_failure(arm_pass, result)}", RETRY)]
 
 
-def _check(arm_pass: ArmPass, case: Case, solution: Path | None) -> CheckResult:
+def _check(arm_pass: ArmPass, case: Case, solution: Path | None, row: Row | None = None) -> CheckResult:
     with arm_pass.workspace.temporary_folder() as work:
         copy_fixture(arm_pass, case, work)
         if solution:
             copy_over(solution, work)
-        return check_work(arm_pass, case, work)
+        return check_work(arm_pass, case, work, row)
 
 
 def _explain_failure(arm_pass: ArmPass, result: CheckResult) -> str:
     """Return a sentence that says why the check failed, as far as it printed that."""
     if result.status is None:
         return f" It was still running after {arm_pass.suite.case_timeout or arm_pass.suite.timeout}."
-    _heading, *printed = arm_pass.grader_log.text().strip().splitlines()
+    _heading, *printed = arm_pass.grader_log.plain_text().strip().splitlines()
     # A test runner's last line is only a count.
     errors = [line.strip() for line in printed if re.search(r"Error\b.*: ", line)]
     if errors:

@@ -15,8 +15,8 @@ from gatebot.model.base import digest_json
 from gatebot.model.case import FIXTURES, HIDDEN, SOLUTION, TASK_FILE, Case
 from gatebot.text import printable, storable
 
-# The check, the text that gives the answer, and what mining records of the change that solved the task.
-WITHHELD = ("check_cmd", "citation", "commits", "evidence", "needs_review", "provenance")
+# The checks, the text that gives the answer, and what mining records of the change that solved the task.
+WITHHELD = ("check_cmd", "treatment_cmd", "citation", "commits", "evidence", "needs_review", "provenance")
 
 
 class TaskError(GateError):
@@ -75,11 +75,15 @@ def parse_task(data: bytes, folder: str, contents: set[str]) -> dict[str, Any]:
     if not isinstance(command, str) or not command.strip():
         problem = 'needs a "check_cmd": a shell command that succeeds if the task is done'
         raise FileError("invalid-cases", name, problem)
+    treatment = task.get("treatment_cmd")
+    if treatment is not None and not (isinstance(treatment, str) and treatment.strip()):
+        raise FileError("invalid-cases", name, 'has a "treatment_cmd" that is not a shell command')
     fixture = _choose_fixture(task, name, contents)
     return {
         "id": read_id({"id": storable(posixpath.basename(folder))} | task, name, "invalid-cases"),
         "input": {key: value for key, value in task.items() if key not in WITHHELD},
         "check_cmd": command,
+        "treatment_cmd": treatment,
         "needs_review": bool(task.get("needs_review")),
         "citation": task.get("citation"),
         "folder": folder,

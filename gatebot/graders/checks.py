@@ -2,20 +2,23 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from gatebot.arm.answering import answer_questions
 from gatebot.arm.arm_pass import ArmPass
+from gatebot.arm.exchange import Exchange
+from gatebot.errors import Failed
 from gatebot.formats.rows import Row
 from gatebot.graders.protocol import Grader
 from gatebot.graders.task_files import RUNS_A_MODULE, copy_hidden_files, remove_shadowing_modules
+from gatebot.jsonl import write_objects
 from gatebot.model.case import HIDDEN, Case, Question
 from gatebot.sandbox.log import Log
 from gatebot.sandbox.mounts import Mount, copy_over
 from gatebot.sandbox.shell_command import ShellCommand, TimeLimit
-from gatebot.text import printable
+from gatebot.text import counted, first_few, printable
 
 PASSED = "passed"
 
@@ -23,6 +26,7 @@ PASSED = "passed"
 class CheckResult(NamedTuple):
     status: int | None  # of `check_cmd`; None if it ran out of time
     removed: list[str]  # files of the work that would have replaced a module of the test runner's
+    is_treated: bool | None  # whether `treatment_cmd` succeeded; None if it was not run
 
     @property
     def passed(self) -> bool:
@@ -38,6 +42,7 @@ class ChecksGrader(Grader):
 
     def collect_answers(self, arm_pass: ArmPass, batch: Sequence[Case]) -> list[Row]:
         tasks = {task.id: task for task in batch}
+        untreated = []
         with arm_pass.workspace.temporary_folder() as work_folders:
             for task in batch:
                 copy_fixture(arm_pass, task, work_folders / _folder_name(task))
@@ -51,8 +56,11 @@ class ChecksGrader(Grader):
                 if work.is_symlink() or not work.is_dir():
                     row.error = "the task's folder is gone"
                     continue
-                result = check_work(arm_pass, tasks[row.id], work)
+                result = check_work(arm_pass, tasks[row.id], work, row)
                 row.add_measured({PASSED: float(result.passed)})
+                if result.is_treated is False:
+                    untreated.append(row.id)
+        _refuse_untreated(untreated, arm_pass.grader_log)
         return rows
 
 
@@ -75,23 +83,54 @@ def copy_fixture(arm_pass: ArmPass, task: Case, work: Path) -> None:
         copy_over(fixture, work)
 
 
-def check_work(arm_pass: ArmPass, task: Case, work: Path) -> CheckResult:
-    """Lay the task's hidden files over the work, and run its `check_cmd` there, in a sandbox of its own."""
+def check_work(arm_pass: ArmPass, task: Case, work: Path, row: Row | None = None) -> CheckResult:
+    """Lay the task's hidden files over the work, and run its checks there. `treatment_cmd` needs the arm's `row`."""
     log = arm_pass.grader_log
     _write_line(log, f"--- {task.id}")
     removed = []
-    if RUNS_A_MODULE.search(task.fields["check_cmd"]):
+    if any(RUNS_A_MODULE.search(task.fields[key] or "") for key in ("check_cmd", "treatment_cmd")):
         removed = list(remove_shadowing_modules(work, find_fixture(arm_pass, task)))
     for name in removed:
         _write_line(log, f"gatebot: removed {printable(name)}, which `python -m` would import")
     copy_hidden_files(find_task_folder(arm_pass, task) / HIDDEN, work)
 
+    is_treated = None
+    # This goes first: `check_cmd` runs the agent's work, which could rewrite the hidden files.
+    if row and task.fields["treatment_cmd"]:
+        is_treated = _check_treatment(arm_pass, task, work, row)
+    status = _run_check(arm_pass, task, "check_cmd", {"tree": Mount(work, "keep")}, {})
+    return CheckResult(status, removed, is_treated)
+
+
+def _check_treatment(arm_pass: ArmPass, task: Case, work: Path, row: Row) -> bool:
+    """Say whether `treatment_cmd` finds, in the work or in the arm's row, that the treatment reached the agent."""
+    with arm_pass.workspace.temporary_folder() as folder:
+        exchange = Exchange(folder, {"GATEBOT_OUTPUTS": write_objects([row.fields])}, "jsonl")
+        mounts = {"tree": Mount(work, "discard"), "io": Mount(folder, "keep")}
+        variables = exchange.variables(arm_pass.workspace.inside("io"))
+        return _run_check(arm_pass, task, "treatment_cmd", mounts, variables) == 0
+
+
+def _run_check(
+    arm_pass: ArmPass, task: Case, key: str, mounts: Mapping[str, Mount], variables: Mapping[str, str]
+) -> int | None:
+    """Run one of a task's commands in a sandbox of its own. Return its status, or None if it ran out of time."""
     limit = TimeLimit("case_timeout", arm_pass.suite.case_timeout or arm_pass.suite.timeout)
-    command = ShellCommand("check_cmd", task.fields["check_cmd"], limit, {})
+    command = ShellCommand(key, task.fields[key], limit, variables)
     base = arm_pass.trees.export(arm_pass.trees.base)
-    mounts = {"tree": Mount(work, "keep"), "home": Mount(base.home, "discard")}
-    with arm_pass.open_sandbox(mounts, arm_pass.env) as sandbox:
-        return CheckResult(command.run_for_status(sandbox, log), removed)
+    with arm_pass.open_sandbox({**mounts, "home": Mount(base.home, "discard")}, arm_pass.env) as sandbox:
+        return command.run_for_status(sandbox, arm_pass.grader_log)
+
+
+def _refuse_untreated(ids: list[str], log: Log) -> None:
+    """Raise if the treatment missed any of the tasks, since their scores say nothing about it."""
+    if ids:
+        raise Failed(
+            "unconfirmed",
+            f"`treatment_cmd` found no sign that the treatment reached the agent in "
+            f"{counted(len(ids), 'task')} ({first_few(ids, 3)}).",
+            f"Make sure that it does, and run it again. {log.describe_location()}",
+        )
 
 
 def _make_question(arm_pass: ArmPass, task: Case) -> Question:

@@ -125,6 +125,10 @@ class Task(Model):
     schema_: Literal["gatebot/task/1"] = Field(default="gatebot/task/1", alias="schema")
     prompt: str = Field(min_length=1)
     check_cmd: Shell
+    treatment_cmd: Shell | None = Field(
+        default=None,
+        description="Succeeds if the work, or the arm's row, shows that the treatment reached the agent.",
+    )
     needs_review: bool = Field(default=False, description="The gate refuses the task while this is true.")
     commits: dict[Literal["before", "after"], ObjectId] | None = None
     evidence: TaskEvidence | None = None

@@ -18,6 +18,12 @@ FAULTY = {
         {"files": {"solution/settings.sh": "port=9000\n", "solution/check.sh": "exit 0\n"}},
         "its solution fails the check",
     ),
+    "credulous": ({"treatment_cmd": "true"}, "its `treatment_cmd` succeeds though no agent ran"),
+    "coloured": (
+        {"check_cmd": r"printf '\033[1;31mKeyError\033(B\033[m: port\n1 failed\n'; false"},
+        "It said: KeyError: port",
+    ),
+    "coloured-last": ({"check_cmd": r"printf '\033[31m1 failed\n\033[0m'; false"}, "last line was: 1 failed"),
     "bare": ({"files": {"solution/settings.sh": None}}, "it has no solution/"),
     "told": ({"prompt": "Use port 8443."}, "its prompt gives away the answer 8443"),
     "noted": (

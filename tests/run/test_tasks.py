@@ -88,11 +88,27 @@ def test_an_unconfirmed_treatment_cannot_support_a_gain(project, gate):
     assert gate(agent(SOLVE, '{"scores": {"tokens": 1}, "confirmed": False}')).codes == ["unconfirmed"]
 
 
+@pytest.mark.parametrize("kind", ["overlay", "off"])
+def test_the_bases_check_says_whether_the_treatment_reached_the_agent(project, repo, gate, kind):
+    treated = task(1, treatment_cmd='test -e tests/check.sh && rm tests/kept && grep Hint "$GATEBOT_OUTPUTS"')
+    told = '{"scores": {"tokens": 1}, "transcript": "Hint: add it to itself."}'
+    project(kind, extra=treated)
+    silent_base = gate(agent(SOLVE, told))
+    assert (silent_base.code, silent_base.codes) == (2, ["unconfirmed"])
+
+    repo.commit("main", {"system.py": agent(row=told)})
+    ran = gate(agent(f"assert 'treatment_cmd' not in task; {SOLVE}", told))
+    assert (ran.code, ran.json["metrics"][0]["candidate"]) == (0, 1), ran
+    ran = gate(agent(SOLVE, '{"scores": {"tokens": 1}, "confirmed": True}'))
+    assert (ran.code, ran.codes, "1 task (t1)" in ran.message) == (1, ["unconfirmed"], True)
+
+
 @pytest.mark.parametrize(
     ("extra", "words"),
     [
         ({"tasks/t9/fixture/x": ""}, "tasks/t9 has no task.json"),
         (task(1, check_cmd=""), 'needs a "check_cmd"'),
+        (task(1, treatment_cmd=True), "not a shell command"),
         (task(1, repo_fixture="hidden"), "names the fixture"),
         (task(1, id="t2"), "one id"),
         (task(1, needs_review=True), "needing review: t1"),
