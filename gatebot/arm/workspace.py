@@ -15,6 +15,7 @@ from gatebot.git import Repository
 from gatebot.model.config import Config
 from gatebot.sandbox.bubblewrap import Bubblewrap
 from gatebot.sandbox.disk import blame_full_disk, measure_disk, name_full_disk
+from gatebot.sandbox.holdout_keys import hide_keys
 from gatebot.sandbox.mounts import Mount, Sandbox, Unconfined
 from gatebot.sandbox.process import Halt, Launch
 from gatebot.sandbox.scratch import TREES, open_scratch
@@ -98,7 +99,7 @@ def open_workspace(
     repository: Repository, commit: str, config: Config, private: list[Path], announce: Announce, halt: Halt
 ) -> Iterator[Workspace]:
     """Make a scratch folder and choose the sandbox. No arm sees the folders in `private`."""
-    with open_scratch() as scratch, name_full_disk(scratch.parent):
+    with hide_keys(config.list_holdout_keys()), open_scratch() as scratch, name_full_disk(scratch.parent):
         env = read_toolchain_variables(repository.root.resolve())
         sandbox: Sandbox = Unconfined(scratch)
         if config.sandbox.mode != "off":

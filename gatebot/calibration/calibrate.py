@@ -161,7 +161,9 @@ def _add_advice(
     suite = baseline.suite
     visible = len(baseline.trial.ids)
     confirming = visible if config.confirm else None  # the number of cases that would confirm a gain
-    if suite.has_holdout():
+    if baseline.sides.sealed:  # counted without its key
+        confirming = len(baseline.sides.sealed.marks)
+    elif suite.has_holdout():
         try:
             confirming = len(load_holdout(suite, baseline.sides).cases)
         except GateError as error:

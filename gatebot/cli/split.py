@@ -1,4 +1,4 @@
-"""`gatebot split`: look at a split file, and rotate it."""
+"""`gatebot split`: seal a holdout, look at a split file, and rotate it."""
 
 from collections import defaultdict
 from datetime import UTC, datetime
@@ -13,7 +13,42 @@ from gatebot.errors import GateError
 
 @click.group(cls=CliGroup)
 def split() -> None:
-    """Show or rotate the cases that are held out."""
+    """Seal, show or rotate the cases that are held out."""
+
+
+@split.command()
+@click.option("--cases", type=options.FILE, required=True, help="The JSON Lines file to take them from.")
+@click.option("--out", type=options.FILE, required=True, help="The sealed file. One that exists is added to.")
+@click.option(
+    "--share",
+    type=float,
+    default=0.4,
+    show_default=True,
+    help="Of the cases that no earlier run left visible.",
+)
+def seal(cases: Path, out: Path, share: float) -> None:
+    """Move a share of the cases into a holdout that is encrypted under GATEBOT_HOLDOUT_KEY.
+
+    \b
+    Example:
+      gatebot split seal --cases evals/cases.jsonl --out evals/holdout.sealed
+    """
+    from gatebot.curation.seal_view import describe_sealing
+    from gatebot.curation.sealing import seal_cases
+    from gatebot.exam.sealed_file import KEY_VARIABLE
+    from gatebot.sandbox.holdout_keys import read_key
+
+    if not 0 < share <= 1:
+        raise GateError(
+            "usage", f"--share is {share:g}.", "Give a fraction above 0 and up to 1, such as 0.4."
+        )
+    key = read_key(KEY_VARIABLE)
+    if not key:
+        advice = f"Make one, and keep a copy: export {KEY_VARIABLE}=$(openssl rand -hex 32)"
+        if out.exists():
+            advice = "Set it to the key that the file was sealed with."
+        raise GateError("unset-variable", f"{KEY_VARIABLE} is not set.", advice)
+    finish(*describe_sealing(cases, seal_cases(cases, out, share, key), len(key)))
 
 
 @split.command()

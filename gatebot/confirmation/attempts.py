@@ -13,12 +13,10 @@ from gatebot.confirmation.budget import (
     find_pools_of,
     is_spent_already,
 )
-from gatebot.confirmation.confirming_cases import load_planned_holdouts
+from gatebot.confirmation.confirming_cases import ConfirmingCases, load_planned_holdouts
 from gatebot.confirmation.holdout_run import Answer, run_confirmation, try_base_on_holdout
 from gatebot.confirmation.ledger_branch import Ledger
 from gatebot.confirmation.ledger_queries import (
-    compute_marks,
-    compute_pools,
     compute_subject,
     find_known_pools,
     recall_screening,
@@ -28,8 +26,10 @@ from gatebot.git import Repository
 from gatebot.judge.confirmation import build_confirmation_terms, require_big_enough
 from gatebot.judge.holdout import estimate_gain
 from gatebot.judge.replay import Replay
+from gatebot.judge.terms import Terms
 from gatebot.judge.verdict import MEASURED_BLOCKS, summarise_replay
 from gatebot.model.base import Reason, digest_json
+from gatebot.model.case import compute_marks
 from gatebot.model.confirmation import Confirmation, Findings
 from gatebot.model.ledger import Attempt, Entry, Event, Outcome, Recalled, Screening
 from gatebot.model.plan import Plan
@@ -85,7 +85,8 @@ def read_screening(folder: RunFolder) -> Screening | None:
 def reserve(repository: Repository, folder: RunFolder, ledger: Ledger, worker: Worker | None = None) -> bool:
     """Record the screening and, if it passed, an attempt. Return whether there is now a confirmation to run.
 
-    Given a worker, it first has the base try the holdout. A workflow's reserve job cannot run an arm.
+    Given a worker, it first has the base try the holdout. A workflow's reserve job cannot run an arm, and has
+    no key for a sealed file.
     """
     plan = folder.read_plan()
     screening = read_screening(folder)
@@ -113,10 +114,8 @@ def _reserve_attempt(
     """Add an attempt to the ledger, or return the outcome that another run of this tree has recorded."""
     plan = folder.read_plan()
     plan_digest = folder.plan_digest()
-    confirming = load_planned_holdouts(repository, plan)
-    terms = build_confirmation_terms(plan, screening, confirming.list_ids())
-    require_big_enough(terms, confirming.cases, screening.binary, confirming.repeats)
-    pools = compute_pools(confirming.cases, screening.named)
+    confirming, terms = _load_cases_and_terms(repository, plan, screening, unseal=worker is not None)
+    pools = confirming.compute_pools(screening.named)
     if worker and count_attempts_left(plan, ledger.entries, pools):
         unusable = try_base_on_holdout(worker, terms, confirming, screening)
         if unusable:
@@ -151,6 +150,16 @@ def _reserve_attempt(
     return earlier.confirmation.replace(plan=plan_digest)
 
 
+def _load_cases_and_terms(
+    repository: Repository, plan: Plan, screening: Screening, *, unseal: bool
+) -> tuple[ConfirmingCases, list[Terms]]:
+    """Return the cases and terms of a confirmation. Raise if they cannot be read, or if no result could pass."""
+    confirming = load_planned_holdouts(repository, plan, unseal=unseal)
+    terms = build_confirmation_terms(plan, screening, confirming.list_ids())
+    require_big_enough(terms, confirming.cases, screening.binary, confirming.repeats)
+    return confirming, terms
+
+
 def confirm(worker: Worker, *, has_tried_base: bool) -> None:
     """Run the attempt that was just reserved. Each run needs a reservation of its own."""
     folder = worker.folder
@@ -161,10 +170,12 @@ def confirm(worker: Worker, *, has_tried_base: bool) -> None:
             "no-run", "No confirmation is reserved for this run.", "Run the gate again from its start."
         )
     plan = folder.read_plan()
-    confirming = load_planned_holdouts(
-        worker.repository, plan
-    )  # a store may have changed since the reservation
-    terms = build_confirmation_terms(plan, screening, confirming.list_ids())
+    try:  # a store may have changed since the reservation, and a workflow has not yet tried its key
+        confirming, terms = _load_cases_and_terms(worker.repository, plan, screening, unseal=True)
+    except GateError as error:  # the candidate has seen nothing, so the attempt is given back
+        findings = Findings(unusable=Reason.of(error))
+        folder.write_confirmation(reserved.replace(outcome="error", findings=findings))
+        return
     unusable = None if has_tried_base else try_base_on_holdout(worker, terms, confirming, screening)
     if unusable:
         answer = Answer("error", Findings(unusable=unusable))

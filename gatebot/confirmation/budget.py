@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from gatebot.confirmation.confirming_cases import load_planned_holdouts
 from gatebot.confirmation.ledger_queries import (
-    compute_pools,
     count_spent_attempts,
     find_known_pools,
     find_spent_attempts,
@@ -31,14 +30,14 @@ def is_spent_already(repository: Repository, plan: Plan, entries: Sequence[Entry
     spent = list(find_spent_attempts(entries).values())
     if len(spent) < settings.budget:
         return False
-    # A workflow's plan job has no token for a sealed holdout, and only a run shows the cases of some suites.
+    # A workflow's plan job has no token for a hosted holdout, and only a run shows the cases of some suites.
     # An earlier attempt at the same exam has listed them all.
     exam = digest_pool_sources(plan)
     earlier = next((attempt for attempt in spent if attempt.exam == exam), None)
     if earlier:
         return not count_attempts_left(plan, entries, find_pools_of(earlier, entries))
     try:
-        pools = compute_pools(load_planned_holdouts(repository, plan).cases, named={})
+        pools = load_planned_holdouts(repository, plan, unseal=False).compute_pools(named={})
     except GateError:
         return False
     return not count_attempts_left(plan, entries, pools)
@@ -55,7 +54,9 @@ def digest_pool_sources(plan: Plan) -> str:
     names_cases = not all(suite.has_cases() for suite in suites.values())
     sources = {}
     for name, suite in suites.items():
-        if suite.holdout:
+        if name in plan.sealed:
+            sources[name] = plan.sealed[name].checksum
+        elif suite.holdout and suite.holdout.digest:
             sources[name] = suite.holdout.digest
         else:
             sources[name] = plan.holdouts.get(name) or digest_json(plan.populations.get(name, {}))
@@ -78,6 +79,8 @@ def describe_spent_budget(plan: Plan) -> Blocked:
 def _describe_renewal(suite: Suite) -> str:
     if suite.split:
         return "replaces half of the held-out cases with `gatebot split rotate`"
+    if suite.holdout and suite.holdout.key_env:
+        return "seals new cases into a new file with `gatebot split seal` and names that in gatebot.toml"
     if suite.holdout:
         return (
             "replaces half of the sealed holdout's cases with new ones and updates `holdout` in gatebot.toml"

@@ -4,14 +4,12 @@ A pool is the set of cases that a confirmation draws on in one suite. The ledger
 each case, which shows how pools overlap and gives away no id or content.
 """
 
-import hashlib
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from gatebot.model.base import digest_json
-from gatebot.model.case import Case
+from gatebot.model.case import Case, mark_cases
 from gatebot.model.confirmation import Confirmation, HoldoutGain
 from gatebot.model.ledger import Attempt, Entry, Marks, Outcome, Recalled, Screening
 from gatebot.model.plan import Plan
@@ -108,18 +106,11 @@ def list_confirmed_gains(entries: Sequence[Entry]) -> list[ConfirmedGain]:
     return confirmed
 
 
-def compute_marks(names: Iterable[str]) -> Marks:
-    """Return a short hash of each name, sorted."""
-    return sorted(hashlib.sha256(name.encode()).hexdigest()[:12] for name in names)
-
-
 def compute_pools(cases: Mapping[str, list[Case]], named: Mapping[str, Marks]) -> dict[str, Marks]:
-    """Return each suite's pool, by its digest. `named` has the marks of the suites that have no cases file."""
+    """Return each suite's pool, by its digest. `named` has the marks of the suites whose cases were not read."""
     pools = {}
     for suite, read_cases in cases.items():
-        # A case with a new tag or a corrected answer is still the question that candidates were tried on.
-        questions = [json.dumps(case.question(), sort_keys=True) for case in read_cases]
-        marks = compute_marks(questions) or named.get(suite, [])
+        marks = mark_cases(read_cases) or named.get(suite, [])
         pools[digest_json(marks)] = marks
     return pools
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from gatebot.confirmation.confirming_cases import select_confirming_cases
 from gatebot.confirmation.ledger_branch import open_ledger
 from gatebot.confirmation.ledger_queries import (
-    compute_pools,
     count_spent_attempts,
     find_spent_attempts,
     index_outcomes,
@@ -56,7 +55,8 @@ def summarise_ledger(repository: Repository, ref: str) -> LedgerSummary:
     # Only a run shows the cases of a suite that has no cases file, so the last screening's stand in.
     named = screenings[-1].named if screenings else {}
     suites = {name: suite for name, suite in policy.config.suites.items() if suite.gates()}
-    pools = compute_pools(select_confirming_cases(suites, load_exam(repository, commit, suites)).cases, named)
+    exam = load_exam(repository, commit, suites)
+    pools = select_confirming_cases(suites, exam, unseal=False).compute_pools(named)
     return LedgerSummary(
         attempts=_summarise_attempts(ledger.entries),
         screened=len(screenings),

@@ -22,7 +22,7 @@ class CaseCounts(NamedTuple):
 
 def count_cases(checkout: Checkout, announce: Announce) -> CaseCounts:
     """Count the cases of the checkout's suite."""
-    visible, holdout = checkout.load_sides()
+    visible, holdout, _ = checkout.load_sides()
     origins = find_origins(checkout, [*visible, *holdout])
     by_source = Counter[str]()
     for origin in origins.values():

@@ -145,7 +145,7 @@ def _choose_members(
 
 def _list_eligible_cases(checkout: Checkout, cut: datetime) -> tuple[list[Case], Counter[str]]:
     """Return the visible, reviewed cases from after the cut, oldest first, and the number of others by cause."""
-    visible, holdout = _load_sides(checkout)
+    visible, holdout, _ = _load_sides(checkout)
     origins = find_origins(checkout, visible)
     created_at = {case_id: origin.created_at for case_id, origin in origins.items() if origin.created_at}
     latest_allowed = datetime.now(UTC) + CLOCK_SKEW  # a date in the future would be after every cut

@@ -127,6 +127,7 @@ def _list_variables(config: Config, settings: WorkflowSettings) -> list[str]:
     for suite in config.suites.values():
         variables += suite.env
     variables += settings.snapshot_tokens + settings.gateway_keys + settings.holdout_tokens
+    variables += settings.holdout_keys
     return list(dict.fromkeys(variables))
 
 

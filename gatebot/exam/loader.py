@@ -1,12 +1,12 @@
 """The one loader of the exam's cases: read them from their source, split them, and check them for their grader."""
 
 import contextlib
-import json
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from gatebot.errors import GateError
 from gatebot.exam.cases import apply_qrels, parse_cases
+from gatebot.exam.sealed_file import list_sealed_cases, load_sealed_file, open_sealed_file
 from gatebot.exam.sources import fetch_sealed, read_source
 from gatebot.exam.split import Sides, divide, load_split, require_whole_clusters
 from gatebot.formats.qrels import parse_qrels
@@ -15,6 +15,7 @@ from gatebot.graders.scoring import check_cases
 from gatebot.model.case import Case
 from gatebot.model.config import Config
 from gatebot.model.groups import cluster_cases, list_group_fields, read_field
+from gatebot.model.sealed import SealedFile
 from gatebot.model.suite import Suite
 from gatebot.model.values import Command
 from gatebot.text import counted, first_few, printable
@@ -33,9 +34,16 @@ def load_exam(repository: Repository, tree: str, suites: Mapping[str, Suite]) ->
     """Load each suite's cases, and check the visible ones. `load_holdout` checks the others."""
     exam = {}
     for name, suite in suites.items():
-        exam[name] = read_sides(repository, tree, suite)
-        _check_side(suite, exam[name].visible)
+        sides = read_sides(repository, tree, suite)
+        _check_side(suite, sides.visible)
+        exam[name] = sides._replace(sealed=_load_sealed_file(repository, tree, suite))
     return exam
+
+
+def _load_sealed_file(repository: Repository, tree: str, suite: Suite) -> SealedFile | None:
+    if suite.holdout and suite.holdout.key_env:
+        return load_sealed_file(repository, tree, suite.holdout.source)
+    return None
 
 
 def read_sides(repository: Repository, tree: str, suite: Suite) -> Sides:
@@ -56,7 +64,7 @@ def read_cases(repository: Repository, tree: str, suite: Suite) -> list[Case]:
 
 def load_holdout(suite: Suite, sides: Sides) -> Holdout:
     """Return the checked cases of a suite's split or sealed holdout. No error names a case."""
-    held_out = _read_holdout(suite, sides, fetch_sealed(suite.holdout) if suite.holdout else None)
+    held_out = _check_holdout(suite, _read_holdout(suite, sides), sides.visible)
     if not held_out:
         raise GateError("holdout-too-small", "The split holds no case out.", "Move some into the holdout.")
     shared = {case.id for case in held_out} & {case.id for case in sides.visible}
@@ -94,34 +102,42 @@ def _require_group_fields(suite: Suite, holdout: list[Case], visible: list[Case]
 
 def _drop_repeats(held_out: list[Case], visible: list[Case]) -> list[Case]:
     """Return the cases whose input is not a visible one: a table of the visible answers would pass the others."""
-    seen = {_format_input(case) for case in visible if case.fields.get("input") is not None}
-    return [case for case in held_out if _format_input(case) not in seen]
-
-
-def _format_input(case: Case) -> str:
-    return json.dumps(case.fields.get("input"), sort_keys=True)
+    seen = {case.format_input() for case in visible if case.fields.get("input") is not None}
+    return [case for case in held_out if case.format_input() not in seen]
 
 
 def check_committed_exam(repository: Repository, tree: str, config: Config) -> None:
-    """Raise what a run would raise for the cases that are in the tree. It runs and downloads nothing."""
+    """Raise what a run would raise for the cases that are in the tree. It runs, downloads and decrypts nothing."""
     for name, suite in config.suites.items():
         if not isinstance(suite.cases, Command):
             sides = load_exam(repository, tree, {name: suite})[name]
             if suite.split and config.confirm and suite.gates():
                 load_holdout(suite, sides)
             else:
-                _read_holdout(suite, sides, None)
+                _check_holdout(suite, sides.holdout, sides.visible)
             continue
+        _load_sealed_file(repository, tree, suite)
         if suite.qrels:
             _load_qrels(repository, tree, suite.qrels)
         if suite.split:
             load_split(repository, tree, suite.split)
 
 
-def _read_holdout(suite: Suite, sides: Sides, sealed: bytes | None) -> list[Case]:
+def _read_holdout(suite: Suite, sides: Sides) -> list[Case]:
+    """Return the held-out cases, from the split, the sealed file or the place outside the repository."""
+    if not suite.holdout:
+        return sides.holdout
+    if sides.sealed:
+        content = open_sealed_file(sides.sealed, suite.holdout)
+        with _withhold_details():
+            return list_sealed_cases(content, with_qrels=bool(suite.qrels))
+    data = fetch_sealed(suite.holdout)
     with _withhold_details():
-        holdout = sides.holdout if sealed is None else parse_cases(sealed, "The holdout")
-    _require_labels(suite, holdout, sides.visible)
+        return parse_cases(data, "The holdout")
+
+
+def _check_holdout(suite: Suite, holdout: list[Case], visible: list[Case]) -> list[Case]:
+    _require_labels(suite, holdout, visible)
     with _withhold_details():
         _check_side(suite, holdout)
     return holdout
@@ -142,7 +158,9 @@ def _require_labels(suite: Suite, holdout: list[Case], visible: list[Case]) -> N
     if not (holdout and is_labelled) or any("expected" in case.fields for case in holdout):
         return
     advice = "Label the holdout's cases as the visible ones are."
-    if suite.qrels:
+    if suite.qrels and suite.holdout and suite.holdout.key_env:
+        advice = "Run `gatebot split seal` again, which moves their `qrels` into the sealed file."
+    elif suite.qrels:
         advice = (
             "`qrels` judge the visible cases only, so give each case of a sealed holdout its own `expected`."
         )

@@ -9,6 +9,7 @@ from gatebot.errors import FileError, GateError
 from gatebot.files import decode
 from gatebot.git import Repository
 from gatebot.model.case import Case
+from gatebot.model.sealed import SealedFile
 from gatebot.text import counted, first_few, printable
 
 Side = Literal["visible", "holdout"]
@@ -19,6 +20,7 @@ SHAPE = 'A split is one JSON object from each case\'s id to "visible" or "holdou
 class Sides(NamedTuple):
     visible: list[Case]
     holdout: list[Case]
+    sealed: SealedFile | None = None  # in place of `holdout`, and not yet opened
 
 
 class SplitMismatchError(FileError):

@@ -44,6 +44,24 @@ def list_commits_changing(repository: Repository, files: Sequence[Path]) -> list
     return list(stream_lines(repository.root, "rev-list", "--all", "--full-history", "--", *paths))
 
 
+def list_versions(repository: Repository, paths: Sequence[str]) -> list[str]:
+    """Return the blobs that any branch, tag or stash has ever had at `paths`, newest first."""
+    return [oid for oid, _ in _walk_blobs(repository, "--full-history", "--", *paths)]
+
+
+def list_versions_by_suffix(repository: Repository, suffix: str) -> list[str]:
+    """Return the blobs in all history whose file names end in `suffix`. This reads every tree."""
+    return [oid for oid, path in _walk_blobs(repository) if path.endswith(suffix)]
+
+
+def _walk_blobs(repository: Repository, *selection: str) -> Iterator[tuple[str, str]]:
+    flags = ("--all", "--objects", "--filter=object:type=blob", "--filter-provided-objects")
+    for line in stream_lines(repository.root, "rev-list", *flags, *selection):
+        oid, _, path = line.partition(" ")
+        if path:
+            yield oid, path
+
+
 def walk_commits_since(repository: Repository, head: str, start: datetime) -> Iterator[LoggedCommit]:
     """Yield the commits with one parent on the first-parent line of `head` since `start`, oldest first."""
     return _walk_commits(repository, "--first-parent", "--reverse", f"--since={start.isoformat()}", head)

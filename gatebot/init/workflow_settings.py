@@ -22,13 +22,15 @@ def fit_settings(settings: WorkflowSettings, config: Config) -> WorkflowSettings
     snapshot_tokens = _select_secret_names(replica.token_env for replica in config.replicas.values())
     holdout_tokens = _select_secret_names(holdout.token_env for holdout in holdouts)
     gateway_keys = _select_secret_names(gateway.key_env for gateway in config.gateways.values())
-    tokens = snapshot_tokens + holdout_tokens + gateway_keys
+    holdout_keys = _select_secret_names(holdout.key_env for holdout in holdouts)
+    tokens = snapshot_tokens + holdout_tokens + holdout_keys + gateway_keys
     return replace(
         settings,
         secrets=tuple(name for name in settings.secrets if name not in tokens),
         snapshot_tokens=snapshot_tokens,
         gateway_keys=gateway_keys,
         holdout_tokens=holdout_tokens,
+        holdout_keys=holdout_keys,
         sharded=any(suite.shards > 1 for suite in suites),
         confirm=config.confirm is not None,
     )

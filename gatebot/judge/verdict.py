@@ -195,6 +195,8 @@ def _classify_holdout(plan: Plan, name: str, sandboxed: bool) -> HoldoutKind | N
     suite = plan.suites()[name]
     if not suite.has_holdout():
         return None
+    if name in plan.sealed and plan.sealed[name].in_history:
+        return "procedural"
     return "sealed" if sandboxed and _is_out_of_reach(plan, suite) else "procedural"
 
 

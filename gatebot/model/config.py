@@ -157,6 +157,26 @@ class Config(Model):
         return self
 
     @model_validator(mode="after")
+    def _check_holdout_keys(self) -> Self:
+        shown = self._list_shown_variables()
+        sent = {
+            *(gateway.key_env for gateway in self.gateways.values()),
+            *(replica.token_env for replica in self.replicas.values()),
+            *(suite.holdout.token_env for suite in self.suites.values() if suite.holdout),
+        }
+        for variable in self.list_holdout_keys():
+            if variable in shown:
+                raise ValueError(
+                    f"`env` or `setup_env` would hand {variable}, the holdout's key, to the arms. "
+                    "Take it off that list"
+                )
+            if variable in sent:
+                raise ValueError(
+                    f"{variable} is the holdout's key, and cannot be a server's token or key too"
+                )
+        return self
+
+    @model_validator(mode="after")
     def _check_confirmation_rounds(self) -> Self:
         if not self.confirm or self.confirm.rounds > 1:
             return self
@@ -205,12 +225,19 @@ class Config(Model):
         suites = self.suites.items()
         return [(name, key) for name, suite in suites for key, each in suite.metrics.items() if each.ratchet]
 
+    def list_holdout_keys(self) -> list[str]:
+        """List the variables that hold the keys of sealed files."""
+        holdouts = [suite.holdout for suite in self.suites.values() if suite.holdout]
+        return [holdout.key_env for holdout in holdouts if holdout.key_env]
+
     def case_files(self) -> list[str]:
         """List the files that tell of the answers or the holdout, and so are left out of both arms."""
         named = (file for suite in self.suites.values() for file in (suite.cases, suite.qrels, suite.split))
         splits = [suite.split for suite in self.suites.values() if suite.split]
         histories = [posixpath.join(posixpath.dirname(split), SPLIT_HISTORY) for split in splits]
-        return [file for file in (*named, *histories) if isinstance(file, str)]
+        holdouts = [suite.holdout for suite in self.suites.values() if suite.holdout]
+        sealed = [holdout.source for holdout in holdouts if holdout.key_env]
+        return [file for file in (*named, *histories, *sealed) if isinstance(file, str)]
 
     def exam_files(self) -> list[str]:
         """List the files that this configuration names, which are protected for that reason."""

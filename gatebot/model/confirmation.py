@@ -2,14 +2,15 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from gatebot.model.base import Digest, Model, Reason
 from gatebot.model.metrics import Claim
 from gatebot.model.rule_version import CONFIRMATION_ROUNDS, CURRENT_RULE
-from gatebot.model.values import WEB_SCHEMES, Rounds, Variable
+from gatebot.model.values import WEB_SCHEMES, Rounds, Variable, clean_repository_path
 
 Result = Literal["pass", "fail", "error"]
+OUTSIDE = ("/", *WEB_SCHEMES)  # how a source starts that is not in the repository
 
 
 class Confirm(Model):
@@ -30,18 +31,36 @@ class Confirm(Model):
 
 
 class Sealed(Model):
-    """A holdout that lives outside the repository."""
+    """A holdout that is encrypted into the repository, or lives outside it."""
 
-    source: str = Field(description="The absolute path or URL of a cases file.")
-    digest: Digest = Field(description="The SHA-256 of that file.")
+    source: str = Field(
+        description="The file that `gatebot split seal` wrote, or the absolute path or URL of a cases file."
+    )
+    key_env: Variable | None = Field(default=None, description="The variable with that sealed file's key.")
+    digest: Digest | None = Field(
+        default=None, description="The SHA-256 of that cases file, which needs one."
+    )
     token_env: Variable | None = Field(default=None, description="The variable with the URL's bearer token.")
 
+    @field_validator("source")
+    @classmethod
+    def _clean_source(cls, source: str) -> str:
+        return source if source.startswith(OUTSIDE) else clean_repository_path(source)
+
     @model_validator(mode="after")
-    def _require_source_outside_repository(self) -> Self:
-        if not self.source.startswith(("/", *WEB_SCHEMES)):
-            raise ValueError(
-                "`source` must be an absolute path or a URL; for a holdout in the repository use `split`"
-            )
+    def _check_kind(self) -> Self:
+        if not self.source.startswith(OUTSIDE):
+            if not self.key_env:
+                raise ValueError(
+                    "`source` must be an absolute path or a URL, or a file from `gatebot split seal` with "
+                    "its `key_env`; for plain cases in the repository use `split`"
+                )
+            if self.digest or self.token_env:
+                raise ValueError("a sealed file in the repository takes no `digest` and no `token_env`")
+        elif self.key_env:
+            raise ValueError("with `key_env`, `source` must be a path inside the repository, from its root")
+        elif not self.digest:
+            raise ValueError("a holdout at an absolute path or a URL needs its `digest`")
         return self
 
 

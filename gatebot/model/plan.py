@@ -16,6 +16,7 @@ from gatebot.model.confirmation import Confirm
 from gatebot.model.ledger import Recalled
 from gatebot.model.protection import Protection, Waiver
 from gatebot.model.rule_version import RuleVersion
+from gatebot.model.sealed import PlannedSeal
 from gatebot.model.suite import Suite
 from gatebot.model.verdict import Skipped
 
@@ -84,6 +85,9 @@ class Plan(Model):
     holdouts: dict[str, Digest] = Field(
         default={}, description="For each suite with a split, one digest of all the cases that it holds out."
     )
+    sealed: dict[str, PlannedSeal] = Field(
+        default={}, description="For each suite whose holdout is a sealed file in the repository."
+    )
     snapshots: dict[str, Digest] = Field(default={}, description="The digest of each replica's snapshot.")
     mounts: Digest | None = Field(
         default=None,
@@ -118,6 +122,8 @@ class Plan(Model):
                 raise ValueError(f"the suite {name} has no population")
             if suite.replica and suite.replica not in self.snapshots:
                 raise ValueError(f"the suite {name} has no snapshot")
+            if suite.holdout and suite.holdout.key_env and name not in self.sealed:
+                raise ValueError(f"the suite {name} has no sealed file")
             widths = self.bands[name].widths if name in self.bands else {}
             if suite.rule == "band" and widths.keys() != suite.metrics.keys():
                 raise ValueError(f"the suite {name} lacks a band")

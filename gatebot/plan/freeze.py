@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from gatebot.errors import Blocked, GateError
 from gatebot.exam.cases import compute_population
 from gatebot.exam.loader import load_exam
+from gatebot.exam.sealed_history import plan_seal
 from gatebot.git import Repository
 from gatebot.git.first_parents import read_branch_commit
 from gatebot.model.base import Reason, digest_json
@@ -123,7 +124,12 @@ def _add_exam(repository: Repository, plan: Plan, config: Config) -> Plan:
     commit = plan.exam_commit()
     exam = load_exam(repository, commit, config.suites)
     populations = {name: compute_population(sides.visible) for name, sides in exam.items()}
-    # A sealed holdout needs no digest here: the configuration has it.
+    sealed = {
+        name: plan_seal(repository, config.suites[name], sides.sealed)
+        for name, sides in exam.items()
+        if sides.sealed
+    }
+    # A holdout outside the repository needs no digest here: the configuration has it.
     split_suites = [name for name, suite in config.suites.items() if suite.split]
     snapshots = compute_snapshot_digests(repository, commit, config)
     clusters = {
@@ -133,6 +139,7 @@ def _add_exam(repository: Repository, plan: Plan, config: Config) -> Plan:
         populations={name: population for name, population in populations.items() if population},
         clusters={name: each for name, each in clusters.items() if each},
         holdouts={name: digest_json(compute_population(exam[name].holdout)) for name in split_suites},
+        sealed=sealed,
         snapshots=snapshots,
         bands=load_bands(repository, commit, config, populations, snapshots),
     )

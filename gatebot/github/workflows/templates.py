@@ -25,6 +25,7 @@ class WorkflowSettings:
     snapshot_tokens: tuple[str, ...] = ()  # names of secrets that only gatebot itself reads
     gateway_keys: tuple[str, ...] = ()
     holdout_tokens: tuple[str, ...] = ()
+    holdout_keys: tuple[str, ...] = ()  # for the confirm job alone
     hardened: bool = False  # on pull_request_target
     sharded: bool = False
     confirm: bool = False

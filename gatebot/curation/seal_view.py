@@ -1,0 +1,81 @@
+"""Words what `gatebot split seal` prints."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from gatebot.curation.sealing import Sealing
+from gatebot.exam.sealed_file import KEY_VARIABLE
+from gatebot.model.config import CONFIG_FILE
+from gatebot.text import counted, first_few, printable, storable
+
+SHORT_KEY = 20  # characters
+
+
+def describe_sealing(file: Path, done: Sealing, key_length: int) -> tuple[str, dict[str, Any]]:
+    """Return the text, and the fields for `--json`."""
+    source = json.dumps(storable(done.source), ensure_ascii=False)
+    line = f'holdout = {{ source = {source}, key_env = "{KEY_VARIABLE}" }}'
+    lines = [
+        *_describe_moves(printable(str(file)), done),
+        *_list_warnings(done, key_length),
+        "",
+        *_list_next_steps(printable(str(file)), done, printable(line)),
+    ]
+    fields = {
+        "file": storable(done.source),
+        "line": line,
+        "sealed": len(done.choice.drawn | done.choice.tied),
+        "holdout": done.holdout,
+        "visible": done.visible,
+        "in_history": done.in_history,
+        "recovered": bool(done.recovered),
+    }
+    return "\n".join(lines), fields
+
+
+def _describe_moves(file: str, done: Sealing) -> Iterator[str]:
+    choice = done.choice
+    if done.recovered:
+        yield f"Took {counted(done.recovered, 'case')} out of {file} that an earlier run had sealed."
+    if choice.drawn:
+        yield f"Sealed {len(choice.drawn):,} of {counted(choice.fresh, 'fresh case')}."
+    elif not done.recovered:
+        yield f"{file} has no fresh case. One that has been left visible is never drawn again."
+    if choice.tied:
+        yield f"Sealed {counted(len(choice.tied), 'case')} with the cluster or the input of a sealed one."
+    if done.judgments:
+        yield f"Moved {counted(done.judgments, 'judgment')} out of the qrels."
+    yield f"{printable(done.source)} has {counted(done.holdout, 'case')}, and {file} has {done.visible:,}."
+
+
+def _list_warnings(done: Sealing, key_length: int) -> Iterator[str]:
+    if done.in_history:
+        yield (
+            f"git's history still holds {done.in_history:,} of the sealed cases, so an agent that can read the "
+            'repository can find them. The coverage will be "procedural". For "sealed", start a new file from '
+            "cases that were never committed."
+        )
+    elif done.is_shallow:
+        yield "This clone is shallow, and older commits were not searched. Run this again in a whole one."
+    if key_length < SHORT_KEY:
+        yield "The key is short, and anyone with the file can try keys. `openssl rand -hex 32` makes a good one."
+
+
+def _list_next_steps(file: str, done: Sealing, line: str) -> Iterator[str]:
+    suites = done.suites
+    if not suites.names:
+        yield f"No suite has {file} as its `cases`. If yours gets `cluster` or `qrels`, run this again."
+        yield f"Put this in the suite's table in {CONFIG_FILE}:"
+    elif suites.lacking_holdout:
+        tables = first_few([f"[suites.{name}]" for name in suites.lacking_holdout])
+        yield f"Put this under {tables} in {CONFIG_FILE}:"
+    else:
+        yield f"{CONFIG_FILE} names it already:"
+    yield f"\n  {line}\n"
+    if not suites.has_confirm:
+        yield "Add a [confirm] table too: without one, the holdout is never run."
+    if done.changed:
+        yield f"Commit {first_few([str(path) for path in done.changed])}."
+    yield f"Keep {KEY_VARIABLE} safe, and from the agent. Without it, the sealed cases are lost."
