@@ -11,7 +11,6 @@ import pytest
 from gatebot import pipeline
 from gatebot.confirmation import attempts
 from gatebot.confirmation.ledger_branch import open_ledger
-from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.model.protection import Waiver
 from gatebot.plan.freeze import PlanOptions
@@ -278,15 +277,13 @@ def test_only_the_planned_holdout_confirms(project, repo, gatebot, tmp_path, res
     assert not reserved or attempts.reserve(repository, folder, ledger)
     store.write_text(lines(VISIBLE + HOLDOUT).replace("input-3", "easier"))
     if reserved:
-        with (
-            open_worker(repository, folder, Share()) as worker,
-            pytest.raises(GateError, match="were planned"),
-        ):
+        with open_worker(repository, folder, Share()) as worker:
             attempts.confirm(worker, has_tried_base=False)
+        attempts.record(folder, ledger)
     else:
         assert not attempts.reserve(repository, folder, ledger)
-        assert [reason.code for reason in folder.compute_verdict().reasons] == ["plan-mismatch"]
-        assert project.outcomes() == []
+    assert [reason.code for reason in folder.compute_verdict().reasons] == ["plan-mismatch"]
+    assert [attempt["spent"] for attempt in project.ledger()["attempts"]] == [False] * reserved
 
 
 def test_overlapping_runs_of_one_tree_get_the_first_outcome(project, repo, gatebot, tmp_path):
