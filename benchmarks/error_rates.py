@@ -11,7 +11,9 @@ from benchmarks.harness import Figure
 from benchmarks.simulation.campaigns import (
     FRESH_ROUNDS,
     HOLDOUT,
+    RULE_1,
     CampaignSummary,
+    compute_round_sd,
     simulate_adaptive,
     simulate_independent,
 )
@@ -19,15 +21,20 @@ from benchmarks.simulation.candidates import Rates, simulate_rates
 from benchmarks.simulation.estimate import Estimate
 from benchmarks.simulation.plot import draw_plot
 from benchmarks.simulation.rules import GATEBOT
-from benchmarks.simulation.scenarios import NOISY, SCENARIOS, STEADY
+from benchmarks.simulation.scenarios import NOISY, SCENARIOS, STEADY, build_binary_suite
 from benchmarks.simulation.tables import format_campaigns_table, format_rates_table, replace_tables
 from tests.support.needs import ROOT
 
 PAGE = ROOT / "docs/error-rates.md"
-CANDIDATES = 10_000
-CAMPAIGNS = 500
-LOOPS = 300
-SUITES = {"Steady runs": STEADY, "Noisy runs": NOISY}
+CANDIDATES = 2_000
+CAMPAIGNS = 100
+LOOPS = 100
+# Each campaign's suite, the gain of a real idea, and the power in percent to reach.
+SUITES = {
+    "Steady runs": (STEADY, compute_round_sd(STEADY), 85),
+    "Noisy runs": (NOISY, compute_round_sd(NOISY), 85),
+    "50 binary cases": (build_binary_suite(50), 0.06, 76),
+}
 LOOP = "Adaptive loop"
 
 
@@ -46,8 +53,8 @@ def simulate(candidates: int, campaigns: int, loops: int) -> SimulationResults:
     """Simulate every scenario and campaign, each this many times."""
     rates = {each.name: simulate_rates(each, _create_rng(each.name), candidates) for each in SCENARIOS}
     summaries = {}
-    for name, suite in SUITES.items():
-        summaries[name] = simulate_independent(suite, _create_rng(f"{name} campaign"), campaigns)
+    for name, (suite, gain, _) in SUITES.items():
+        summaries[name] = simulate_independent(suite, gain, _create_rng(f"{name} campaign"), campaigns)
     summaries[LOOP] = simulate_adaptive(_create_rng(LOOP), loops)
     return SimulationResults(rates, summaries)
 
@@ -71,17 +78,18 @@ def publish(results: SimulationResults, page: Path) -> None:
 def list_figures(results: SimulationResults) -> Iterator[Figure]:
     """Yield each of gatebot's results that has a target."""
     for scenario in SCENARIOS:
-        if not scenario.power:
-            continue
         name = scenario.name
         rates = results.rates[name]
         yield _expect_at_most(f"false accepts in %, {name}", rates.false_accepts[GATEBOT], 5)
-        yield _expect_at_least(f"power in %, {name}", rates.power[GATEBOT], scenario.power - 3)
-        yield _expect_at_most(f"rounds for an empty candidate, {name}", rates.empty_rounds, 5)
-    for name in SUITES:
+        if scenario.power:
+            yield _expect_at_least(f"power in %, {name}", rates.power[GATEBOT], scenario.power - 3)
+            yield _expect_at_most(f"rounds for an empty candidate, {name}", rates.empty_rounds, 5)
+    for name, (_, _, power) in SUITES.items():
         confirmed = results.campaigns[name][FRESH_ROUNDS]
+        most_rounds = round(1.1 * results.campaigns[name][RULE_1].rounds.value)
         yield _expect_at_most(f"campaigns with a false merge in %, {name}", confirmed.any_false, 5)
-        yield _expect_at_least(f"power in a campaign in %, {name}", confirmed.power, 65)
+        yield _expect_at_least(f"power in a campaign in %, {name}", confirmed.power, power)
+        yield _expect_at_most(f"rounds in a campaign, {name}", confirmed.rounds, most_rounds)
     on_holdout = results.campaigns[LOOP][HOLDOUT]
     yield _expect_at_most(f"campaigns with a false merge in %, {LOOP}", on_holdout.any_false, 5)
 

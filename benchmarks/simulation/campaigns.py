@@ -9,7 +9,7 @@ from numpy.random import Generator
 
 from benchmarks.simulation.estimate import Estimate
 from benchmarks.simulation.rules import TWO_SD, calibrate_band, run_judge
-from benchmarks.simulation.scenarios import STEADY, Continuous, NextRound
+from benchmarks.simulation.scenarios import DEFAULTS, STEADY, Continuous, Draw, NextRound, Settings
 from gatebot.model.confirmation import Confirm
 
 IDEAS = 200
@@ -18,6 +18,7 @@ CONFIRM = Confirm()
 ALONE = "gatebot alone"
 FRESH_ROUNDS = "Confirmed on fresh rounds"
 HOLDOUT = "Confirmed on a holdout"
+RULE_1 = "Confirmed on fresh rounds, rule 1"
 
 # In the adaptive loop every idea suits some cases and harms others, for good.
 LOOP_SUITE = replace(STEADY, cases=100)
@@ -29,10 +30,12 @@ LOOP_GAIN = 0.03
 class Campaign:
     """What one rule has merged so far."""
 
+    settings: Settings = DEFAULTS
     merges: int = 0
     false_merges: int = 0
     real_ideas: int = 0  # that were merged
-    confirmations: int = 0
+    confirmations: int = 0  # that count against the budget
+    rounds: int = 0
 
     def merge(self, real_ideas: int) -> None:
         self.merges += 1
@@ -40,12 +43,22 @@ class Campaign:
             self.false_merges += 1
         self.real_ideas += real_ideas
 
+    def screen(self, next_round: NextRound) -> bool:
+        """Return whether a candidate passes on the visible cases."""
+        decision = run_judge(next_round, self.settings)
+        self.rounds += decision.rounds
+        return decision.accepted
+
     def confirm(self, next_round: NextRound) -> bool:
         """Spend a confirmation, and return whether it passed. A spent budget blocks, and is not renewed."""
         if self.confirmations == CONFIRM.budget:
             return False
-        self.confirmations += 1
-        return run_judge(next_round, CONFIRM.rounds, attempts=CONFIRM.budget).accepted
+        decision = run_judge(next_round, self.settings, attempts=CONFIRM.budget)
+        self.rounds += decision.rounds
+        is_given_back = decision.accepted and self.settings.rule > 1
+        if not is_given_back:
+            self.confirmations += 1
+        return decision.accepted
 
 
 class CampaignSummary(NamedTuple):
@@ -55,6 +68,7 @@ class CampaignSummary(NamedTuple):
     false_merges: Estimate
     any_false: Estimate
     power: Estimate
+    rounds: Estimate
 
     @classmethod
     def of(cls, campaigns: list[Campaign]) -> Self:
@@ -63,23 +77,35 @@ class CampaignSummary(NamedTuple):
             Estimate.mean([each.false_merges for each in campaigns]),
             Estimate.percent([each.false_merges > 0 for each in campaigns]),
             Estimate.mean([100 * each.real_ideas / REAL for each in campaigns]),
+            Estimate.mean([each.rounds for each in campaigns]),
         )
 
 
-def simulate_independent(suite: Continuous, rng: Generator, replicates: int) -> dict[str, CampaignSummary]:
-    """Simulate each idea as a candidate of its own. A real one gains one SD of a round's mean difference."""
-    gain = math.sqrt(2 * (suite.case_sd**2 / suite.cases + suite.run_sd**2))
-    by_rule = {rule: [Campaign() for _ in range(replicates)] for rule in (TWO_SD, ALONE, FRESH_ROUNDS)}
-    for banded, alone, confirmed in zip(*by_rule.values(), strict=True):
+def compute_round_sd(suite: Continuous) -> float:
+    """Return the SD of a round's mean difference."""
+    return math.sqrt(2 * (suite.case_sd**2 / suite.cases + suite.run_sd**2))
+
+
+def simulate_independent(
+    suite: Draw, gain: float, rng: Generator, replicates: int
+) -> dict[str, CampaignSummary]:
+    """Simulate each idea as a candidate of its own. A real one has this gain."""
+    rules = {TWO_SD: DEFAULTS, ALONE: DEFAULTS, FRESH_ROUNDS: DEFAULTS, RULE_1: Settings(rule=1)}
+    by_rule = {rule: [Campaign(settings) for _ in range(replicates)] for rule, settings in rules.items()}
+    for banded, alone, confirmed, by_rule_1 in zip(*by_rule.values(), strict=True):
         band = calibrate_band(suite(rng, 0))
         for real in _draw_ideas(rng):
             next_round = suite(rng, gain * real).round
+            banded.rounds += 1
             if _measure_gain(next_round) > band:
                 banded.merge(real)
-            if run_judge(next_round).accepted:
+            if alone.screen(next_round):
                 alone.merge(real)
                 if confirmed.confirm(next_round):
                     confirmed.merge(real)
+            if by_rule_1.screen(next_round) and by_rule_1.confirm(next_round):
+                by_rule_1.merge(real)
+        confirmed.rounds += alone.rounds  # they share their screenings
     return {rule: CampaignSummary.of(campaigns) for rule, campaigns in by_rule.items()}
 
 
@@ -98,12 +124,13 @@ def _simulate_loop(rule: str, rng: Generator) -> Campaign:
     real_ideas = 0
     for real in _draw_ideas(rng):
         idea = rng.normal(LOOP_GAIN * real, LUCK_SD, shape)
+        campaign.rounds += 1
         if _measure_gain(LOOP_SUITE(rng, idea[0]).round) <= 0:
             continue
         branch = branch + idea
         real_ideas += real
         visible, holdout = (LOOP_SUITE(rng, gains).round for gains in branch)
-        if run_judge(visible).accepted:
+        if campaign.screen(visible):
             if rule == ALONE or campaign.confirm(holdout if rule == HOLDOUT else visible):
                 campaign.merge(real_ideas)
             # Merged or refused, it starts again from the base.

@@ -32,7 +32,7 @@ def _simulate_candidates(
     rounds = []
     for _ in range(replicates):
         experiment = scenario.draw(rng, gain)
-        decision = run_judge(experiment.round, scenario.rounds)
+        decision = run_judge(experiment.round, scenario.settings)
         answers.append({GATEBOT: decision.accepted} | apply_rival_rules(experiment))
         rounds.append(decision.rounds)
     accepted = {rule: Estimate.percent([answer[rule] for answer in answers]) for rule in answers[0]}

@@ -1,8 +1,9 @@
 """Suites whose truth is known. Each draws one experiment: a base, and a candidate with a given gain."""
 
 import csv
+import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -11,9 +12,25 @@ import numpy as np
 from numpy.random import Generator
 
 from gatebot.judge.interval import Scores
+from gatebot.model.metrics import Metric
+from gatebot.model.rule_version import CURRENT_RULE, RuleVersion
 from tests.support.needs import shared
 
 NextRound = Callable[[], tuple[Scores, Scores]]  # one fresh pass of the base, and one of the candidate
+
+SCORE = Metric(goal="improve", margin=0)
+GROUP = "group"  # the field that `cluster` or `each` names
+SEED_SD = 0.01
+
+
+class Settings(NamedTuple):
+    """How a suite is configured."""
+
+    metric: Metric = SCORE
+    rounds: int | None = None  # by default, the rule's own
+    cluster: str | None = None
+    groups: Sequence[int] = ()  # each case's value of GROUP
+    rule: RuleVersion = CURRENT_RULE
 
 
 class Experiment(NamedTuple):
@@ -39,11 +56,11 @@ def draw_tau_bench(rng: Generator, gain: float) -> Experiment:
 def _draw_coin_tosses(rng: Generator, rates: Scores, gain: float) -> Experiment:
     """Draw cases that pass at `rates`. The gain is shared out by how much room each has to improve."""
     better = rates + gain * (1 - rates) / (1 - rates).mean()
+    return Experiment(lambda: (_toss(rng, rates), _toss(rng, better)), lambda: _toss(rng, rates))
 
-    def toss(odds: Scores) -> Scores:
-        return (rng.random(len(odds)) < odds).astype(float)
 
-    return Experiment(lambda: (toss(rates), toss(better)), lambda: toss(rates))
+def _toss(rng: Generator, odds: Scores) -> Scores:
+    return (rng.random(len(odds)) < odds).astype(float)
 
 
 @dataclass(frozen=True)
@@ -75,6 +92,59 @@ class Continuous:
             return second, first + gain
 
         return Experiment(run_round, run_calm_pass if self.calm_calibration else run_noisy_pass)
+
+
+def build_clustered_suite(groups: Sequence[int], correlation: float) -> Draw:
+    """Return a deterministic suite in which a change moves the cases of a cluster alike, by a draw of SD 0.1."""
+
+    def draw(rng: Generator, gain: float) -> Experiment:
+        shared_part = rng.normal(0, math.sqrt(correlation), max(groups) + 1)[groups]
+        own_part = rng.normal(0, math.sqrt(1 - correlation), len(groups))
+        base = np.full(len(groups), 0.5)
+        return _build_deterministic_experiment(base, base + 0.1 * (shared_part + own_part) + gain)
+
+    return draw
+
+
+def build_sparse_suite(tosses: int, flicker: float) -> Draw:
+    """Return 100 cases scored 0 or 100. A change wins or loses a few by a coin toss, and `gain` more for real."""
+
+    def draw(rng: Generator, gain: float) -> Experiment:
+        base = np.repeat([0.0, 100.0], 50)
+        base[:tosses] = rng.choice([0, 100], tosses)
+        candidate = base.copy()
+        candidate[:tosses] = 100 - base[:tosses]
+        candidate[tosses : tosses + int(gain)] = 100
+
+        def run(scores: Scores) -> Scores:
+            return np.where(rng.random(len(scores)) < flicker, 100 - scores, scores)
+
+        return Experiment(lambda: (run(base), run(candidate)), lambda: run(base))
+
+    return draw
+
+
+def draw_gain_in_one_slice(rng: Generator, gain: float) -> Experiment:
+    """Draw steady runs of five slices, of which only the first gains."""
+    return Continuous(0.05, cases=len(SLICES))(rng, np.where(np.equal(SLICES, 0), gain, 0))
+
+
+def draw_hidden_loss(rng: Generator, gain: float) -> Experiment:
+    """Draw flaky cases that pass more often in four slices. Without `gain`, the fifth falls from 0.9 to 0.1."""
+    is_first = np.equal(SLICES, 0)
+    base = np.where(is_first, 0.9, 0.5)
+    candidate = np.where(is_first, 0.9 if gain else 0.1, 0.85)
+    return Experiment(lambda: (_toss(rng, base), _toss(rng, candidate)), lambda: _toss(rng, base))
+
+
+def draw_other_seed(rng: Generator, gain: float) -> Experiment:
+    """Draw one score of two training runs. Each arm's own seed moves it for good, and by more than run noise does."""
+    base, candidate = rng.normal(0.5, SEED_SD, 2)
+
+    def run(score: float) -> Scores:
+        return rng.normal(score, SEED_SD / 5, 1)
+
+    return Experiment(lambda: (run(base), run(candidate + gain)), lambda: run(base))
 
 
 def draw_trec_swapped(rng: Generator, gain: float) -> Experiment:
@@ -114,10 +184,21 @@ class Scenario(NamedTuple):
     name: str
     draw: Draw
     gain: float
-    power: float | None  # in percent, as an independent simulation of the rule found it, if one did
-    rounds: int = 10
+    power: float | None = None  # in percent, as an independent simulation of rule 1 found it, if one did
+    settings: Settings = Settings()
 
 
+def _build_clustered_scenario(name: str, sizes: list[int], correlation: float, gain: float) -> Scenario:
+    groups = np.repeat(np.arange(len(sizes)), sizes).tolist()
+    settings = Settings(rounds=1, cluster=GROUP, groups=groups)
+    return Scenario(name, build_clustered_suite(groups, correlation), gain, settings=settings)
+
+
+DEFAULTS = Settings()
+ONE_ROUND = Settings(rounds=1)
+SLICES = np.repeat(np.arange(5), 10).tolist()
+SLICED = Settings(SCORE.replace(each=GROUP, margin=0.05), groups=SLICES)
+SEEDED = Settings(SCORE.replace(claim="panel", min_gain=2 * math.sqrt(2) * SEED_SD))
 STEADY = Continuous(0.05)
 NOISY = Continuous(0.05, run_sd=0.04)
 SCENARIOS = (
@@ -129,6 +210,14 @@ SCENARIOS = (
     Scenario("Stale calibration", Continuous(0.005, run_sd=0.036, calm_calibration=True), 0.05, 83),
     Scenario("Drift", Continuous(0.02, drift_sd=0.02, calm_calibration=True), 0.02, 82),
     Scenario("tau-bench airline", draw_tau_bench, 0.07, 79),
-    Scenario("TREC, swapped", draw_trec_swapped, 0.04, None, rounds=1),
-    Scenario("TREC, centred", draw_trec_centred, 0.04, None, rounds=1),
+    Scenario("TREC, swapped", draw_trec_swapped, 0.04, settings=ONE_ROUND),
+    Scenario("TREC, centred", draw_trec_centred, 0.04, settings=ONE_ROUND),
+    _build_clustered_scenario("40 clusters of 5", [5] * 40, 0.5, 0.035),
+    _build_clustered_scenario("10 clusters of 20", [20] * 10, 0.8, 0.08),
+    _build_clustered_scenario("Uneven clusters", [60, 30, 20, 10, 10] + [5] * 10 + [2] * 10, 0.5, 0.08),
+    Scenario("Sparse", build_sparse_suite(tosses=3, flicker=0), 8, settings=ONE_ROUND),
+    Scenario("Sparse and flaky", build_sparse_suite(tosses=4, flicker=0.002), 10),
+    Scenario("Gain in one slice", draw_gain_in_one_slice, 0.04, settings=SLICED),
+    Scenario("Loss in one slice", draw_hidden_loss, 0.35, settings=SLICED),
+    Scenario("Only the seed", draw_other_seed, 0.045, settings=SEEDED),
 )

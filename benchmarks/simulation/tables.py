@@ -31,13 +31,11 @@ def format_campaigns_table(campaigns: dict[str, dict[str, CampaignSummary]]) -> 
     """Return a row for each campaign and rule."""
     rows = []
     for name, summaries in campaigns.items():
-        for rule, (merges, false_merges, any_false, power) in summaries.items():
-            rows.append(
-                [name, rule, f"{merges.value:.1f}", f"{false_merges:.2f}", f"{any_false:.1f}", f"{power:.0f}"]
-            )
-    return format_markdown_table(
-        ["Campaign", "Rule", "Merges", "False merges", "Any false merge, %", "Power, %"], rows
-    )
+        for rule, (merges, false_merges, any_false, power, rounds) in summaries.items():
+            figures = [f"{merges.value:.1f}", f"{false_merges:.2f}", f"{any_false:.1f}", f"{power:.0f}"]
+            rows.append([name, rule, *figures, f"{rounds.value:,.0f}"])
+    header = ["Campaign", "Rule", "Merges", "False merges", "Any false merge, %", "Power, %", "Rounds"]
+    return format_markdown_table(header, rows)
 
 
 def format_markdown_table(header: list[str], rows: Iterable[Sequence[str]]) -> str:

@@ -28,7 +28,7 @@ def test_its_short_cut_decides_as_a_whole_trial_does():
     chance, decisions = np.random.default_rng(0), set()
     for gain in np.linspace(0, 0.15, 40):
         experiment = NOISY(chance, gain)
-        rounds = [experiment.round() for _ in range(10)]
+        rounds = [experiment.round() for _ in range(15)]
         found = judge_one_metric({"goal": "improve"}, *zip(*rounds, strict=True))
         decision = run_judge(iter(rounds).__next__)
         assert decision == (not found.reasons, found.suites[0].rounds)
