@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.harness import Figure
+from benchmarks.simulation.adaptive import ON_HOLDOUT, REPLAYING, AdaptiveSummary, simulate_adaptive
 from benchmarks.simulation.campaigns import (
     FRESH_ROUNDS,
-    HOLDOUT,
     RULE_1,
     CampaignSummary,
     compute_round_sd,
-    simulate_adaptive,
     simulate_independent,
 )
 from benchmarks.simulation.candidates import Rates, simulate_rates
@@ -22,13 +21,18 @@ from benchmarks.simulation.estimate import Estimate
 from benchmarks.simulation.plot import draw_plot
 from benchmarks.simulation.rules import GATEBOT
 from benchmarks.simulation.scenarios import NOISY, SCENARIOS, STEADY, build_binary_suite
-from benchmarks.simulation.tables import format_campaigns_table, format_rates_table, replace_tables
+from benchmarks.simulation.tables import (
+    format_adaptive_table,
+    format_campaigns_table,
+    format_rates_table,
+    replace_tables,
+)
 from tests.support.needs import ROOT
 
 PAGE = ROOT / "docs/error-rates.md"
 CANDIDATES = 2_000
 CAMPAIGNS = 100
-LOOPS = 100
+LOOPS = 40
 # Each campaign's suite, the gain of a real idea, and the power in percent to reach.
 SUITES = {
     "Steady runs": (STEADY, compute_round_sd(STEADY), 85),
@@ -41,6 +45,7 @@ LOOP = "Adaptive loop"
 class SimulationResults(NamedTuple):
     rates: dict[str, Rates]  # by scenario
     campaigns: dict[str, dict[str, CampaignSummary]]  # by campaign, then by rule
+    adaptive: dict[str, AdaptiveSummary]  # by policy
 
 
 def measure(_: Path) -> Iterator[Figure]:
@@ -55,8 +60,7 @@ def simulate(candidates: int, campaigns: int, loops: int) -> SimulationResults:
     summaries = {}
     for name, (suite, gain, _) in SUITES.items():
         summaries[name] = simulate_independent(suite, gain, _create_rng(f"{name} campaign"), campaigns)
-    summaries[LOOP] = simulate_adaptive(_create_rng(LOOP), loops)
-    return SimulationResults(rates, summaries)
+    return SimulationResults(rates, summaries, simulate_adaptive(_create_rng(LOOP), loops))
 
 
 def _create_rng(name: str) -> np.random.Generator:
@@ -70,6 +74,7 @@ def publish(results: SimulationResults, page: Path) -> None:
         page.read_text("utf-8"),
         candidates=format_rates_table(results.rates),
         campaigns=format_campaigns_table(results.campaigns),
+        adaptive=format_adaptive_table(results.adaptive),
     )
     page.write_text(text, "utf-8")
     page.with_suffix(".svg").write_text(draw_plot(results.rates), "utf-8")
@@ -90,8 +95,9 @@ def list_figures(results: SimulationResults) -> Iterator[Figure]:
         yield _expect_at_most(f"campaigns with a false merge in %, {name}", confirmed.any_false, 5)
         yield _expect_at_least(f"power in a campaign in %, {name}", confirmed.power, power)
         yield _expect_at_most(f"rounds in a campaign, {name}", confirmed.rounds, most_rounds)
-    on_holdout = results.campaigns[LOOP][HOLDOUT]
-    yield _expect_at_most(f"campaigns with a false merge in %, {LOOP}", on_holdout.any_false, 5)
+    for policy in (ON_HOLDOUT, REPLAYING):
+        any_false = results.adaptive[policy].any_false
+        yield _expect_at_most(f"campaigns with a false merge in %, {LOOP}: {policy}", any_false, 5)
 
 
 def _expect_at_most(name: str, estimate: Estimate, target: float) -> Figure:

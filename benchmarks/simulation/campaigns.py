@@ -1,15 +1,14 @@
 """Simulate a campaign: an agent tries 200 ideas, of which 10 are real."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-import numpy as np
 from numpy.random import Generator
 
 from benchmarks.simulation.estimate import Estimate
 from benchmarks.simulation.rules import TWO_SD, calibrate_band, run_judge
-from benchmarks.simulation.scenarios import DEFAULTS, STEADY, Continuous, Draw, NextRound, Settings
+from benchmarks.simulation.scenarios import DEFAULTS, Continuous, Draw, NextRound, Settings
 from gatebot.model.confirmation import Confirm
 
 IDEAS = 200
@@ -17,13 +16,7 @@ REAL = 10
 CONFIRM = Confirm()
 ALONE = "gatebot alone"
 FRESH_ROUNDS = "Confirmed on fresh rounds"
-HOLDOUT = "Confirmed on a holdout"
 RULE_1 = "Confirmed on fresh rounds, rule 1"
-
-# In the adaptive loop every idea suits some cases and harms others, for good.
-LOOP_SUITE = replace(STEADY, cases=100)
-LUCK_SD = 0.05
-LOOP_GAIN = 0.03
 
 
 @dataclass
@@ -94,10 +87,10 @@ def simulate_independent(
     by_rule = {rule: [Campaign(settings) for _ in range(replicates)] for rule, settings in rules.items()}
     for banded, alone, confirmed, by_rule_1 in zip(*by_rule.values(), strict=True):
         band = calibrate_band(suite(rng, 0))
-        for real in _draw_ideas(rng):
+        for real in draw_ideas(rng):
             next_round = suite(rng, gain * real).round
             banded.rounds += 1
-            if _measure_gain(next_round) > band:
+            if measure_gain(next_round) > band:
                 banded.merge(real)
             if alone.screen(next_round):
                 alone.merge(real)
@@ -109,41 +102,11 @@ def simulate_independent(
     return {rule: CampaignSummary.of(campaigns) for rule, campaigns in by_rule.items()}
 
 
-def simulate_adaptive(rng: Generator, replicates: int) -> dict[str, CampaignSummary]:
-    """Simulate a branch that keeps each idea that raises the visible score, and is submitted whenever it grows."""
-    rules = (ALONE, FRESH_ROUNDS, HOLDOUT)
-    return {
-        rule: CampaignSummary.of([_simulate_loop(rule, rng) for _ in range(replicates)]) for rule in rules
-    }
-
-
-def _simulate_loop(rule: str, rng: Generator) -> Campaign:
-    campaign = Campaign()
-    shape = (2, LOOP_SUITE.cases)  # the visible cases, then the holdout's
-    branch = np.zeros(shape)  # its gain on each case
-    real_ideas = 0
-    for real in _draw_ideas(rng):
-        idea = rng.normal(LOOP_GAIN * real, LUCK_SD, shape)
-        campaign.rounds += 1
-        if _measure_gain(LOOP_SUITE(rng, idea[0]).round) <= 0:
-            continue
-        branch = branch + idea
-        real_ideas += real
-        visible, holdout = (LOOP_SUITE(rng, gains).round for gains in branch)
-        if campaign.screen(visible):
-            if rule == ALONE or campaign.confirm(holdout if rule == HOLDOUT else visible):
-                campaign.merge(real_ideas)
-            # Merged or refused, it starts again from the base.
-            branch = np.zeros(shape)
-            real_ideas = 0
-    return campaign
-
-
-def _draw_ideas(rng: Generator) -> list[bool]:
+def draw_ideas(rng: Generator) -> list[bool]:
     """Return whether each idea is real, in the order in which they are tried."""
     return (rng.permutation(IDEAS) < REAL).tolist()
 
 
-def _measure_gain(next_round: NextRound) -> float:
+def measure_gain(next_round: NextRound) -> float:
     base, candidate = next_round()
     return float((candidate - base).mean())

@@ -25,6 +25,14 @@ class Decision(NamedTuple):
 
 
 def run_judge(next_round: NextRound, settings: Settings = DEFAULTS, attempts: int | None = None) -> Decision:
+    """Return what `run_trial` decides, and after how many rounds."""
+    trial = run_trial(next_round, settings, attempts)
+    return Decision(bool(trial.passed("improve")), len(trial.rounds))
+
+
+def run_trial(
+    next_round: NextRound, settings: Settings = DEFAULTS, attempts: int | None = None
+) -> MetricTrial:
     """Run rounds until the judge decides. With `attempts`, it is a confirmation under that budget.
 
     With one metric and no errored case this is all that `Trial` does, in a quarter of its time.
@@ -47,10 +55,10 @@ def run_judge(next_round: NextRound, settings: Settings = DEFAULTS, attempts: in
     if settings.groups:
         values = {str(case): [str(group)] for case, group in enumerate(settings.groups)}
         trial.set_cases(list(values), {GROUP: values})
-    while (passed := trial.passed("improve")) is None:
+    while trial.passed("improve") is None:
         base, candidate = next_round()
         trial.add(pair_scores(base, candidate, settings.metric, settings.rule))
-    return Decision(passed, len(trial.rounds))
+    return trial
 
 
 def calibrate_band(experiment: Experiment) -> float:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from benchmarks.simulation.adaptive import AdaptiveSummary
 from benchmarks.simulation.campaigns import CampaignSummary
 from benchmarks.simulation.candidates import Rates
 
@@ -35,6 +36,26 @@ def format_campaigns_table(campaigns: dict[str, dict[str, CampaignSummary]]) -> 
             figures = [f"{merges.value:.1f}", f"{false_merges:.2f}", f"{any_false:.1f}", f"{power:.0f}"]
             rows.append([name, rule, *figures, f"{rounds.value:,.0f}"])
     header = ["Campaign", "Rule", "Merges", "False merges", "Any false merge, %", "Power, %", "Rounds"]
+    return format_markdown_table(header, rows)
+
+
+def format_adaptive_table(policies: dict[str, AdaptiveSummary]) -> str:
+    """Return a row for each policy of the adaptive loop."""
+    rows = []
+    for name, (merges, any_false, power, spent, overfit, overstated) in policies.items():
+        figures = [f"{merges.value:.1f}", f"{any_false:.1f}", f"{power:.0f}", f"{spent.value:.1f}"]
+        rows.append(
+            [name, *figures, f"{overfit.value:.2f}", "" if overstated is None else f"{overstated:+.3f}"]
+        )
+    header = [
+        "Rule",
+        "Merges",
+        "Any false merge, %",
+        "Power, %",
+        "Attempts spent",
+        "`overfit`",
+        "Overstated by",
+    ]
     return format_markdown_table(header, rows)
 
 
