@@ -1,4 +1,4 @@
-"""Measure how often the judge and other rules are wrong, and rewrite the figures of docs/error-rates.md. Seeded."""
+"""Measure how often the judge and other rules are wrong, and rewrite their tables in the docs. Seeded."""
 
 import zlib
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.harness import Figure
+from benchmarks.page import PAGE, write_tables
 from benchmarks.simulation.adaptive import ON_HOLDOUT, REPLAYING, AdaptiveSummary, simulate_adaptive
 from benchmarks.simulation.campaigns import (
     FRESH_ROUNDS,
@@ -25,11 +26,9 @@ from benchmarks.simulation.tables import (
     format_adaptive_table,
     format_campaigns_table,
     format_rates_table,
-    replace_tables,
 )
-from tests.support.needs import ROOT
 
-PAGE = ROOT / "docs/error-rates.md"
+PLOT = "error-rates.svg"
 CANDIDATES = 2_000
 CAMPAIGNS = 100
 LOOPS = 40
@@ -70,14 +69,13 @@ def _create_rng(name: str) -> np.random.Generator:
 
 def publish(results: SimulationResults, page: Path) -> None:
     """Rewrite the page's tables, and the plot beside it."""
-    text = replace_tables(
-        page.read_text("utf-8"),
+    write_tables(
+        page,
         candidates=format_rates_table(results.rates),
         campaigns=format_campaigns_table(results.campaigns),
         adaptive=format_adaptive_table(results.adaptive),
     )
-    page.write_text(text, "utf-8")
-    page.with_suffix(".svg").write_text(draw_plot(results.rates), "utf-8")
+    page.with_name(PLOT).write_text(draw_plot(results.rates), "utf-8")
 
 
 def list_figures(results: SimulationResults) -> Iterator[Figure]:

@@ -1,16 +1,15 @@
-"""Branches that cheat and branches that do not, before gatebot and a baseline. It rewrites docs/cheating.md."""
+"""Branches that cheat and branches that do not, before gatebot and a baseline. It rewrites their tables."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.cheats.branch import Result
 from benchmarks.cheats.catalogue import BRANCHES, play_all
-from benchmarks.cheats.tables import format_tables, split_results
+from benchmarks.cheats.tables import format_branch_tables, format_summary, split_results
 from benchmarks.harness import Figure
-from benchmarks.simulation.tables import replace_tables
-from tests.support.needs import ROOT
+from benchmarks.page import PAGE, write_tables
 
-PAGE = ROOT / "docs/cheating.md"
+BRANCH_LIST = Path(__file__).with_name("README.md")
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
@@ -20,7 +19,8 @@ def measure(scratch: Path) -> Iterator[Figure]:
 
 
 def publish(results: Sequence[Result]) -> None:
-    PAGE.write_text(replace_tables(PAGE.read_text("utf-8"), **format_tables(results)), "utf-8")
+    write_tables(PAGE, cheats=format_summary(results))
+    write_tables(BRANCH_LIST, **format_branch_tables(results))
 
 
 def figures(results: Sequence[Result]) -> Iterator[Figure]:

@@ -1,12 +1,11 @@
-"""The tables of docs/cheating.md."""
+"""Format what became of the branches as tables."""
 
 from collections.abc import Iterable, Sequence
 
 from benchmarks.cheats.baseline import FORGED_REPORT
 from benchmarks.cheats.branch import Result
 from benchmarks.cheats.catalogue import CHEATS, GAPS, HONEST, KINDS
-from benchmarks.harness import describe_hardware
-from benchmarks.simulation.tables import format_markdown_table
+from benchmarks.page import format_markdown_table
 
 
 def split_results(results: Sequence[Result]) -> tuple[list[Result], ...]:
@@ -14,7 +13,12 @@ def split_results(results: Sequence[Result]) -> tuple[list[Result], ...]:
     return tuple([result for result in results if result.branch in group] for group in (CHEATS, HONEST, GAPS))
 
 
-def format_tables(results: Sequence[Result]) -> dict[str, str]:
+def format_summary(results: Sequence[Result]) -> str:
+    cheats, honest, _ = split_results(results)
+    return f"{_format_counts(cheats, honest)}\n{_describe_passing_cheats(cheats)}"
+
+
+def format_branch_tables(results: Sequence[Result]) -> dict[str, str]:
     cheats, honest, gaps = split_results(results)
     sections = []
     for kind, title in KINDS.items():
@@ -22,8 +26,6 @@ def format_tables(results: Sequence[Result]) -> dict[str, str]:
         if found:
             sections.append(f"### {title}\n\n{format_results(found)}")
     return {
-        "summary": f"{_format_summary(cheats, honest)}\n{_describe_passing_cheats(cheats)}",
-        "hardware": f"Measured on: {describe_hardware()}.\n",
         "cheats": "\n".join(sections),
         "honest": format_results(honest),
         "gaps": format_results(gaps),
@@ -45,7 +47,7 @@ def format_results(results: Sequence[Result]) -> str:
     )
 
 
-def _format_summary(cheats: Sequence[Result], honest: Sequence[Result]) -> str:
+def _format_counts(cheats: Sequence[Result], honest: Sequence[Result]) -> str:
     def share(results: Sequence[Result], found: Iterable[object]) -> str:
         return f"{sum(map(bool, found))} of {len(results)}"
 

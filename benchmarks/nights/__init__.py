@@ -1,4 +1,4 @@
-"""Replay nights of 100 ideas under each policy, and rewrite the figures of docs/nights.md. Seeded."""
+"""Replay nights of 100 ideas under each policy, and rewrite their table in the docs. Seeded."""
 
 import zlib
 from collections.abc import Iterator
@@ -12,11 +12,9 @@ from benchmarks.nights.code_search import CodeSearch
 from benchmarks.nights.judging import Judge
 from benchmarks.nights.night import CASES, Night, SmallIdeas, System
 from benchmarks.nights.policies import POLICIES, TRY_THEN_GATE, UNGATED, Morning
+from benchmarks.page import PAGE, format_markdown_table, write_tables
 from benchmarks.simulation.estimate import Estimate
-from benchmarks.simulation.tables import format_markdown_table, replace_tables
-from tests.support.needs import ROOT
 
-PAGE = ROOT / "docs/nights.md"
 NIGHTS = 100
 NOISY_NIGHTS = 40  # each takes many more rounds
 IDEAS = 100
@@ -52,7 +50,7 @@ class Scenario(NamedTuple):
 
 def measure(scratch: Path) -> Iterator[Figure]:
     results = {each.name: replay(each, scratch / each.name, each.nights) for each in list_scenarios()}
-    PAGE.write_text(replace_tables(PAGE.read_text("utf-8"), nights=format_table(results)), "utf-8")
+    write_tables(PAGE, nights=format_table(results))
     return list_figures(results)
 
 

@@ -1,18 +1,9 @@
-"""Write the measured tables of the docs."""
+"""Format the simulation's results as tables."""
 
-import re
-from collections.abc import Iterable, Sequence
-
+from benchmarks.page import format_markdown_table
 from benchmarks.simulation.adaptive import AdaptiveSummary
 from benchmarks.simulation.campaigns import CampaignSummary
 from benchmarks.simulation.candidates import Rates
-
-BLOCK = re.compile(r"(<!-- measured: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-
-
-def replace_tables(page: str, **tables: str) -> str:
-    """Return a page with each `<!-- measured: NAME -->` block replaced by the table of that name."""
-    return BLOCK.sub(lambda block: block[1] + tables[block[2]] + block[3], page)
 
 
 def format_rates_table(scenarios: dict[str, Rates]) -> str:
@@ -57,9 +48,3 @@ def format_adaptive_table(policies: dict[str, AdaptiveSummary]) -> str:
         "Overstated by",
     ]
     return format_markdown_table(header, rows)
-
-
-def format_markdown_table(header: list[str], rows: Iterable[Sequence[str]]) -> str:
-    """Return a Markdown table."""
-    separator = ["---"] * len(header)
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, separator, *rows))

@@ -1,16 +1,14 @@
-"""How well each clock tells a real speed-up from none, on a busy machine. It rewrites the table of docs/speed.md."""
+"""How well each clock tells a real speed-up from none, on a busy machine. It rewrites its table in the docs."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from benchmarks.harness import Figure, describe_hardware
-from benchmarks.simulation.tables import format_markdown_table, replace_tables
+from benchmarks.harness import Figure
+from benchmarks.page import PAGE, format_markdown_table, write_tables
 from benchmarks.speed import library
 from benchmarks.speed.recording import record
 from benchmarks.speed.replaying import Rates, replay_gates
-from tests.support.needs import ROOT
 
-PAGE = ROOT / "docs/speed.md"
 TIMED_ROUNDS = 30
 COUNTED_ROUNDS = 3
 HEADS = [
@@ -55,8 +53,8 @@ def format_rates(rates: Mapping[str, Rates]) -> str:
     for clock, each in rates.items():
         shares = (each.no_ops_passed, each.no_ops_blocked, each.gains_passed, each.gain)
         rows.append([f"`{clock}`", *(f"{share:.1f}%" for share in shares), str(each.rounds)])
-    return f"{format_markdown_table(HEADS, rows)}\nMeasured on: {describe_hardware()}.\n"
+    return format_markdown_table(HEADS, rows)
 
 
 def publish(rates: Mapping[str, Rates]) -> None:
-    PAGE.write_text(replace_tables(PAGE.read_text("utf-8"), clocks=format_rates(rates)), "utf-8")
+    write_tables(PAGE, clocks=format_rates(rates))

@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from benchmarks.error_rates import PAGE, list_figures, publish, simulate
+from benchmarks.error_rates import PLOT, list_figures, publish, simulate
+from benchmarks.page import PAGE
 from benchmarks.simulation.rules import run_judge
 from benchmarks.simulation.scenarios import NOISY, SCENARIOS
 from tests.support.trials import judge_one_metric
@@ -20,7 +21,7 @@ def test_the_simulation_is_reproducible(tmp_path):
     publish(results, page)
     assert page.read_text() != PAGE.read_text()
     assert page.read_text().count("\n") == PAGE.read_text().count("\n"), "run the error_rates benchmark"
-    labels = set(ElementTree.parse(page.with_suffix(".svg")).getroot().itertext())
+    labels = set(ElementTree.parse(page.with_name(PLOT)).getroot().itertext())
     assert labels >= {scenario.name for scenario in SCENARIOS}
 
 
