@@ -12,7 +12,7 @@ from scripts.generate import generate_files
 from tests.support.needs import ROOT
 from tests.support.project import commit_base, system
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/README.md")])
 
 
 def test_generated_files_are_current():
@@ -43,7 +43,7 @@ def test_every_reason_is_used():
     assert [code for code in typing.get_args(Code) if f'"{code}"' not in source] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
@@ -51,3 +51,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w\- ]", "", h.lower()).replace(" ", "-") for h in headings], anchor
+
+
+def test_messages_name_pages_that_exist():
+    sources = [ROOT / "action.yml", *ROOT.glob("gatebot/**/*.py"), *ROOT.glob("gatebot/**/*.j2")]
+    named = {page for path in sources for page in re.findall(r"docs/[a-z-]+\.md", path.read_text())}
+    named.discard("docs/ports.md")  # an example of a citation
+    assert [page for page in named if not (ROOT / page).exists()] == []

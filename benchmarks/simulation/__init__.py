@@ -1,1 +1,1 @@
-"""The simulation behind `benchmarks.error_rates`. docs/error-rates.md describes it."""
+"""The simulation behind `benchmarks.error_rates`. docs/measurements.md describes it."""

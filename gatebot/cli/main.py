@@ -14,8 +14,9 @@ from gatebot.cli.memory import fit_memory_limit
 from gatebot.cli.output import OutputMode, convert_to_gate_error, finish_verdict
 from gatebot.cli.signals import interrupt_on_signals
 
-# Each command's summary, under its job and in the order of the help text. A command is defined in the module of its
-# name, which is imported only to run it: some take a second to import. A test keeps the summaries equal to the docstrings.
+# Each command's summary, under its job and in the order of the help text. A command is defined in the module
+# of its name, which is imported only to run it: some take a second to import. A test keeps the summaries equal
+# to the docstrings.
 COMMANDS_BY_JOB = {
     "Set up": {
         "demo": "Build an example repository and gate its pull requests.",

@@ -89,5 +89,5 @@ def _suggest_gateways(config: Config) -> Iterator[Observation]:
         if suite.network and keys:
             yield Remark(
                 f"suites.{name} gives a candidate {first_few(keys)} and the whole network. If that is to call a "
-                "model, use a gateway, which keeps the key outside and the sandbox offline. See docs/gateway.md."
+                "model, use a gateway, which keeps the key outside and the sandbox offline. See docs/llm.md."
             )

@@ -89,7 +89,7 @@ def _list_optional_steps(options: InitOptions, result: InitResult) -> Iterator[s
     if settings.app:
         yield "Create the environment `gatebot`, with your App's GATEBOT_APP_CLIENT_ID and GATEBOT_APP_KEY."
     if "release" in options.extra_workflows:
-        yield "Create the environment `release`, with the secret GATEBOT_SIGNING_KEY. See docs/deployment.md."
+        yield "Create the environment `release`, with the secret GATEBOT_SIGNING_KEY. See docs/releases.md."
     if "canary" in options.extra_workflows:
         canary_workflow = locate_workflow("canary")
         yield f"Commit a calibration (`gatebot calibrate`), and put your toolchain's steps in {canary_workflow}."

@@ -42,7 +42,7 @@ class InvalidSchemaError(GateError):
         super().__init__(
             "invalid-schema",
             f"The schema {printable(file, 200)} {printable(problem, 400)}.",
-            "Fix the schema. docs/artifacts.md says what one may hold.",
+            "Fix the schema. docs/releases.md says what one may hold.",
         )
 
 

@@ -104,7 +104,7 @@ class Metric(Model):
     max: float | None = Field(default=None, description="The highest mean that the candidate may have.")
     ratchet: bool = Field(
         default=False,
-        description="Hold the margin against the [anchor](ratchet.md) too, so that losses add up.",
+        description="Hold the margin against the [anchor](loop.md#the-ratchet) too, so that losses add up.",
     )
 
     def as_measured_cost(self) -> Self:

@@ -1,4 +1,4 @@
-"""Computes the digest that names a snapshot. The format is kept for ever; docs/snapshots.md defines it."""
+"""Computes the digest that names a snapshot. The format is kept for ever; docs/replicas.md defines it."""
 
 import hashlib
 import os

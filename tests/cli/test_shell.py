@@ -68,7 +68,7 @@ def test_the_version_and_whole_summaries(gatebot):
     ("typed", "offered"), [("ca", "calibrate cases canary cancel"), ("gate --ho", "--hold")]
 )
 def test_bash_completes_as_the_manual_says(typed, offered):
-    [setup] = re.findall(r"`(eval .*bash_source.*?)`", (ROOT / "docs/install.md").read_text())
+    [setup] = re.findall(r"`(eval .*bash_source.*?)`", (ROOT / "docs/upgrading.md").read_text())
     words = f"COMP_WORDS=(gatebot {typed}); COMP_CWORD={len(typed.split())}"
     script = f'{setup}; {words}; _gatebot_completion gatebot; echo "${{COMPREPLY[@]}}"'
     path = f"{Path(program('gatebot')).parent}:{os.environ['PATH']}"

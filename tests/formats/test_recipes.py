@@ -10,8 +10,27 @@ import pytest
 from gatebot.model.parse import parse_config
 from tests.support.needs import ROOT, program
 
-BLOCKS = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.DOTALL)
-RECIPES = {re.search(r'format = "(.*)"', block)[1]: block for block in BLOCKS}
+
+def read_blocks(page):
+    return re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def read_recipes():
+    """Return each format's recipe, put together as the page tells its reader to."""
+    [gateway] = read_blocks("llm.md")
+    recipes = {}
+    for block in read_blocks("formats.md"):
+        format = re.search(r'format = "(.*)"', block)[1]
+        recipes[format] = block + gateway if "gateways" in block else block
+
+    page = (ROOT / "docs/formats.md").read_text()
+    for format, run in re.findall(r"^\| `([a-z-]+)` \| `(.*)` \|$", page, re.MULTILINE):
+        keys = f"run = '{run}'\nformat = \"{format}\""
+        recipes[format] = re.sub(r"run = .*\nformat = .*", keys, recipes["pytest-benchmark"])
+    return recipes
+
+
+RECIPES = read_recipes()
 PROTECT = '[protect]\npaths = ["tests/**", "benchmarks/**"]\napprovals = ["trailer"]\n'
 TESTS = """\
 import pytest, system

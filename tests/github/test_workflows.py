@@ -53,10 +53,10 @@ def test_zizmor_finds_nothing(shipped):
     assert all(name in output for name in ("action.yml", "ci.yml", *RENDERED))
 
 
-@pytest.mark.parametrize(("page", "name"), [("docs/github.md", "gate"), ("docs/sweep.md", "freshness")])
-def test_the_docs_show_the_rendered_workflow(page, name):
-    blocks = re.findall(r"^```yaml\n(name: gatebot.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-    assert blocks == [render_workflow(name, WorkflowSettings())]
+def test_the_docs_show_the_rendered_workflow():
+    page = (ROOT / "docs/github.md").read_text()
+    blocks = re.findall(r"^```yaml\n(name: gatebot.*?)^```", page, re.M | re.S)
+    assert blocks == [render_workflow("gate", WorkflowSettings())]
 
 
 def test_only_a_job_that_checks_nothing_out_has_the_key():

@@ -111,7 +111,9 @@ def test_a_case_that_the_snapshot_satisfies_is_an_error(example, gate, repo):
 
 
 def test_the_manuals_examples_run(tmp_path):
-    script = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/faults.md").read_text(), re.DOTALL))
+    script = "".join(
+        re.findall(r"```sh\n(.*?)```", (ROOT / "examples/effects/README.md").read_text(), re.DOTALL)
+    )
     path = f"{Path(program('gatebot')).parent}:{os.environ['PATH']}"
     done = subprocess.run(
         ["sh", "-ec", script.replace("/tmp/notes", str(tmp_path / "notes"))],
