@@ -34,8 +34,11 @@ def _read_modification_time(path: Path) -> float:
         return 0.0
 
 
-def fingerprint_folder(root: Path) -> tuple[str, int]:
-    """Return a digest that changes when anything beneath `root` does, and the size of it all. No file is read."""
+def fingerprint_folder(root: Path, *, by_inode: bool = False) -> tuple[str, int]:
+    """Return a digest of the names, modes, sizes and dates beneath `root`, and the size of it all. No file is read.
+
+    `by_inode` also notices a change that keeps those, as `cp -p` or an archive can, and takes a copy for a change.
+    """
     digest = hashlib.sha256()
     size = 0
     paths = [str(root)] if not root.is_dir() else []
@@ -46,4 +49,6 @@ def fingerprint_folder(root: Path) -> tuple[str, int]:
         size += status.st_size
         facts = (path.removeprefix(str(root)), status.st_mode, status.st_size, status.st_mtime_ns)
         digest.update(ascii(facts).encode())
+        if by_inode:
+            digest.update(ascii((status.st_ino, status.st_ctime_ns)).encode())
     return digest.hexdigest(), size

@@ -33,7 +33,7 @@ def gate(
     share: Share | None = None,
 ) -> Verdict:
     """Run all four stages in this process."""
-    plan(repository, base, head, folder, options)
+    plan(repository, base, head, folder, options, use_cache=share.use_cache if share else True)
     try:
         run(repository, folder, progress, share)
     except Outage as outage:
@@ -47,12 +47,20 @@ def gate(
     return report(folder)
 
 
-def plan(repository: Repository, base: str, head: str, folder: RunFolder, options: PlanOptions) -> Plan:
+def plan(
+    repository: Repository,
+    base: str,
+    head: str,
+    folder: RunFolder,
+    options: PlanOptions,
+    *,
+    use_cache: bool = True,
+) -> Plan:
     """Apply the cheap checks, and freeze what is to run. This runs no candidate code."""
     folder.require_unused()
     frozen = make_plan(repository, base, head, options)
     if frozen.config and not frozen.skipped and options.on_the_arms_machine:
-        frozen = frozen.replace(mounts=digest_mounts(frozen.config.sandbox.mounts))
+        frozen = frozen.replace(mounts=digest_mounts(frozen.config.sandbox.mounts, use_cache=use_cache))
     settings = frozen.config.confirm if frozen.config else None
     ledger = None
     if settings and (frozen.confirm() or frozen.list_ratchets()):

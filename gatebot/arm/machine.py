@@ -24,6 +24,6 @@ def fingerprint_machine(config: Config, workspace: Workspace, python_path: list[
             "sandboxed": workspace.sandbox.confines,
             "variables": {name: storable(value) for name, value in workspace.toolchain.items()},
             "programs": [str(folder.stat().st_mtime_ns) for folder in folders if os.access(folder, os.F_OK)],
-            "mounts": [fingerprint_folder(mount)[0] for mount in mounts if mount.exists()],
+            "mounts": [fingerprint_folder(mount, by_inode=True)[0] for mount in mounts if mount.exists()],
         }
     )

@@ -104,7 +104,7 @@ class _BranchWalk:
             compute_exam_digest(conditions.repository, conditions.exam_commit, conditions.policy),
             {name: compute_population(cases) for name, cases in self._cases.items()},
             conditions.snapshots,
-            digest_mounts(conditions.policy.config.sandbox.mounts),
+            digest_mounts(conditions.policy.config.sandbox.mounts, use_cache=conditions.use_cache),
         )
         records = [each for each in read_records(self._repository, announce) if each.exam == self._key.exam]
         self.tries = [each for each in records if each.decision]

@@ -18,7 +18,7 @@ def try_step(
 ) -> Verdict:
     """Compare the head with its first parent under the base's exam, and record the try."""
     started = time.monotonic()
-    plan = pipeline.plan(repository, base, head, folder, PlanOptions(is_step=True))
+    plan = pipeline.plan(repository, base, head, folder, PlanOptions(is_step=True), use_cache=use_cache)
     pipeline.run(repository, folder, progress, Share(use_cache=use_cache))
     verdict = pipeline.judge(folder)
     if plan.exam and plan.parent and verdict.step:

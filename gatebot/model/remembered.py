@@ -24,3 +24,11 @@ class BuiltDependencies(Model):
     schema_: Literal["gatebot/dependencies/1"] = Field(default="gatebot/dependencies/1", alias="schema")
     fingerprint: str
     size: int
+
+
+class RememberedHashes(Model):
+    """The hashes of the files in one mount."""
+
+    schema_: Literal["gatebot/file-hashes/1"] = Field(default="gatebot/file-hashes/1", alias="schema")
+    hashes: dict[str, str]  # by a file's device, inode, size and times
+    digest: Digest  # of the hashes, so that damage is noticed

@@ -1,6 +1,7 @@
 """What is remembered may discard a candidate, and never passes one."""
 
 import json
+import os
 from datetime import timedelta
 
 import pytest
@@ -101,6 +102,10 @@ def test_a_candidate_that_brings_noise_gets_its_rounds(repo, gate):
 
 
 def test_all_that_can_change_a_pass_is_in_its_key(repo, gate, tmp_path, monkeypatch):
+    def unpack_weights(text):
+        (tmp_path / "model/weights").write_text(text)
+        os.utime(tmp_path / "model/weights", (0, 0))  # as a reproducible archive dates its files
+
     (tmp_path / "model").mkdir()
     monkeypatch.setenv("DEPTH", "1")
     commit_base(repo, top=f'[sandbox]\nmounts = ["{tmp_path}/model"]', env=["DEPTH"])
@@ -108,7 +113,8 @@ def test_all_that_can_change_a_pass_is_in_its_key(repo, gate, tmp_path, monkeypa
     assert list_passes(gate(NO_OP)) == []
     for change in (
         lambda: monkeypatch.setenv("DEPTH", "2"),
-        lambda: (tmp_path / "model/weights").write_text("new"),
+        lambda: unpack_weights("old"),
+        lambda: unpack_weights("new"),
         lambda: repo.commit("main", {"evals/more.txt": "of the exam"}),
         lambda: repo.commit("main", {"README": "of the base"}),
     ):
