@@ -56,8 +56,20 @@ def estimate_feasible_shortfall(reading: Reading) -> Shortfall:
     return shortfall
 
 
+def is_measured_time(row: MetricVerdict) -> bool:
+    """Return whether the metric is a time that gatebot took of `run`, which other work on the machine disturbs."""
+    return row.metric in ("wall_seconds", "cpu_seconds") and row.better == "lower" and not row.self_reported
+
+
 def advise_on_evidence(row: MetricVerdict, reading: Reading) -> str:
-    """Return the change to the suite that would narrow a metric's interval."""
+    """Return the changes to the suite that would narrow a metric's interval."""
+    advice = _advise_on_size(row, reading)
+    if is_measured_time(row):
+        advice += " Or measure `instructions`, which a busy machine does not disturb."
+    return advice
+
+
+def _advise_on_size(row: MetricVerdict, reading: Reading) -> str:
     if reading.question.band is not None:
         return "To narrow the band, make the suite's runs steadier and calibrate it again."
     spread = reading.spread

@@ -60,6 +60,9 @@ class MetricTrial:
             self.self_reported = self.name in base.self_reported
         if self.name in base.totals:
             self.summary = "total"
+        if self.summary:
+            # A calibration takes the claim to advise on from the settings.
+            self.settings = self.settings.replace(claim="panel")
         if self.name not in base.measured:
             return
         self.settings = self.settings.as_measured_cost()

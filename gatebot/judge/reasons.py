@@ -1,6 +1,12 @@
 """Word the reasons for which measurements block a merge. Nothing here decides whether they do."""
 
-from gatebot.judge.advice import KEEP_BUILDING, advise_on_evidence, is_too_noisy, leans_right
+from gatebot.judge.advice import (
+    KEEP_BUILDING,
+    advise_on_evidence,
+    is_measured_time,
+    is_too_noisy,
+    leans_right,
+)
 from gatebot.judge.case_classes import classify_cases, list_cases_that_scored_worse
 from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.rule import Reading
@@ -24,7 +30,8 @@ def explain_missed_goal(row: MetricVerdict, reading: Reading) -> Reason:
         return Reason(
             code="regression",
             message=f"{label} got worse: {change}, against a margin of {margin}.{by_ranks}",
-            advice="Fix or drop the change. The cases that moved most show where to look.",
+            advice=_doubt_loss(row, reading)
+            or "Fix or drop the change. The cases that moved most show where to look.",
         )
     if row.goal == "hold":
         return Reason(
@@ -87,9 +94,18 @@ def _explain_lost_slices(row: MetricVerdict, reading: Reading) -> Reason:
     )
     if len(reading.lost) > 1:
         message += f" It also did for {first_few([each.value for each in reading.lost[1:]])}."
-    return Reason(
-        code="regression", message=message, advice="Keep the change from harming those cases, or drop it."
-    )
+    advice = _doubt_loss(row, reading) or "Keep the change from harming those cases, or drop it."
+    return Reason(code="regression", message=message, advice=advice)
+
+
+def _doubt_loss(row: MetricVerdict, reading: Reading) -> str:
+    """Return advice for a loss that rests on one round of timings, or else nothing."""
+    if is_measured_time(row) and reading.question.last_look == 1 and reading.question.band is None:
+        return (
+            "One round of timings cannot tell a loss from a busier machine. "
+            "Allow the suite more `rounds`, or measure `instructions`."
+        )
+    return ""
 
 
 def _format_setting(setting: float, row: MetricVerdict) -> str:

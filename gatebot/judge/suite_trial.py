@@ -11,6 +11,7 @@ from gatebot.judge.pairing import AlignedPass, align_pass, pair_scores
 from gatebot.judge.terms import Terms
 from gatebot.model.base import ARMS, Arm, Reason, digest_json
 from gatebot.model.groups import list_group_fields
+from gatebot.model.metrics import USAGE
 from gatebot.model.results import Pass
 from gatebot.text import counted, printable
 
@@ -105,6 +106,7 @@ class SuiteTrial:
             metric.learn_kind(base)
             metric.set_cases([self.ids[position] for position in positions], base.groups)
             _require_fields(metric, base)
+            _require_figures_by_case(metric)
             _require_enough_cases(metric)
 
     def _require_calibrated_population(self) -> None:
@@ -179,6 +181,20 @@ def _require_fields(metric: MetricTrial, base: Pass) -> None:
                 f'no case has the field "{printable(field, 80)}".',
                 "Add it to the cases or to their results, or correct the name.",
             )
+
+
+def _require_figures_by_case(metric: MetricTrial) -> None:
+    """Raise if `each` is asked of a pass's total, in which one case's loss could hide behind another's gain."""
+    if not (metric.settings.each and metric.summary and len(metric.ids) > 1):
+        return
+    advice = "Remove `each` from that metric."
+    if metric.name in USAGE:
+        advice = "Give the suite `cases` and a `case_timeout`, so that `run` starts once for each, or remove `each`."
+    raise GateError(
+        "invalid-config",
+        f"{metric.name} is one figure for the whole pass, so `each` has nothing to judge.",
+        advice,
+    )
 
 
 def _require_enough_cases(metric: MetricTrial) -> None:

@@ -153,6 +153,28 @@ def test_a_case_that_got_cheaper_with_the_same_answer_counts_as_better(gate):
     assert (verdict["suites"][0]["improved"], verdict["suites"][0]["regressed"]) == (2, 0)
 
 
+def test_each_is_refused_for_a_figure_of_the_whole_pass(gate):
+    metrics = {"cpu_seconds": {"goal": "hold", "margin": 100, "each": "id"}}
+    verdict = gate(answering(OUTPUT), answering(OUTPUT), metrics, grader="same")
+    assert (verdict["status"], verdict["reasons"][0]["code"]) == ("error", "invalid-config")
+    assert "`case_timeout`" in verdict["reasons"][0]["advice"]
+
+
+def test_a_loss_in_one_round_of_timings_is_doubted(gate):
+    metrics = {"cpu_seconds": {"goal": "hold", "margin": 0}}
+    verdict = gate(answering(OUTPUT), answering(OUTPUT, BURN + "burn(0.5)"), metrics, grader="same", rounds=1)
+    assert verdict["status"] == "blocked"
+    assert "busier machine" in verdict["reasons"][0]["advice"]
+
+
+def test_a_calibration_advises_on_a_figure_of_the_whole_pass(repo, gatebot):
+    settings = '[suites.main]\nrun = ":"\nmetrics.wall_seconds = { goal = "improve", margin = 0 }'
+    repo.commit("main", {"gatebot.toml": settings})
+    result = gatebot("calibrate", cwd=repo.path)
+    assert "Smallest gain" in result.stdout
+    assert "no room" not in result.stdout
+
+
 def count_to(limit):
     return f"i=0; while [ $i -lt {limit} ]; do i=$((i+1)); done\n"
 
