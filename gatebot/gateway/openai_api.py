@@ -16,9 +16,12 @@ from gatebot.gateway.shapes import (
 )
 
 COMMON_SETTINGS = (
-    "model metadata moderation parallel_tool_calls prompt_cache_key prompt_cache_options prompt_cache_retention "
-    "reasoning safety_identifier service_tier stream temperature top_logprobs top_p user"
+    "model metadata moderation parallel_tool_calls prompt_cache_key prompt_cache_retention "
+    "safety_identifier service_tier stream temperature top_logprobs top_p user"
 )
+PROMPT_CACHE_OPTIONS = fields("mode prewarm ttl")  # without the id of an earlier response
+# Without `experimental`, which keeps a turn open at the provider. The last three are OpenRouter's.
+REASONING = fields("context effort generate_summary mode summary enabled exclude max_tokens")
 # Sampling settings of the servers that copy this API, such as llama.cpp and vLLM.
 COMPATIBLE_SETTINGS = "chat_template_kwargs min_p repeat_penalty repetition_penalty top_k"
 STREAM_OPTIONS = fields("include_obfuscation include_usage")
@@ -42,6 +45,8 @@ CHAT = fields(
     "seed stop tool_choice verbosity",
     messages=list_of(CHAT_MESSAGE),
     tools=list_of(by_type({"function": fields("function"), "custom": fields("custom")})),
+    prompt_cache_options=PROMPT_CACHE_OPTIONS,
+    reasoning=REASONING,
     store=only_false,
     stream_options=STREAM_OPTIONS,
 )
@@ -56,7 +61,7 @@ RESPONSE_PART = by_type(
     }
 )
 RESPONSE_CONTENT = text_or(list_of(RESPONSE_PART))
-CALL_FIELDS = "id call_id caller name namespace status"
+CALL_FIELDS = "id async call_id caller name namespace status"
 RESPONSE_ITEM = by_type(
     {
         # With an id alone, it would stand for a stored item.
@@ -71,7 +76,7 @@ RESPONSE_ITEM = by_type(
 )
 RESPONSE_TOOL = by_type(
     {
-        "function": fields("name description output_schema parameters strict"),
+        "function": fields("name async description output_schema parameters strict"),
         "custom": fields("name description format"),
     }
 )
@@ -88,6 +93,8 @@ RESPONSES = fields(
     instructions=text_or(list_of(RESPONSE_ITEM)),
     tools=list_of(RESPONSE_TOOL),
     tool_choice=text_or(TOOL_CHOICE),
+    prompt_cache_options=PROMPT_CACHE_OPTIONS,
+    reasoning=REASONING,
     background=only_false,
     store=only_false,
     stream_options=STREAM_OPTIONS,

@@ -50,6 +50,8 @@ def anthropic_image(**source):
         (RESPONSES, respond(store=True), "store"),
         (RESPONSES, respond(background=True), "background"),
         (RESPONSES, respond(previous_response_id="r"), "previous_response_id"),
+        (RESPONSES, respond(prompt_cache_options={"comparison_response_id": "r"}), "comparison_response_id"),
+        (RESPONSES, respond(reasoning={"experimental": {"persistent": {}}}), "reasoning.experimental"),
         (RESPONSES, respond(conversation="c"), "conversation"),
         (RESPONSES, respond(prompt={"id": "p"}), "prompt"),
         (RESPONSES, respond(tools=[{"type": "mcp", "server_url": LINK}]), "tools[0].type"),
@@ -85,6 +87,7 @@ def test_what_would_fetch_or_keep_data_is_refused_by_name(route, body, place):
             ),
         ),
         (RESPONSES, respond(input=said({"type": "input_image", "image_url": PICTURE}), store=False)),
+        (RESPONSES, respond(reasoning={"effort": "low"}, prompt_cache_options={"ttl": "30m"}, store=False)),
         ("/embeddings", respond(input=[[1, 2], [3]])),
         (
             MESSAGES,
