@@ -14,6 +14,9 @@ inputs:
   matrix:
     description: For run. The job's `matrix` context as JSON. Without it, the job runs every shard.
     default: ""
+  gateway-keys:
+    description: For run and canary. A line NAME=KEY for each gateway's key_env. Unlike env, it reaches gatebot alone.
+    default: ""
   app-token:
     description: For report, approval and freshness. The token of a GitHub App that posts the statuses.
     default: ""
@@ -83,11 +86,13 @@ runs:
           ${{ inputs.subjects && 'subjects' }} ${{ inputs.artifact && 'artifact' }}
           ${{ inputs.public-keys && 'public-keys' }} ${{ inputs.ref && 'ref' }} ${{ inputs.matrix && 'matrix' }}
           ${{ inputs.app-token && 'app-token' }} ${{ inputs.app-slug && 'app-slug' }}
+          ${{ inputs.gateway-keys && 'gateway-keys' }}
       run: |
         refuse() { echo "::error title=gatebot::$1"; exit 2; }
         case $GATEBOT_STEP in
-          plan | relay | canary) takes="" ;;
-          run) takes="needs matrix" ;;
+          plan | relay) takes="" ;;
+          canary) takes="gateway-keys" ;;
+          run) takes="needs matrix gateway-keys" ;;
           wave | reserve | alert) takes="needs" ;;
           report) takes="needs signing-key subjects app-token app-slug" ;;
           approval | freshness) takes="app-token app-slug" ;;
@@ -198,7 +203,7 @@ runs:
         GATEBOT_HOME: ${{ steps.install.outputs.home }}
         GATEBOT_LIBRARIES: ${{ steps.install.outputs.libraries }}
         GATEBOT_TOKENS: ${{ github.token }} ${{ inputs.app-token }}
-        GATEBOT_KEYS: ${{ inputs.signing-key || inputs.public-keys }}
+        GATEBOT_KEYS: ${{ inputs.signing-key || inputs.public-keys || inputs.gateway-keys }}
       # Secrets go in on standard input. With exec, no process has them in its environment.
       run: |
         [[ -z $GATEBOT_LIBRARIES ]] || export LD_LIBRARY_PATH=$GATEBOT_LIBRARIES

@@ -46,7 +46,9 @@ def run(path: Path, needs: str, matrix: str) -> None:
     from gatebot.cli.progress import show_progress
     from gatebot.github.steps.run import run_arms
 
-    finish(*run_arms(_start_job(), _open_folder(path), needs, matrix, convert_to_gate_error, show_progress))
+    job = _start_job()
+    _read_gateway_keys()
+    finish(*run_arms(job, _open_folder(path), needs, matrix, convert_to_gate_error, show_progress))
 
 
 @github.command()
@@ -123,7 +125,9 @@ def canary(path: Path) -> None:
     """Run the canary on the checked-out commit."""
     from gatebot.github.steps.canary import run_nightly_canary
 
-    finish(*run_nightly_canary(_start_job(), path, _print_activity))
+    job = _start_job()
+    _read_gateway_keys()
+    finish(*run_nightly_canary(job, path, _print_activity))
 
 
 @github.command()
@@ -162,6 +166,13 @@ def _start_job() -> "Job":
     # On the root context, so that it still applies when the error handler prints.
     click.get_current_context().find_root().with_resource(job.suspend_commands(sys.stderr))
     return job
+
+
+def _read_gateway_keys() -> None:
+    """Take the gateways' keys from the rest of standard input, for as long as the command runs."""
+    from gatebot.gateway.keys import use_given_keys
+
+    click.get_current_context().with_resource(use_given_keys(sys.stdin.read()))
 
 
 def _open_folder(path: Path) -> "RunFolder":

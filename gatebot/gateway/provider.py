@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import httpx
 
-from gatebot.errors import GateError, Outage
+from gatebot.errors import Outage
 from gatebot.files import MIB
+from gatebot.gateway.keys import read_key
 from gatebot.gateway.recording import Recording
 from gatebot.gateway.request_check import CheckedRequest
 from gatebot.gateway.usage import BrokenReply, ReplyReader
 from gatebot.model.gateway import Gateway, is_loopback
 from gatebot.retry import retry
 from gatebot.sandbox.log import MIN_SECRET_LENGTH
-from gatebot.sandbox.variables import read_named_variables
 
 PAUSES = (0.5, 1, 2, 4, 8)  # seconds before each retry, unless the provider names its own
 MAX_PAUSE_SECONDS = 120
@@ -51,7 +51,7 @@ class Provider:
     def __init__(self, name: str, settings: Gateway) -> None:
         self.name = name
         self.settings = settings
-        self._key = _read_key(name, settings)
+        self._key = read_key(name, settings)
         self._client = httpx.Client(
             follow_redirects=False,
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),
@@ -121,6 +121,10 @@ class Provider:
                 f"Check the key in {self.settings.key_env or '`key_env`'}, its credit, and what it may use."
             )
             raise self.describe_outage(f"it answered {status}", advice)
+        if status == 404 and self.settings.models:  # then the base named both the address and the model
+            raise self.describe_outage(
+                "it answered 404", "Check `url`, and that the provider still has all of `models`."
+            )
         if 300 <= status < 400:
             raise self.describe_outage(
                 f"it answered {status}, and a redirect is never followed", "Check `url`."
@@ -149,19 +153,6 @@ class Provider:
             return lines
         key = self._key.encode()
         return lines.replace(key, b"***").replace(key.replace(b"/", b"\\/"), b"***")
-
-
-def _read_key(name: str, settings: Gateway) -> str:
-    if not settings.key_env:
-        return ""
-    key = read_named_variables([settings.key_env], f"gateways.{name}.key_env")[settings.key_env].strip()
-    if not (key and key.isascii() and key.isprintable()):
-        raise GateError(
-            "invalid-key",
-            f"{settings.key_env} is blank, or has a character that no API key has.",
-            "Set it to the key alone, on one line.",
-        )
-    return key
 
 
 def _limit_size(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -231,3 +231,11 @@ def test_shards_that_cannot_see_one_another_stay_within_the_cap(shards, cap):
                 sent += 1
     left = max(0, cap - sum(spent for spent, _ in shards))
     assert left - len(shards) < sent <= left
+
+
+def test_a_listed_model_that_the_provider_lacks_is_an_outage_and_any_other_is_the_arms_doing(model):
+    model.faults.extend([Fault(404)] * 2)
+    with open_gateway(model.url) as client:
+        assert client.post(CHAT, json=chat()).status_code == 404
+    with pytest.raises(Outage, match="404"), open_gateway(model.url, models=["mock"]) as client:
+        client.post(CHAT, json=chat())

@@ -31,7 +31,7 @@ def test_only_gatebots_run_steps_get_the_key(repo, init, write):
     assert init("--agent", "agent").code == 0
     text = (repo.path / ".github/workflows/gatebot.yml").read_text()
     steps = [step for job in yaml.safe_load(text)["jobs"].values() for step in job["steps"]]
-    with_key = [step for step in steps if "OPENAI_API_KEY" in step.get("env", {})]
+    with_key = [step for step in steps if "OPENAI_API_KEY=" in step.get("with", {}).get("gateway-keys", "")]
     assert with_key == [step for step in steps if step.get("with", {}).get("step") == "run"]
     assert len(with_key) == 2  # screening and confirmation
     assert str(yaml.safe_load(text)).count("secrets.OPENAI_API_KEY") == len(with_key)

@@ -95,6 +95,19 @@ def test_python_starts_on_a_self_hosted_runner_in_both_steps(install, tmp_path):
     assert run(STEPS["Run gatebot"], "/usr/bin:/bin", **env).returncode == 0
 
 
+def test_the_gateways_keys_reach_only_gatebots_standard_input(tmp_path):
+    naming = [name for name, step in STEPS.items() if "inputs.gateway-keys }}" in str(step)]
+    assert naming == ["Run gatebot"]
+    assert "inputs.gateway-keys" in STEPS["Run gatebot"]["env"]["GATEBOT_KEYS"]
+
+    stand_in_programs(tmp_path / "venv/bin", ["python"])
+    with (tmp_path / "venv/bin/python").open("a") as python:
+        python.write("env >&2; cat\n")
+    env = {"GATEBOT_HOME": str(tmp_path), "GATEBOT_STEP": "run", "GATEBOT_KEYS": "NAME=the-key"}
+    printed = run(STEPS["Run gatebot"], "/usr/bin:/bin", **env).stdout
+    assert [line for line in printed.splitlines() if "the-key" in line] == ["NAME=the-key"]
+
+
 def test_pip_installs_the_same_hashes_where_uv_cannot(install):
     _, calls = install(uv="false")
     [line] = [line for line in calls.splitlines() if "runtime.txt" in line]
@@ -106,6 +119,8 @@ def test_pip_installs_the_same_hashes_where_uv_cannot(install):
     [
         ("report", "needs signing-key  subjects", ""),
         ("run", "needs signing-key", "does not take the input signing-key"),
+        ("canary", "gateway-keys", ""),
+        ("report", "needs gateway-keys", "does not take the input gateway-keys"),
         ("freshness", "ref", "does not take the input ref"),
         ("freshness", "app-token app-slug", ""),
         ("approval", "app-token", "go together"),

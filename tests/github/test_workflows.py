@@ -14,7 +14,7 @@ from tests.support.needs import ROOT, program
 
 VARIANTS = [
     {},
-    {"sharded": True},
+    {"sharded": True, "gateway_keys": ("FIRST_KEY", "SECOND_KEY")},
     {"confirm": True, "hardened": True, "snapshot_tokens": ("STORE",), "holdout_tokens": ("SEALED",)},
     {"sharded": True, "confirm": True, "hardened": True, "app": True, "secrets": ("MODEL_KEY",)},
 ]
@@ -77,6 +77,13 @@ def test_candidate_code_meets_only_a_read_token_and_its_own_secrets(settings):
             assert (job["permissions"], "GATEBOT_" in str(job)) == ({"contents": "read"}, False)
         if "write" in job.get("permissions", {}).values():
             assert "actions/checkout" not in str(job)
+
+
+@pytest.mark.parametrize(("name", "job"), [("gate", "evaluate"), ("canary", "canary")])
+def test_the_gateways_keys_are_an_input_and_no_variable(name, job):
+    step = yaml.safe_load(workflow(name, gateway_keys=("A", "B")))["jobs"][job]["steps"][-1]
+    assert step["with"]["gateway-keys"] == "A=${{ secrets.A }}\nB=${{ secrets.B }}"
+    assert "env" not in step
 
 
 def test_each_token_goes_to_the_jobs_that_download_with_it():
