@@ -150,6 +150,10 @@ class RunFolder:
         path = self.stopped_path / _name_round(slot)
         return self._parse_stopped_round(path) if path.exists() else None
 
+    def locate_stopped_replies(self, slot: Slot) -> Path:
+        """Return the file for the replies that a round had from models before an outage."""
+        return (self.stopped_path / _name_round(slot)).with_suffix(".replies")
+
     def list_stopped_rounds(self, shard: int) -> list[StoppedRound]:
         return [
             self._parse_stopped_round(path)

@@ -57,6 +57,9 @@ class GatewayAccess:
         except Failed as failed:
             calls.has_timed_out |= failed.code in ("timeout", "service-not-ready")
             calls.finish(halt)
+            if calls.latest_refusal:  # a plain HTTP client prints only the status
+                advice = f"The gateway refused a call: {calls.latest_refusal} {failed.advice}".strip()
+                raise Failed(failed.code, failed.message, advice) from failed
             raise
         calls.finish(halt)
 

@@ -28,6 +28,7 @@ class SandboxCalls:
 
     def __init__(self, replies: PassReplies, budget: Budget, shard: int, silence: float) -> None:
         self.has_timed_out = False  # then any retry may have been the cause
+        self.latest_refusal = ""  # why the gateway did not send a request on
         self._replies = replies
         self._budget = budget
         self._shard = shard

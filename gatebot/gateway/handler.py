@@ -97,6 +97,7 @@ class CallHandler(BaseHTTPRequestHandler):
             return False
 
     def _send_refusal(self, refusal: Refused) -> None:
+        self._destination.calls.latest_refusal = refusal.message
         self._send_error(refusal.status, "refused", f"gatebot's gateway refused this call: {refusal.message}")
 
     def _send_error(self, status: int, code: str, message: str) -> None:

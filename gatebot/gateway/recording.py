@@ -60,10 +60,14 @@ class Recording:
         self._started = time.monotonic()
 
     def append(self, piece: bytes) -> None:
+        self.append_at(piece, time.monotonic() - self._started)
+
+    def append_at(self, piece: bytes, seconds: float) -> None:
+        """Add a piece that came this long after the request."""
         offset = self._spool.append(piece)
         with self._changed:
             self._sizes.append(len(piece))
-            self._seconds.append(time.monotonic() - self._started)
+            self._seconds.append(seconds)
             self._offsets.append(offset)
             self._changed.notify_all()
 
@@ -75,6 +79,11 @@ class Recording:
     def wait_until_finished(self) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._is_finished)
+
+    def list_pieces(self) -> list[tuple[bytes, float]]:
+        """Return each piece of a finished reply, with the seconds after which it came."""
+        places = zip(self._offsets, self._sizes, self._seconds, strict=True)
+        return [(self._spool.read(offset, size), seconds) for offset, size, seconds in places]
 
     def play(self, *, is_replay: bool) -> Iterator[bytes]:
         """Yield each piece as it comes or, in a replay, after as long as it took. Raise if the reply breaks off."""

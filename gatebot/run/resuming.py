@@ -4,13 +4,16 @@ A finished pass is kept, even one that failed. So are an arm's answers, which ar
 stopped before it had answered must start again, with the same seed, and a candidate may do so only a few times.
 """
 
+import contextlib
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from gatebot.errors import GateError, Outage
+from gatebot.errors import GateError, GraderOutage, Outage
 from gatebot.formats.rows import CaseTexts, Row
-from gatebot.gateway.sharing import RoundReplies
+from gatebot.gateway.kept_replies import read_replies, write_replies
+from gatebot.gateway.sharing import Role, RoundReplies, open_round_replies
 from gatebot.judge.replay import Slot
 from gatebot.model.base import Reason
 from gatebot.model.results import Pass
@@ -29,8 +32,8 @@ class RoundProgress:
     answers: dict[str, list[Row]] = field(default_factory=dict)  # of an arm whose pass is yet to be graded
     sandboxed: bool = True
     restarts: int = 0
-    replies: RoundReplies | None = None  # from models. They are not kept after an outage
-    seconds: dict[str, float] = field(default_factory=dict)  # that each arm took. Nor are these
+    replies: RoundReplies | None = None  # from models
+    seconds: dict[str, float] = field(default_factory=dict)  # that each arm took. An outage loses them
 
     def finish(self, arm: str, result: Pass) -> None:
         self.passes[arm] = result
@@ -71,6 +74,30 @@ def save_progress(folder: RunFolder, slot: Slot, progress: RoundProgress, outage
     )
     folder.write_stopped_round(slot, stopped)
     return advised
+
+
+@contextlib.contextmanager
+def open_resumable_replies(folder: RunFolder | None, slot: Slot) -> Iterator[RoundReplies]:
+    """Yield a round's replies from models, and keep them in `folder` through an outage.
+
+    Without a folder, as for a holdout, they never leave memory.
+    """
+    with open_round_replies(on_disk=bool(folder)) as replies:
+        if not folder:
+            yield replies
+            return
+        path = folder.locate_stopped_replies(slot)
+        if path.exists():
+            read_replies(path, replies)
+        try:
+            yield replies
+        except Outage as outage:
+            # A grader that crashed on a reply would crash on it again.
+            roles: list[Role] = ["arm"] if isinstance(outage, GraderOutage) else ["arm", "grader"]
+            with contextlib.suppress(OSError):  # the outage may be a full disk
+                write_replies(path, replies, roles)
+            raise
+        path.unlink(missing_ok=True)
 
 
 def discard_progress(folder: RunFolder, slot: Slot) -> None:

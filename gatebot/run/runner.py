@@ -15,7 +15,7 @@ from gatebot.arm.trees import ArmSpec, ArmTrees
 from gatebot.arm.workspace import Workspace, open_workspace
 from gatebot.cache import locate_cache_folder
 from gatebot.errors import Failed
-from gatebot.gateway.sharing import RoundReplies, open_round_replies
+from gatebot.gateway.sharing import RoundReplies
 from gatebot.graders.table import find_grader
 from gatebot.judge.replay import Slot
 from gatebot.model.base import Reason
@@ -24,7 +24,7 @@ from gatebot.model.results import Pass
 from gatebot.run.experiment import Conditions, Experiment, draw_round
 from gatebot.run.gateways import SuiteGateways
 from gatebot.run.recall import PassMemory
-from gatebot.run.resuming import RoundProgress
+from gatebot.run.resuming import RoundProgress, open_resumable_replies
 from gatebot.run.round_passes import RoundPasses
 from gatebot.sandbox.disk import name_full_disk
 from gatebot.sandbox.log import SecretMasker, record_log
@@ -97,8 +97,8 @@ class Runner:
         """
         progress.sandboxed &= self.sandboxed
         # A holdout's replies must stay in memory, and its experiment never has a folder to resume in.
-        on_disk = bool(experiment.resume_in and self._config.suites[slot.suite].gateways)
-        with name_full_disk(self._workspace.scratch.parent), open_round_replies(on_disk=on_disk) as replies:
+        folder = experiment.resume_in if self._config.suites[slot.suite].gateways else None
+        with name_full_disk(self._workspace.scratch.parent), open_resumable_replies(folder, slot) as replies:
             progress.replies = replies
             return self._run_missing_passes(experiment, slot, cases, shard, progress)
 

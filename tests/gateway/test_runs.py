@@ -9,7 +9,7 @@ from examples.mock_model import Fault
 from gatebot.gateway.provider import PAUSES
 from gatebot.gateway.recording import Spool
 from gatebot.model.base import digest_bytes
-from tests.support.gateways import JUDGE_GRADER, KEY, asking, commit_gateway_base
+from tests.support.gateways import JUDGE, JUDGE_GRADER, KEY, asking, commit_gateway_base
 from tests.support.project import PYTHON, answering, lines
 from tests.support.sandboxes import use_sandbox
 
@@ -213,3 +213,39 @@ def test_a_holdout_stays_sealed_and_its_replies_stay_in_memory(repo, gate, model
     assert (
         json.loads((ran.folder / "spend/confirmation.json").read_text())["spend"]["model"]["tokens"] % 10 == 0
     )
+
+
+@pytest.mark.parametrize("broken", ["base", "candidate"])
+def test_a_crash_after_a_refusal_names_its_cause(broken, repo, gate, model):
+    crashing = asking(before='client.post("/chat/completions", model="other")')
+    base = crashing if broken == "base" else None
+    commit_gateway_base(repo, model.url, base, gateway={"models": ["mock"]}, top=OFF, rounds=1)
+    ran = gate(NO_OP if base else crashing)
+    assert ran.codes == ["crash"]
+    assert "the model other is not in `models`" in str(ran.json["reasons"])
+
+
+@pytest.mark.parametrize("calls_before", [2, CASES + 2], ids=["arm", "judge"])
+def test_a_resumed_round_still_shares_its_replies(calls_before, repo, gate, gatebot, model):
+    model.answer = lambda prompt, chance: str(chance.random())
+    commit_gateway_base(repo, model.url, top=OFF, rounds=1, grader=JUDGE_GRADER, metrics={"accuracy": HOLD})
+    model.faults.extend([Fault()] * calls_before + OUTAGE)
+    ran = gate(NO_OP, "--hold")
+    assert ran.codes == ["provider-failed"], ran
+
+    assert gatebot("run", ran.folder, cwd=repo.path).code == 0
+    assert len(model.received) == 2 * CASES + len(OUTAGE)  # nothing was drawn, or paid for, twice
+    assert not list(ran.folder.rglob("*.replies"))
+
+
+def test_a_reply_on_which_the_grader_crashed_is_drawn_again(repo, gate, gatebot, model):
+    strict = JUDGE.replace('said == "CORRECT"', '{"CORRECT": 1}[said]')
+    model.answer = lambda prompt, _: "Hmm"
+    settings = {"top": OFF, "rounds": 1, "grader": JUDGE_GRADER, "metrics": {"accuracy": HOLD}}
+    commit_gateway_base(repo, model.url, files={"judge.py": strict}, **settings)
+    ran = gate(NO_OP, "--hold")
+    assert ran.code == 2
+
+    model.answer = lambda prompt, _: "CORRECT"
+    assert gatebot("run", ran.folder, cwd=repo.path).code == 0
+    assert len(model.received) == 2 * CASES + 1
