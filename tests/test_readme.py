@@ -13,7 +13,7 @@ from tests.support.repository import IDENTITY
 README = (ROOT / "README.md").read_text()
 
 
-def test_from_an_empty_folder_to_a_block_and_a_pass(tmp_path):
+def test_from_an_empty_folder_to_a_pass_and_a_blocked_table(tmp_path):
     (project := tmp_path / "project").mkdir()
     guide = README.partition("## Gate a project")[2]
     for name, text in re.findall(r"^`([\w./]+)`:\n\n```\w+\n(.*?)```", guide, re.DOTALL | re.MULTILINE):
@@ -21,16 +21,19 @@ def test_from_an_empty_folder_to_a_block_and_a_pass(tmp_path):
         (project / name).write_text(text)
     path = f"{Path(program('gatebot')).parent}:{os.environ['PATH']}"
     environment = os.environ | IDENTITY | {"PATH": path, "TMPDIR": str(tmp_path)}
-    printed = []
-    for script in re.findall(r"```sh\n(.*?)```", guide, re.DOTALL):
-        done = subprocess.run(
-            ["sh", "-ec", script], cwd=project, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == ("# exits 1" in script), done.stdout + done.stderr
-        printed.append(done.stdout)
-    assert "changes 1 protected file" in printed[1] and "improved from 0.25 to 1.00" in printed[2], printed
-    assert "no holdout" in printed[2]
+    scripts = re.findall(r"```sh\n(.*?)```", guide, re.DOTALL)
+    # One shell runs them all. It stops at any failure, and at a block that does not happen.
+    session = "echo @@@\n".join(scripts).replace("   # exits 1", " && exit 9 || [ $? = 1 ]")
+    done = subprocess.run(
+        ["sh", "-ec", session], cwd=project, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    _, easier, better, table = done.stdout.split("@@@")
+    assert "changes 1 protected file" in easier
+    assert "Pass:" in better and "holdout sealed" in better, better
+    assert "1.00" in table and "[not-confirmed]" in table, table
 
+    subprocess.run(["git", "switch", "evolve/better"], cwd=project, check=True, capture_output=True)
     (project / "plural.py").write_text('def plural(word): return f"{word}s {word}es"')
     hedging = "git commit --all --message 'Guess both' && gatebot gate main evolve/better"
     done = subprocess.run(hedging, shell=True, cwd=project, env=environment, capture_output=True, text=True)
