@@ -63,14 +63,17 @@ def finish_verdict(verdict: "Verdict") -> NoReturn:
     sys.exit(EXIT_CODES[verdict.status])
 
 
-def finish(text: str, fields: Mapping[str, Any], reasons: Sequence["Reason"] = ()) -> NoReturn:
+def finish(
+    text: str, fields: Mapping[str, Any], reasons: Sequence["Reason"] = (), closing: str = ""
+) -> NoReturn:
     """Print an answer that is not a verdict, and exit with the status of its reasons.
 
-    The answer is `text`, or `fields` under --json.
+    The answer is `text`, or `fields` under --json. `closing` ends the text, after any reasons.
     """
     if not get_output_mode().json:
         click.echo(text, nl=bool(text))
         if not reasons:
+            click.echo(closing, nl=bool(closing))
             sys.exit(0)
 
     from gatebot.model.base import EXIT_CODES, compute_status
@@ -81,6 +84,7 @@ def finish(text: str, fields: Mapping[str, Any], reasons: Sequence["Reason"] = (
         _print_json({"status": status, "reasons": [reason.model_dump() for reason in reasons], **fields})
     else:
         click.echo(terminal.render_reasons(reasons), err=True)
+        click.echo(closing, nl=bool(closing))
     sys.exit(EXIT_CODES[status])
 
 

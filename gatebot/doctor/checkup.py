@@ -14,7 +14,7 @@ from gatebot.errors import GateError
 from gatebot.init.tree import FileTree
 from gatebot.model.base import Reason
 from gatebot.model.config import CONFIG_FILE, Config
-from gatebot.protect.policy import load_policy
+from gatebot.protect.policy import Policy, load_policy
 from gatebot.text import first_few
 
 KEY_NAME = re.compile(r"(^|_)(API_?KEY|KEY|TOKEN)($|_)", re.IGNORECASE)
@@ -24,13 +24,18 @@ LOCAL_ONLY = Remark(
 )
 
 
-def run_checks(tree: FileTree, env: Mapping[str, str]) -> Checkup:
-    """Run every check. Raise if the configuration does not load, since they all need it."""
+def require_policy(tree: FileTree) -> Policy:
+    """Return the tree's policy. Raise if it does not load, since every check needs it."""
     policy = load_policy(tree.repository, tree.commit)
     if policy is None:
         where = "commit" if tree.commit else "work tree"
         raise GateError("no-policy", f"The {where} has no {CONFIG_FILE}.", "Run `gatebot init`.")
     policy.compile_schemas()  # raises if one does not load
+    return policy
+
+
+def run_checks(tree: FileTree, policy: Policy, env: Mapping[str, str]) -> Checkup:
+    """Run every check."""
     config = policy.config
     exam_checks: Checkup = {
         "patterns": list(check_patterns(tree, policy)),

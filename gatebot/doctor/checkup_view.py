@@ -1,10 +1,11 @@
-"""What `gatebot doctor` prints about each check. The reasons are printed apart, as for every command."""
+"""What `gatebot doctor` prints about each check, and at its end. As for every command, reasons are printed apart."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from click import style
 
+from gatebot.doctor.conclusion import Conclusion
 from gatebot.doctor.observations import Checkup, Observation, Remark, Unchecked
 from gatebot.model.base import Reason
 from gatebot.report.checklist import CheckState
@@ -62,3 +63,20 @@ def _render_check(check: CheckSummary) -> Iterator[str]:
         yield f"    {MARKS['warning']} {notes}"
     else:
         yield f"{title}. {notes}"
+
+
+def render_conclusion(conclusion: Conclusion) -> str:
+    """Return the conclusion for a terminal."""
+    lines = [""]
+    if conclusion.proves:
+        lines.append(
+            style("With these files on the base branch, a pass would prove of a pull request:", bold=True)
+        )
+        lines += [f"  - {sentence}" for sentence in conclusion.proves]
+    else:
+        lines.append(style("A pass would prove nothing yet: the cases do not load.", bold=True))
+    if conclusion.does_not_rule_out:
+        lines.append(style("It would not rule out:", bold=True))
+        lines += [f"  - {sentence}" for sentence in conclusion.does_not_rule_out]
+    lines += ["", f"{style('Next:', bold=True)} {printable(conclusion.next, 2000)}"]
+    return "\n".join(lines)

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 
 from gatebot.github.api.statuses import GATE
 from gatebot.init.action import PLACEHOLDER
+from gatebot.init.configuration import TURN_ON
+from gatebot.init.recipes import RECIPES
 from gatebot.init.set_up import InitOptions, InitResult
 from gatebot.init.workflow_settings import locate_workflow
-from gatebot.model.config import CONFIG_FILE
+from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.text import first_few, printable
 
 LOCAL_LOOP = f"""\
 This repository has no origin. For a local loop, with no GitHub, do this instead (see docs/loop.md):
   1. Delete gatebot's workflows from .github/workflows.
-  2. In {CONFIG_FILE}, list what to protect and describe a suite. Commit it, and run `gatebot doctor`.
+  2. In {CONFIG_FILE}, turn the recipe on or describe a suite. Commit it, and run `gatebot doctor`.
   3. On a branch, run `gatebot try BASE HEAD` after each commit, and `gatebot gate BASE HEAD` at the end."""
 
 
@@ -62,11 +64,18 @@ def _list_edits(options: InitOptions, result: InitResult) -> Iterator[str]:
         yield f"Add {first_few(unlisted)} to scope.authors in {CONFIG_FILE}."
     elif not scope.authors and scope.others == "skip":
         yield f"Put your agent's login in scope.authors in {CONFIG_FILE}."
-    if CONFIG_FILE in result.written:
-        yield f"In {CONFIG_FILE}, list what to protect, and describe a suite."
+    if result.offered and not result.config.suites:
+        yield describe_offer(result.offered)
     gate_workflow = locate_workflow("gate")
     if gate_workflow in result.written:
-        yield f"Put your toolchain's steps at the marked place in {gate_workflow}."
+        yield f"Put your toolchain's steps at each marked place in {gate_workflow}."
+
+
+def describe_offer(offered: Config) -> str:
+    """Return the step of turning on the marked lines, which would give this configuration."""
+    tools = [recipe.name for recipe in RECIPES if recipe.name in offered.suites]
+    subject = first_few(tools, len(RECIPES)) or "cases of your own, with a holdout and an isolated grader"
+    return f"{CONFIG_FILE} has a recipe for {subject}. Fit its `#>` lines to your project, and turn them on: {TURN_ON}"
 
 
 def _list_optional_steps(options: InitOptions, result: InitResult) -> Iterator[str]:
@@ -79,10 +88,13 @@ def _list_optional_steps(options: InitOptions, result: InitResult) -> Iterator[s
         yield f"Create the secrets that `token_env` names: {first_few(tokens)}."
     if settings.gateway_keys:
         yield f"Create the secrets that the gateways' `key_env` names: {first_few(settings.gateway_keys)}."
-    if result.config.confirm:
+    if settings.holdout_keys:
+        yield f"For the holdout, create the secret that you sealed it with: {first_few(settings.holdout_keys)}."
+    confirm = (result.offered or result.config).confirm
+    if confirm:
         yield (
-            "Create the secret GATEBOT_LEDGER_KEY (`openssl rand -hex 32`), and add a ruleset that blocks "
-            f"force pushes to {printable(result.config.confirm.branch)} and its deletion."
+            "For [confirm], create the secret GATEBOT_LEDGER_KEY (`openssl rand -hex 32`), and add a ruleset "
+            f"that blocks force pushes to {printable(confirm.branch)} and its deletion."
         )
     if settings.hardened:
         yield "In a public repository, allow pull_request_target in the Actions policy."

@@ -11,7 +11,7 @@ from gatebot.git import Repository
 from gatebot.git.refs import read_symbolic_ref
 from gatebot.git.remote import read_origin_url
 from gatebot.github.workflows.templates import WorkflowSettings, render_workflow
-from gatebot.init.configuration import render_first_configuration
+from gatebot.init.configuration import load_offered_config, render_first_configuration
 from gatebot.init.tree import FileTree
 from gatebot.init.workflow_settings import USUAL_WORKFLOWS, fit_settings, locate_workflow
 from gatebot.model.config import CONFIG_FILE, Config
@@ -30,6 +30,7 @@ class InitResult(NamedTuple):
     """What `gatebot init` did."""
 
     config: Config
+    offered: Config | None  # the same with its marked lines turned on
     settings: WorkflowSettings  # that the workflows were rendered with
     written: list[str]
     kept: list[str]  # the files that were already there
@@ -52,7 +53,10 @@ def set_up_repository(
     else:
         config_text = render_first_configuration(FileTree(repository), options.agents or ask_for_agents())
     config = parse_config(config_text)
-    settings = replace(fit_settings(options.settings, config), branch=_find_default_branch(repository))
+    offered = load_offered_config(config_text)
+    # The workflows fit what is offered too, so that turning it on needs no new ones.
+    settings = fit_settings(options.settings, offered or config)
+    settings = replace(settings, branch=_find_default_branch(repository))
     files = {CONFIG_FILE: config_text}
     for name in (*USUAL_WORKFLOWS, *options.extra_workflows):
         files[locate_workflow(name)] = render_workflow(name, settings)
@@ -62,7 +66,8 @@ def set_up_repository(
     missing = [path for path in files if path not in kept]
     for path in missing:
         write_atomically(root / path, files[path])
-    return InitResult(config, settings, missing, kept, differing, bool(read_origin_url(repository)))
+    has_origin = bool(read_origin_url(repository))
+    return InitResult(config, offered, settings, missing, kept, differing, has_origin)
 
 
 def _find_default_branch(repository: Repository) -> str:

@@ -9,6 +9,7 @@ from gatebot.judge.replay import Replay, Stored
 from gatebot.judge.step import advise_on_step, decide_step
 from gatebot.judge.summary import TrialSummary, summarise_trial
 from gatebot.model.base import Reason, compute_status, digest_json
+from gatebot.model.config import Config
 from gatebot.model.confirmation import Confirmation
 from gatebot.model.gateway import Spend
 from gatebot.model.plan import Plan, Population
@@ -197,7 +198,7 @@ def _classify_holdout(plan: Plan, name: str, sandboxed: bool) -> HoldoutKind | N
         return None
     if name in plan.sealed and plan.sealed[name].in_history:
         return "procedural"
-    return "sealed" if sandboxed and _is_out_of_reach(plan, suite) else "procedural"
+    return "sealed" if sandboxed and is_out_of_reach(plan.config, suite) else "procedural"
 
 
 def _find_weakest_holdout(metrics: list[MetricVerdict], suites: list[SuiteVerdict]) -> HoldoutKind | None:
@@ -211,7 +212,7 @@ def _find_weakest_holdout(metrics: list[MetricVerdict], suites: list[SuiteVerdic
     return "sealed" if kinds == {"sealed"} else "procedural"
 
 
-def _is_out_of_reach(plan: Plan, suite: Suite) -> bool:
+def is_out_of_reach(config: Config | None, suite: Suite) -> bool:
     """Return whether sandboxed candidate code can neither fetch a suite's holdout nor pass it on.
 
     A pass with the network can send the inputs home. `setup` and `dependencies` can fetch a URL without a token.
@@ -219,7 +220,7 @@ def _is_out_of_reach(plan: Plan, suite: Suite) -> bool:
     if not suite.holdout or suite.network:
         return False
     is_public = suite.holdout.source.startswith(WEB_SCHEMES) and not suite.holdout.token_env
-    has_setup = bool(plan.config and (plan.config.setup or plan.config.dependencies))
+    has_setup = bool(config and (config.setup or config.dependencies))
     return not (is_public and has_setup)
 
 

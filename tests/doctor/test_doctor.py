@@ -195,6 +195,9 @@ def test_workflows_are_known_by_their_content(doctor, repo):
     ("change", "job"), [({"shards": 2}, "wave-2"), ({"top": f"{SCOPE}[confirm]"}, "reserve")]
 )
 def test_a_workflow_that_the_configuration_has_outgrown(doctor, repo, init, change, job):
+    (repo.path / ".github/workflows/gatebot.yml").unlink()
+    doctor(project())
+    init()
     ran = doctor(project(**change))
     assert ran.codes == ["invalid-workflow"] and job in ran.message
     (repo.path / ".github/workflows/gatebot.yml").unlink()

@@ -10,10 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from gatebot.init import action
-from gatebot.model.parse import parse_config
 from gatebot.protect.policy import LEGACY_LIST
 from tests.support.needs import program
-from tests.support.project import config
+from tests.support.project import config, lines
 
 GATE = ".github/workflows/gatebot.yml"
 USUAL = [
@@ -46,12 +45,24 @@ def test_what_it_writes_protects_the_exam_at_once(repo, gatebot, init, write):
     assert gatebot("gate", "main", "evolve/honest", cwd=repo.path).code == 0
 
 
-def test_the_example_suites_are_valid_and_the_first_only_watches(repo, init):
-    init()
-    text = (repo.path / "gatebot.toml").read_text()
-    suites = parse_config(re.sub(r"(?m)^# (?=\[suites|\w+ = )", "", text)).suites
-    assert not suites["main"].gates()
-    assert suites["speed"].metrics["cpu_seconds"].each == "id"
+@pytest.mark.parametrize(("appended", "code"), [("", 0), ("[confirm]\nbudget = 1\n", 0), ("[confirm]\n", 2)])
+def test_a_small_suite_can_be_appended_as_the_first_release_said(repo, gatebot, init, write, appended, code):
+    """Its eight cases are too few for a default confirmation, so the template's must be off."""
+    cases = lines({"id": str(number), "input": number} for number in range(8))
+    run = """import json, os, app
+with open(os.environ["GATEBOT_OUT"], "w") as out:
+    for n in range(8):
+        print(json.dumps({"id": str(n), "scores": {"hit": float(n < app.KNOWN)}}), file=out)
+"""
+    write({"evals/cases.jsonl": cases, "evals/run.py": run, "app.py": "KNOWN = 2"})
+    init("--agent", "agent")
+    with (repo.path / "gatebot.toml").open("a") as file:
+        file.write('[suites.main]\ncases = "evals/cases.jsonl"\nrun = "python3 -m evals.run"\n')
+        file.write(f'metrics.hit = {{ goal = "improve", margin = 0 }}\n{appended}')
+    assert init().code == 0
+    commit_all(repo)
+    repo.commit("evolve/better", {"app.py": "KNOWN = 8"})
+    assert gatebot("gate", "main", "evolve/better", cwd=repo.path).code == code
 
 
 def test_it_takes_up_the_old_list_and_its_trailer(repo, gatebot, init, write):
