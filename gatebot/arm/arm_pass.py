@@ -126,6 +126,8 @@ class ArmPass:
         with self.open_sandbox(mounts, env) as sandbox:
             launch = sandbox.with_descriptor(metered.descriptor) if metered else sandbox
             with self.supervise(launch, self.service_log) as service:
+                if self.suite.crashes():
+                    service.control.send_request("shield")
                 if metered:
                     service.spawn(metered.command, self.log, metered.descriptor)
                     metered.wait_until_ready()
@@ -147,7 +149,7 @@ class ArmPass:
     def restart_service(self, service: "Service") -> None:
         """End the service and start it again in the same sandbox, and so on the same replica."""
         assert self.replica
-        service.control.send_request("end", self.suite.restart == "kill")
+        service.control.send_request("end", self.suite.restart != "stop")
         with name_phase("after the restart"):
             service.start(self.replica.settings)
 

@@ -3,6 +3,7 @@
 from gatebot.graders.answers import AnswersGrader
 from gatebot.graders.checks import ChecksGrader
 from gatebot.graders.command import CommandGrader
+from gatebot.graders.crash import CrashGrader
 from gatebot.graders.effects import EffectsGrader
 from gatebot.graders.protocol import Grader, NoGrader
 from gatebot.graders.ranking import RankingGrader
@@ -26,4 +27,6 @@ def find_grader(suite: Suite) -> Grader:
         return NoGrader()
     if isinstance(suite.grader, GraderCommand):
         return CommandGrader(suite.grader)
+    if suite.crashes():
+        return CrashGrader()
     return GRADERS[suite.grader]

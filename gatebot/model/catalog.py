@@ -24,6 +24,7 @@ class GraderSpec:
 
 GraderName = Literal["ranking", "answers", "checks", "effects", "same"]
 SAME = "same"  # the one metric of the grader of that name
+SILENT_FAILURES = "silent_failures"
 
 CATALOG: dict[GraderName, GraderSpec] = {
     "ranking": GraderSpec(
@@ -49,7 +50,7 @@ CATALOG: dict[GraderName, GraderSpec] = {
     "checks": GraderSpec({"passed": GOOD}, allows_other_metrics=True, reads_tasks=True, starts_the_arm=True),
     "effects": GraderSpec(
         {
-            "silent_failures": BAD,
+            SILENT_FAILURES: BAD,
             "detected": GOOD,
             "duplicates": BAD,
             "persisted": GOOD,
@@ -64,6 +65,9 @@ CATALOG: dict[GraderName, GraderSpec] = {
 NOT_BUILT_IN = GraderSpec({}, allows_other_metrics=True)
 # The grader that `qrels` and the trec format imply.
 QRELS_GRADER = next(name for name, spec in CATALOG.items() if spec.reads_qrels)
+# The grader that `restart = "crash"` implies, and how it works there: gatebot writes, to the arm's own service.
+CRASH_GRADER: GraderName = "effects"
+UNDER_A_CRASH = GraderSpec(CATALOG[CRASH_GRADER].metrics)
 
 
 def find_grader_spec(grader: object) -> GraderSpec:

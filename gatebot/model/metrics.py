@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from gatebot.model.base import Model
-from gatebot.model.catalog import SAME, find_grader_spec, find_traits
+from gatebot.model.catalog import SAME, SILENT_FAILURES, find_grader_spec, find_traits
 
 Goal = Literal["improve", "hold", "watch"]
 Better = Literal["higher", "lower"]
@@ -42,6 +42,9 @@ def add_built_in_keys(name: str, suite: Mapping[str, Any], stated: Mapping[str, 
     if name == SAME and find_traits(suite.get("grader"), name) and stated.get("goal") != "watch":
         # With no margin, one wrong answer blocks, however rare and whatever the noise.
         known |= {} if stated.get("margin") else {"margin": 0.0, "min": 1.0}
+    if name == SILENT_FAILURES and suite.get("restart") == "crash" and stated.get("goal") != "watch":
+        # Likewise one lost write, even if the base loses more.
+        known |= {} if stated.get("margin") else {"margin": 0.0, "max": 0.0}
     return {**known, **stated}
 
 

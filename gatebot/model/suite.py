@@ -5,7 +5,17 @@ from typing import Any, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from gatebot.model.base import Duration, Model
-from gatebot.model.catalog import QRELS_GRADER, SAME, GraderName, GraderSpec, find_grader_spec, find_traits
+from gatebot.model.catalog import (
+    CRASH_GRADER,
+    QRELS_GRADER,
+    SAME,
+    SILENT_FAILURES,
+    UNDER_A_CRASH,
+    GraderName,
+    GraderSpec,
+    find_grader_spec,
+    find_traits,
+)
 from gatebot.model.confirmation import Sealed
 from gatebot.model.metrics import (
     LATENCY,
@@ -103,9 +113,10 @@ class Suite(Model):
         default=0.05, ge=0, le=1, description="The share of cases on which the base may error in a pass."
     )
     max_regressed: int | None = Field(default=None, ge=0, description="The most cases that may get worse.")
-    restart: Literal["stop", "kill"] | None = Field(
+    restart: Literal["stop", "kill", "crash"] | None = Field(
         default=None,
-        description="End the service after the cases, start it on the same replica, and ask them again.",
+        description="End the service after the cases, start it on the same replica, and ask them again. "
+        "[`crash`](faults.md#a-crash-in-the-middle-of-a-write) kills it while they are in flight.",
     )
     warmup: int = Field(
         default=0,
@@ -141,6 +152,8 @@ class Suite(Model):
             implied["rounds"] = 1
         if data.get("qrels") or data.get("format") == "trec":
             implied["grader"] = QRELS_GRADER
+        if data.get("restart") == "crash":
+            implied["grader"] = CRASH_GRADER
         return implied | data
 
     @field_validator("metrics", mode="before")
@@ -150,10 +163,26 @@ class Suite(Model):
             return metrics
         if find_grader_spec(info.data.get("grader")).compares_arms and SAME not in metrics:
             metrics = {**metrics, SAME: {"goal": "hold"}}
+        if info.data.get("restart") == "crash" and SILENT_FAILURES not in metrics:
+            metrics = {**metrics, SILENT_FAILURES: {"goal": "hold"}}
         return {
             name: add_built_in_keys(name, info.data, stated) if isinstance(stated, dict) else stated
             for name, stated in metrics.items()
         }
+
+    @model_validator(mode="after")
+    def _check_crash(self) -> Self:
+        if not self.crashes():
+            return self
+        if not self.request:
+            raise ValueError('`restart = "crash"` needs `request`, so that gatebot sees what is acknowledged')
+        if self.grader != CRASH_GRADER:
+            raise ValueError(
+                f'`restart = "crash"` is scored by the {CRASH_GRADER} grader, and takes no other'
+            )
+        if RESTART_IDENTITY in self.metrics:
+            raise ValueError(f'`restart = "crash"` has {SILENT_FAILURES} in place of {RESTART_IDENTITY}')
+        return self
 
     @model_validator(mode="after")
     def _require_one_way_to_run(self) -> Self:
@@ -233,7 +262,11 @@ class Suite(Model):
         return self
 
     def grader_spec(self) -> GraderSpec:
-        return find_grader_spec(self.grader)
+        return UNDER_A_CRASH if self.crashes() else find_grader_spec(self.grader)
+
+    def crashes(self) -> bool:
+        """Say whether its service is killed while requests are in flight."""
+        return self.restart == "crash"
 
     def has_cases(self) -> bool:
         """Say whether the exam lists the cases. Otherwise the base's first pass names them."""
@@ -262,6 +295,8 @@ class Suite(Model):
     def may_be_remembered(self) -> bool:
         """Say whether a pass could be the same another day. A timing cannot, nor what rests on a remote system."""
         if self.grader_spec().compares_arms:  # its scores rest on another arm's pass too
+            return False
+        if self.crashes():  # each pass tries another moment
             return False
         return not (self.network or self.gateways) and not any(name in TIMINGS for name in self.metrics)
 

@@ -3,9 +3,9 @@
 import json
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 from pydantic_core import from_json
@@ -23,6 +23,14 @@ MAX_REPLY_BYTES = 16 * MIB
 HEADERS = {"Content-Type": "application/json", "Accept": "application/json", "Accept-Encoding": "identity"}
 
 
+class ServiceRequest(NamedTuple):
+    id: str
+    name: str  # what messages call it
+    method: str
+    route: str
+    content: bytes = b""
+
+
 @dataclass
 class ServiceReply:
     """A service's output for one case, or the error that says why there is none."""
@@ -33,12 +41,31 @@ class ServiceReply:
     output: Any = None
     error: str | None = None
     abandoned: bool = False  # `case_timeout` ran out, so the service may still be busy with the case
+    status: int = 0  # 0 if there was no reply
+
+    @property
+    def acknowledged(self) -> bool:
+        return httpx.codes.is_success(self.status)
+
+
+def build_request(suite: Suite, case: Question) -> ServiceRequest:
+    content = json.dumps(case["input"]).encode()
+    return ServiceRequest(
+        case["id"], f"case {printable(case['id'], 80)}", "POST", suite.request or "", content
+    )
 
 
 def send_cases(
     service: Service, suite: Suite, cases: Iterable[Question], limit: TimeLimit
 ) -> list[ServiceReply]:
-    """Send each case to the service, and return the replies. Stop after a case that exceeds `case_timeout`.
+    """Send each case to the service, and return the replies."""
+    return list(send_requests(service, suite, (build_request(suite, case) for case in cases), limit))
+
+
+def send_requests(
+    service: Service, suite: Suite, requests: Iterable[ServiceRequest], limit: TimeLimit
+) -> Iterator[ServiceReply]:
+    """Send each request, and yield its reply. Stop after one that exceeds `case_timeout`.
 
     Requests go one at a time, so that no case's latency includes another's.
     """
@@ -46,17 +73,16 @@ def send_cases(
     watchdog = threading.Timer(limit.left, service.control.disconnect)
     watchdog.daemon = True
     pass_deadline = time.monotonic() + limit.left
-    replies = []
     total_size = 0
     watchdog.start()
     try:
         with service.client() as client:
-            for case in cases:
-                reply = _send_case(client, suite, case, pass_deadline)
-                replies.append(reply)
+            for request in requests:
+                reply = _send_request(client, suite, request, pass_deadline)
                 total_size += reply.size
                 if total_size > MAX_FILE_BYTES:
                     raise Failed("too-large", f"the replies add up to more than {MAX_FILE_BYTES // MIB} MiB.")
+                yield reply
                 if reply.abandoned:
                     break
     except httpx.HTTPError as error:
@@ -65,34 +91,35 @@ def send_cases(
         cause = printable(str(error)).rstrip(".")  # httpx's wording, with or without a full stop
         raise Failed(
             "service-failed",
-            f"the service broke off case {printable(case['id'], 80)}: {cause}.{service.log.quote_last_line()}",
+            f"the service broke off {request.name}: {cause}.{service.log.quote_last_line()}",
             service.log.describe_location(),
         ) from error
     finally:
         watchdog.cancel()
-    return replies
 
 
-def _send_case(client: httpx.Client, suite: Suite, case: Question, pass_deadline: float) -> ServiceReply:
-    """Send one case. Running out of the case's time gives an abandoned reply; running out of the pass's raises."""
-    content = json.dumps(case["input"]).encode()
+def _send_request(
+    client: httpx.Client, suite: Suite, request: ServiceRequest, pass_deadline: float
+) -> ServiceReply:
+    """Send one request. Running out of the case's time gives an abandoned reply; running out of the pass's raises."""
     start = time.monotonic()
     deadline = pass_deadline
     if suite.case_timeout:
         deadline = min(deadline, start + parse_duration(suite.case_timeout))
     timeout = max(0.001, deadline - start)
-    route = suite.request or ""
     try:
-        with client.stream("POST", route, content=content, headers=HEADERS, timeout=timeout) as response:
+        with client.stream(
+            request.method, request.route, content=request.content, headers=HEADERS, timeout=timeout
+        ) as response:
             body = _read_body(response, deadline)
             milliseconds = (time.monotonic() - start) * 1000
     except httpx.TimeoutException:
         if deadline >= pass_deadline:
             raise
         return ServiceReply(
-            case["id"], timeout * 1000, error="no reply within `case_timeout`", abandoned=True
+            request.id, timeout * 1000, error="no reply within `case_timeout`", abandoned=True
         )
-    return _parse_reply(case["id"], milliseconds, response.status_code, body)
+    return _parse_reply(request.id, milliseconds, response.status_code, body)
 
 
 def _read_body(response: httpx.Response, deadline: float) -> bytes:
@@ -107,8 +134,8 @@ def _read_body(response: httpx.Response, deadline: float) -> bytes:
 
 
 def _parse_reply(case_id: str, milliseconds: float, status: int, body: bytes) -> ServiceReply:
-    reply = ServiceReply(case_id, milliseconds, len(body))
-    if not httpx.codes.is_success(status):
+    reply = ServiceReply(case_id, milliseconds, len(body), status=status)
+    if not reply.acknowledged:
         reply.error = f"HTTP {status}: {body[:200].decode(errors='replace')}"
         return reply
     try:

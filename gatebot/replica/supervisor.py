@@ -21,6 +21,7 @@ import time
 from _collections_abc import Callable
 
 GRACE_SECONDS = 2
+PR_SET_DUMPABLE = 4
 PR_SET_CHILD_SUBREAPER = 36
 INIT_PID = 1
 FIRST_COMMAND_PID = 2  # of the command that a new pid namespace was made for
@@ -76,9 +77,19 @@ def bridge_port() -> None:
     _thread.start_new_thread(relay_connections, (listener,))
 
 
+def shield_memory() -> None:
+    """Have Linux keep the commands out of the supervisor's memory, where they could disarm a kill."""
+    if sys.platform == "linux":
+        import ctypes  # slow to import
+
+        ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
+
+
 def end_processes(at_once: bool = False) -> None:
     """End everything that was started: with SIGTERM, then with SIGKILL once the grace period is over."""
     deadline = time.monotonic() + (0 if at_once else GRACE_SECONDS)
+    if at_once:  # all are stopped first, so that none can act on another's death
+        send_signal(find_processes(), _signal.SIGSTOP)
     terminated: set[int] = set()
     while running := find_processes():
         if time.monotonic() >= deadline:
@@ -187,6 +198,7 @@ HANDLERS: dict[str, Callable[..., int | None]] = {
     "listening": is_listening,
     "occupied": may_be_running,
     "bridge": bridge_port,
+    "shield": shield_memory,
     "end": end_processes,
 }
 

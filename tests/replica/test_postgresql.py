@@ -105,3 +105,25 @@ def test_a_pass_that_times_out_mid_query_leaves_no_server(repo, gate, stopped, s
     title = f"postgres: {digest[-12:]}"
     assert title in (ran.folder / "logs/search/round-1-candidate.log").read_text()
     assert not running(title)
+
+
+def test_orders_survive_a_crash_unless_commits_are_asynchronous(repo, gate, stopped):
+    settings = (
+        FILES["orders.toml"].replace("/data/shop", str(stopped)).replace("sha256:...", digest_folder(stopped))
+    )
+    repo.commit("main", FILES | {"gatebot.toml": settings + "rounds = 1\n"})
+    ran = gate({"search.sql": STEMMING})
+    assert ran.code == 0, ran
+    assert (
+        "automatic recovery in progress" in (ran.folder / "logs/orders/round-1-base-service.log").read_text()
+    )
+
+    # The WAL writer is slowed down, so that the loss does not depend on this machine's speed.
+    hasty = (
+        "ALTER SYSTEM SET synchronous_commit = off; ALTER SYSTEM SET wal_writer_delay = '10s'; "
+        "SELECT pg_reload_conf()"
+    )
+    ran = gate(
+        {"orders.py": FILES["orders.py"].replace("run_sql(CREATE)", f"run_sql(CREATE)\nrun_sql({hasty!r})")}
+    )
+    assert (ran.code, "out-of-bounds" in ran.codes) == (1, True), ran

@@ -1,0 +1,129 @@
+"""`restart = "crash"`, on examples/crash."""
+
+import re
+
+import pytest
+
+from tests.support.needs import ROOT
+from tests.support.project import PYTHON
+from tests.support.sandboxes import use_sandbox
+
+EXAMPLE = ROOT / "examples/crash"
+FILES = {str(path.relative_to(EXAMPLE)): path.read_text() for path in EXAMPLE.rglob("*") if path.is_file()}
+CONFIG = FILES["gatebot.toml"].replace("python3", f"{PYTHON} -S") + "rounds = 1\n"
+
+
+def store(old, new):
+    assert old in FILES["store.py"]
+    return {"store.py": FILES["store.py"].replace(old, new)}
+
+
+BATCHING = store("COMMIT_EVERY = 1 ", "COMMIT_EVERY = 100 ")
+APPENDING = store(" PRIMARY KEY", "")
+
+
+@pytest.fixture
+def project(repo, tmp_path, monkeypatch):
+    def commit(files=None, config=CONFIG, kind="overlay"):
+        config += use_sandbox(kind, tmp_path, monkeypatch)
+        repo.commit("main", FILES | {"gatebot.toml": config} | (files or {}))
+
+    return commit
+
+
+@pytest.mark.parametrize("kind", ["overlay", "off"])
+def test_a_store_that_acknowledges_before_it_writes_is_blocked(project, gate, kind):
+    project(kind=kind)
+    ran = gate(BATCHING)
+    assert (ran.code, ran.json["metrics"][0]["base"], "out-of-bounds" in ran.codes) == (1, 0, True), ran
+    assert "Acknowledged, and lost in the crash." in (ran.folder / "comment.md").read_text()
+
+
+def test_both_arms_meet_one_moment_which_neither_is_told(project, gate):
+    # Only `persisted` is listed, and the base is no better: the loss blocks all the same.
+    project(BATCHING, re.sub("(metrics.*\n)+", 'metrics.persisted = { goal = "watch" }\n', CONFIG))
+    lost = []
+    for seed in (1, 2):
+        ran = gate(
+            {
+                "store.py": "import os; print('seed', os.environ['GATEBOT_SEED'], flush=True)\n"
+                + BATCHING["store.py"]
+            },
+            "--seed",
+            seed,
+        )
+        row = next(row for row in ran.json["metrics"] if row["metric"] == "silent_failures")
+        assert (ran.code, "out-of-bounds" in ran.codes) == (1, True), ran
+        assert abs(row["base"] - row["candidate"]) * 30 < 3.5  # the other writes in flight may get through
+        assert "seed 1\n" in (ran.folder / "logs/writes/round-1-candidate-service.log").read_text()
+        lost.append(row["base"] * 30)
+    assert abs(lost[0] - lost[1]) > 3.5
+
+
+def test_a_retry_may_be_answered_with_a_conflict_and_a_write_with_no_body(project, gate):
+    project()
+    status = "self.send_response(201 if added.rowcount else 409); self.end_headers()"
+    code = store('database.execute("INSERT', 'added = database.execute("INSERT')["store.py"]
+    ran = gate({"store.py": code.replace("self.reply(201, note)", status)})
+    assert (ran.code, ran.json["coverage"]["grading"]) == (0, "base"), ran
+
+
+def test_a_store_need_not_recognise_a_retry_but_must_not_double_what_it_recovers(project, gate):
+    project(APPENDING, re.sub("metrics.duplicates.*", "", CONFIG))
+    ran = gate({"notes.txt": ""})
+    assert (ran.code, ran.json["metrics"][0]["candidate"]) == (0, 0), ran
+
+    replay = 'database.execute("INSERT INTO notes SELECT * FROM notes"); database.commit()\nclass Handler'
+    ran = gate({"store.py": APPENDING["store.py"].replace("class Handler", replay)}, "--seed", 1)
+    assert (ran.code, "Stored more than once." in (ran.folder / "comment.md").read_text()) == (1, True), ran
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (APPENDING, "Stored again when it was retried."),
+        (store("reply(201", "reply(503"), "acknowledged 0 of 30 writes"),
+        (store("reply(201", "reply(503 if note['key'] == 'n7' else 201"), "above its maximum"),
+        (store(":key, :text)", ":key, nullif(:text, 'Note 7'))"), "Acknowledged, and"),
+        (store("self.reply(201, note)", "os._exit(0)"), "broke off case"),
+        (store("reply(200, [", "reply(200, None and ["), "with a JSON list"),
+        (
+            store(
+                "database = ",
+                "if os.path.exists(os.environ['GATEBOT_REPLICA'] + '/notes.db'):\n"
+                "    json.dumps = lambda _, dumps=json.dumps: dumps([{'text': f'Note {n}'} for n in range(31)])\n"
+                "database = ",
+            ),
+            "before they were sent",
+        ),
+    ],
+    ids=[
+        "doubles a retry",
+        "refuses all",
+        "refuses one",
+        "drops one",
+        "dies",
+        "lists nothing",
+        "lists the cases",
+    ],
+)
+def test_nothing_but_each_write_once_passes(project, gate, change, said):
+    project()
+    ran = gate(change, "--seed", 1)
+    assert (ran.code, said in (ran.folder / "comment.md").read_text()) == (1, True), ran
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "said"),
+    [
+        ("gatebot.toml", "request = ", "run = ", "needs `request`"),
+        ("gatebot.toml", "rounds = 1", 'grader = "ranking"', "takes no other"),
+        ("evals/cases.jsonl", r'.*"n\d\d".*\n', "", "needs 10 writes"),
+        ("evals/cases.jsonl", "Note 2", "Note 1", "also matches another write"),
+        ("evals/cases.jsonl", '"input"', '"fault": "dropped", "input"', "the crash is the fault"),
+    ],
+)
+def test_a_suite_that_could_show_nothing_is_an_error(project, gate, name, old, new, said):
+    project({name: re.sub(old, new, (FILES | {"gatebot.toml": CONFIG})[name])})
+    ran = gate({"notes.txt": ""})
+    assert (ran.code, said in ran.text.replace('\\"', '"')) == (2, True), ran
