@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol, Self
 
 from gatebot.errors import GateError
 from gatebot.judge.shards import join_passes
+from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.judge.terms import Terms, build_plan_terms
 from gatebot.judge.trial import Trial, find_look
 from gatebot.model.plan import Plan
@@ -97,7 +98,7 @@ class Replay:
         if not self.advance():
             return
         slots = []
-        for suite, last in self.trial.find_unfinished_suites().items():
+        for suite, last in self._find_suites_that_may_run().items():
             if shard <= len(self.shards[suite.terms.suite]):
                 slots += [
                     Slot(suite.terms.suite, shard, number) for number in range(suite.rounds + 1, last + 1)
@@ -110,6 +111,22 @@ class Replay:
             result = self._stored(slot)  # the caller may have run it by now
             if result and any(each.failure for each in result.passes.values()):
                 return  # the judge will get no further than a failure
+
+    def _find_suites_that_may_run(self) -> dict[SuiteTrial, int]:
+        """Return the suites that the judge could ask for before a shard hears from it again, each with its last round.
+
+        A target that has passed is read again while its suite runs on. If its pass falls, the other targets count again.
+        """
+        suites = self.trial.find_unfinished_suites()
+        targets = self.trial.targets
+        running = {suite.terms.suite for suite in suites if suite.terms.rule > 1}
+        if len(targets) < 2 or not any(target.terms.suite in running for target in targets):
+            return suites
+        unsettled = [target for target in targets if None in (target.passed("improve"), target.passed("hold"))]
+        for suite in self.trial.suites:
+            if any(target in suite.metrics for target in unsettled):
+                suites[suite] = suite.terms.max_rounds
+        return suites
 
     def _join_shards(self, parts: Mapping[Slot, StoredRound]) -> dict[str, Pass]:
         """Return each arm's pass as a single machine would have given it."""
