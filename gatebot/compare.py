@@ -10,6 +10,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from gatebot.errors import FileError, GateError
 from gatebot.files import read_bytes
 from gatebot.formats import READERS
@@ -30,6 +32,7 @@ from gatebot.model.base import Reason
 from gatebot.model.catalog import QRELS_GRADER
 from gatebot.model.groups import FieldValues, collect_field, list_group_fields, read_field
 from gatebot.model.metrics import Metric, add_built_in_keys
+from gatebot.model.parse import explain_invalid
 from gatebot.model.results import Pass
 from gatebot.model.suite import Format
 from gatebot.model.values import MAX_ROUNDS
@@ -195,7 +198,10 @@ def _build_metrics(
         stated = dict(settings)
         if name in lower_is_better:
             stated.setdefault("better", "lower")
-        metrics[name] = Metric(**add_built_in_keys(name, suite_keys, stated))
+        try:
+            metrics[name] = Metric(**add_built_in_keys(name, suite_keys, stated))
+        except ValidationError as error:  # flags can be at odds with a direction that only the files give
+            raise GateError("usage", f"{printable(name, 80)}: {explain_invalid(error, Metric)}") from error
     return metrics
 
 

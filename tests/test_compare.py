@@ -200,6 +200,11 @@ def test_a_point_that_could_mark_thousands_is_refused_unless_another_number_sett
 
 def test_its_advice_names_flags(compare):
     ran = compare(jsonl(CANDIDATE[:1]), base=jsonl(BASE[:1]))
-    assert (
-        ran.json["reasons"][0]["advice"] == "Add cases, or pass `--claim panel` to speak of this case alone."
-    )
+    assert "pass `--claim panel` to speak of these alone." in ran.json["reasons"][0]["advice"]
+
+
+def test_a_flag_at_odds_with_a_metrics_own_direction_is_a_usage_error(compare):
+    times = "BenchmarkA-2 100 50 ns/op\nBenchmarkB-2 100 70 ns/op\n"
+    ran = compare(times, "--format", "go", "--scale", "log", "--min-gain", "2", base=times)
+    assert (ran.code, ran.codes) == (2, ["usage"])
+    assert "fraction below 1" in ran.message

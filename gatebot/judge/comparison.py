@@ -14,7 +14,7 @@ from gatebot.model.verdict import Verdict
 
 # The usual advice names keys of gatebot.toml, and a comparison has only flags.
 FLAG_ADVICE: dict[Code, str] = {
-    "too-few-cases": "Add cases, or pass `--claim panel` to speak of this case alone.",
+    "too-few-cases": "Add cases, in new clusters if they have any, or pass `--claim panel` to speak of these alone.",
     "too-many-errors": "Fix those cases, or raise `--max-errors`.",
     "case-errors": "Fix those cases, or give them a score with `--worst`.",
 }
