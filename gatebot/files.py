@@ -1,6 +1,7 @@
 """Read files within a size limit, and write them atomically."""
 
 import contextlib
+import io
 import os
 import secrets
 import shutil
@@ -13,6 +14,8 @@ from gatebot.errors import FileError, GateError
 
 MIB = 1 << 20
 MAX_FILE_BYTES = 512 * MIB
+MAX_LINE_BYTES = 64 * MIB
+BLOCK_BYTES = 1 << 16
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -70,6 +73,24 @@ def decode(data: bytes, name: str, first_line: int = 1) -> str:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + first_line
         raise FileError("not-utf-8", name, "is not UTF-8", "Save it as UTF-8.", line) from error
+
+
+def read_blocks(content: bytes | IO[bytes], name: str) -> Iterator[bytes]:
+    """Yield a file a few whole lines at a time."""
+    file = io.BytesIO(content) if isinstance(content, bytes) else content
+    for piece in iter(lambda: file.read(BLOCK_BYTES), b""):
+        rest_of_line = file.readline(MAX_LINE_BYTES)
+        if len(rest_of_line) == MAX_LINE_BYTES:
+            raise FileError("too-large", name, f"has a line of more than {MAX_LINE_BYTES // MIB} MiB")
+        yield piece + rest_of_line
+
+
+def read_text_lines(content: bytes | IO[bytes], name: str) -> Iterator[str]:
+    """Yield the lines of a UTF-8 file as they are needed, each with its end: LF, CRLF or CR."""
+    first_line = 1
+    for block in read_blocks(content, name):
+        yield from io.StringIO(decode(block, name, first_line), newline="")
+        first_line += block.count(b"\n")
 
 
 def write_atomically(path: Path, data: str | bytes) -> None:

@@ -1,7 +1,6 @@
 """Read and write JSON Lines: one object a line, each with an id."""
 
 import codecs
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,11 +10,9 @@ from pydantic_core import from_json
 
 from gatebot.codes import Code
 from gatebot.errors import FileError
-from gatebot.files import MIB, decode
+from gatebot.files import decode, read_blocks
 from gatebot.text import printable
 
-BLOCK_BYTES = 1 << 16
-MAX_LINE_BYTES = 64 * MIB
 MAX_ID_LENGTH = 2000
 ID_RULE = f"a whole number, or a text of 1 to {MAX_ID_LENGTH:,} characters"
 
@@ -25,8 +22,7 @@ def read_objects(content: bytes | IO[bytes], name: str, code: Code) -> Iterator[
 
     Problems are raised under `code`. The parser caps nesting at 200.
     """
-    file = io.BytesIO(content) if isinstance(content, bytes) else content
-    lines = _read_lines(file, name)
+    lines = _read_lines(content, name)
     for number, line in enumerate(lines, 1):
         if number == 1:
             line = line.removeprefix(codecs.BOM_UTF8)
@@ -47,13 +43,10 @@ def read_objects(content: bytes | IO[bytes], name: str, code: Code) -> Iterator[
         yield number, value
 
 
-def _read_lines(file: IO[bytes], name: str) -> Iterator[bytes]:
+def _read_lines(content: bytes | IO[bytes], name: str) -> Iterator[bytes]:
     """Yield the lines without their ends, which may be LF, CRLF or CR."""
-    for piece in iter(lambda: file.read(BLOCK_BYTES), b""):
-        rest_of_line = file.readline(MAX_LINE_BYTES)
-        if len(rest_of_line) == MAX_LINE_BYTES:
-            raise FileError("too-large", name, f"has a line of more than {MAX_LINE_BYTES // MIB} MiB")
-        yield from (piece + rest_of_line).splitlines()
+    for block in read_blocks(content, name):
+        yield from block.splitlines()
 
 
 def write_objects(objects: Iterable[Mapping[str, Any]]) -> bytes:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gatebot import jsonl
+from gatebot import files
 from gatebot.errors import FileError, GateError
 from gatebot.formats import read_pass
 from gatebot.jsonl import read_id, read_objects
@@ -37,7 +37,7 @@ def test_lines_are_whole_wherever_a_block_ends(lines):
 
 
 def test_a_line_that_never_ends_is_refused(monkeypatch):
-    monkeypatch.setattr(jsonl, "MAX_LINE_BYTES", 1 << 20)
+    monkeypatch.setattr(files, "MAX_LINE_BYTES", 1 << 20)
     with pytest.raises(FileError, match="has a line of more than 1 MiB"):
         list(read_objects(b"[" + b"0," * (1 << 20), "f", "invalid-cases"))
 
@@ -48,4 +48,25 @@ def test_a_pass_is_read_no_further_than_its_first_bad_row(known, code):
     with pytest.raises(GateError) as raised:
         read_pass("jsonl", file, "out", known)
     assert raised.value.code == code
-    assert file.tell() < 2 * jsonl.BLOCK_BYTES
+    assert file.tell() < 2 * files.BLOCK_BYTES
+
+
+@pytest.mark.parametrize(
+    ("format", "header", "row"), [("csv", b"id,f1\n", b"1,0.5\n"), ("trec", b"", b"1 Q0 d 1 0.5 run\n")]
+)
+def test_other_formats_of_lines_are_read_no_further_than_a_repeated_row(format, header, row):
+    file = io.BytesIO(header + row * 500_000)
+    with pytest.raises(GateError):
+        read_pass(format, file, "out", {"1"})
+    assert file.tell() < 2 * files.BLOCK_BYTES
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_text_lines_are_whole_across_blocks(end):
+    lines = [f"{'é' * (number % 50)}{end}" for number in range(5000)]
+    assert list(files.read_text_lines(("\ufeff" + "".join(lines)).encode(), "f")) == lines
+
+
+def test_a_bad_byte_in_a_later_block_is_named_with_its_line():
+    with pytest.raises(FileError, match="line 50,?001, is not UTF-8"):
+        list(files.read_text_lines(b"abc\n" * 50_000 + b"\xff\n", "f"))

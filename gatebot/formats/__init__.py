@@ -83,7 +83,7 @@ READERS: dict[Format, FormatReader] = {
     reader.format: reader
     for reader in (
         FormatReader("jsonl", ".jsonl", streams=True),
-        FormatReader("csv", ".csv"),
+        FormatReader("csv", ".csv", streams=True),
         # A named score exists only for the cases that assert it.
         FormatReader(
             "promptfoo",
@@ -100,12 +100,12 @@ READERS: dict[Format, FormatReader] = {
         # No failure is excused: a test that fails after it was timed keeps its time, so a wrong answer could gain.
         FormatReader("pytest-benchmark", ".json"),
         FormatReader("hyperfine", ".json"),
-        FormatReader("trec", ".run", metrics=("ndcg@10", "mrr", "map")),
+        FormatReader("trec", ".run", metrics=("ndcg@10", "mrr", "map"), streams=True),
         FormatReader("swe-bench", ".json"),
         FormatReader("tau-bench", ".json", repeats=True),
         # Other units exist only for the benchmarks that report them.
-        FormatReader("go", ".txt", fails_with_cases=True, metrics=("seconds",)),
-        FormatReader("criterion", ".txt", fails_with_cases=True),
+        FormatReader("go", ".txt", fails_with_cases=True, metrics=("seconds",), streams=True),
+        FormatReader("criterion", ".txt", fails_with_cases=True, streams=True),
         FormatReader("google-benchmark", ".json"),
         FormatReader("jmh", ".json"),
         FormatReader("metrics", ".txt", may_be_printed=True),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import IO
 
 from gatebot.errors import FileError
 from gatebot.formats.namesakes import tell_namesakes_apart
@@ -16,7 +17,7 @@ TARGET = re.compile(r"Running .*[/\\]([\w-]+)-[0-9a-f]{16}\b")  # the program th
 CRASH = re.compile(r"thread '.*panicked at|error: (bench failed|could not compile)")
 
 
-def read(data: bytes, name: str) -> Iterator[Row]:
+def read(data: bytes | IO[bytes], name: str) -> Iterator[Row]:
     """Yield each benchmark's time, and an errored row for each failure."""
     rows = list(_read_rows(data, name))
     if not rows:
@@ -24,7 +25,7 @@ def read(data: bytes, name: str) -> Iterator[Row]:
     yield from tell_namesakes_apart(rows)
 
 
-def _read_rows(data: bytes, name: str) -> Iterator[Row]:
+def _read_rows(data: bytes | IO[bytes], name: str) -> Iterator[Row]:
     target = ""
     previous = ""  # criterion gives a long name a line of its own
     running = ""  # libtest's name, which other output may part from its time

@@ -1,14 +1,13 @@
 """Read CSV as spreadsheets save it: the columns id and round, and one for each metric."""
 
 import csv
-import io
 import itertools
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from gatebot.errors import FileError, GateError
-from gatebot.files import decode
+from gatebot.files import read_text_lines
 from gatebot.formats.rows import Row
 from gatebot.jsonl import read_id
 from gatebot.text import printable
@@ -81,9 +80,9 @@ class NumberParser:
             )
 
 
-def read(data: bytes, name: str) -> Iterator[Row]:
+def read(data: bytes | IO[bytes], name: str) -> Iterator[Row]:
     """Yield a row for each line below the header that is not blank."""
-    lines = io.StringIO(decode(data, name), newline="")
+    lines = read_text_lines(data, name)
     header = _read_header(lines, name)
     numbers = NumberParser(name, header.delimiter)
     reader = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True, strict=True)
@@ -102,7 +101,7 @@ def read(data: bytes, name: str) -> Iterator[Row]:
         _check_not_a_summary(row, name)
 
 
-def _read_header(lines: io.StringIO, name: str) -> CsvHeader:
+def _read_header(lines: Iterator[str], name: str) -> CsvHeader:
     """Read up to the header, which is the first line with an `id` column and shows the delimiter."""
     for line, text in enumerate(itertools.islice(lines, MAX_TITLE_LINES + 1), 1):
         start = text[: csv.field_size_limit()]

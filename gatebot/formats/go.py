@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import median
+from typing import IO
 
 from gatebot.errors import FileError
 from gatebot.formats.rows import Row
@@ -74,7 +75,7 @@ class GoOutput:
         return self.benchmarks.setdefault((self._package, name), GoBenchmark(self._package, name, line))
 
 
-def read(data: bytes, name: str) -> Iterator[Row]:
+def read(data: bytes | IO[bytes], name: str) -> Iterator[Row]:
     """Yield each benchmark's medians, as benchstat takes them, and an errored row for each failure."""
     output = GoOutput(name)
     for line, text in read_printed_lines(data, name):

@@ -1,12 +1,12 @@
 """Read TREC's relevance judgements, and the lines of columns that its runs share with them."""
 
-import io
 import math
 from collections.abc import Iterator, Sequence
+from typing import IO
 
 from gatebot.codes import Code
 from gatebot.errors import FileError
-from gatebot.files import decode
+from gatebot.files import read_text_lines
 from gatebot.jsonl import MAX_ID_LENGTH
 from gatebot.text import counted, printable
 
@@ -33,14 +33,14 @@ def parse_qrels(data: bytes, name: str) -> dict[str, dict[str, float]]:
 
 
 def parse_trec_lines(
-    data: bytes, name: str, layouts: Sequence[str], value_column: str, code: Code
+    data: bytes | IO[bytes], name: str, layouts: Sequence[str], value_column: str, code: Code
 ) -> Iterator[tuple[int, str, str, float]]:
     """Yield each line's number, query, document and value.
 
     A layout names the columns, with spaces between them. The first line picks one. Errors are raised under `code`.
     """
     columns: list[str] = []
-    for line, text in enumerate(io.StringIO(decode(data, name), newline=None), 1):
+    for line, text in enumerate(read_text_lines(data, name), 1):
         cells = text.split()
         if not cells or cells[0].startswith("#"):
             continue

@@ -1,10 +1,10 @@
 """What the readers of benchmarks share: units of time, and lines of a terminal's output."""
 
-import io
 from collections.abc import Iterator
+from typing import IO
 
 from gatebot.errors import FileError
-from gatebot.files import decode
+from gatebot.files import read_text_lines
 from gatebot.text import printable, strip_colours
 
 SECONDS_BY_UNIT = {
@@ -29,9 +29,9 @@ def convert_to_seconds(value: float, unit: str, name: str, line: int | None = No
     return value * SECONDS_BY_UNIT[unit]
 
 
-def read_printed_lines(data: bytes, name: str) -> Iterator[tuple[int, str]]:
+def read_printed_lines(data: bytes | IO[bytes], name: str) -> Iterator[tuple[int, str]]:
     """Yield the number and text of each line that is not blank, without colours or the spaces around it."""
-    for line, raw in enumerate(io.StringIO(decode(data, name), newline=None), 1):
+    for line, raw in enumerate(read_text_lines(data, name), 1):
         text = strip_colours(raw).strip()
         if text:
             yield line, text

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import IO
 
 from gatebot.errors import FileError
 from gatebot.formats.qrels import parse_trec_lines
@@ -11,7 +12,7 @@ from gatebot.text import printable
 RUN_LAYOUT = "qid Q0 doc rank score tag"
 
 
-def read(data: bytes, name: str) -> Iterator[Row]:
+def read(data: bytes | IO[bytes], name: str) -> Iterator[Row]:
     """Yield a row for each query, whose output is its documents in trec_eval's order."""
     scores_by_query: dict[str, dict[str, float]] = defaultdict(dict)
     first_lines: dict[str, int] = {}
