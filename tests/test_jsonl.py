@@ -68,5 +68,5 @@ def test_text_lines_are_whole_across_blocks(end):
 
 
 def test_a_bad_byte_in_a_later_block_is_named_with_its_line():
-    with pytest.raises(FileError, match="line 50,?001, is not UTF-8"):
+    with pytest.raises(FileError, match=r"line 50,?001, is not UTF-8"):
         list(files.read_text_lines(b"abc\n" * 50_000 + b"\xff\n", "f"))

@@ -115,14 +115,16 @@ class Replay:
     def _find_suites_that_may_run(self) -> dict[SuiteTrial, int]:
         """Return the suites that the judge could ask for before a shard hears from it again, each with its last round.
 
-        A target that has passed is read again while its suite runs on. If its pass falls, the other targets count again.
+        A target that has passed is read again while its suite runs on. If its pass falls, the others count again.
         """
         suites = self.trial.find_unfinished_suites()
         targets = self.trial.targets
         running = {suite.terms.suite for suite in suites if suite.terms.rule > 1}
         if len(targets) < 2 or not any(target.terms.suite in running for target in targets):
             return suites
-        unsettled = [target for target in targets if None in (target.passed("improve"), target.passed("hold"))]
+        unsettled = [
+            target for target in targets if None in (target.passed("improve"), target.passed("hold"))
+        ]
         for suite in self.trial.suites:
             if any(target in suite.metrics for target in unsettled):
                 suites[suite] = suite.terms.max_rounds
