@@ -13,16 +13,20 @@ from gatebot.git import Repository
 from gatebot.git.export import SourcedEntry, expand_submodules, list_files_beneath, undo_changes, write_files
 from gatebot.protect.policy import Policy
 from gatebot.sandbox.mounts import copy_tree
+from gatebot.text import storable
 
 
 @dataclass(frozen=True)
 class ArmSpec:
-    """An arm: a tree, and any variables that it alone gets. Arms with the same `tree` share an installation."""
+    """An arm: a tree, and any variables that it alone gets. Arms with the same files share an installation."""
 
     name: str = field(compare=False)
     tree: str  # the id of a commit or a tree
     env: Mapping[str, str] = field(default_factory=dict, compare=False)
     suites: Collection[str] | None = field(default=None, compare=False)  # those that it runs; None is all
+    # The protected paths at which it has its tree's files and not the exam's: a pull request's own tests.
+    own_tests: frozenset[str] = frozenset()
+    runs_once: bool = field(default=False, compare=False)  # in the first round alone
 
 
 class TreeFiles(NamedTuple):
@@ -82,10 +86,13 @@ class ArmTrees:
             return self._exam_folders[path]
 
     def list_files(self, arm: ArmSpec) -> TreeFiles:
-        """List the arm's files. Every arm has the same exam, even where a change to it was approved."""
+        """List the arm's files. But for its `own_tests` it has the same exam as every arm, approval or not."""
         changes = self._repository.list_changes(self._exam_commit, arm.tree)
         exam_changes = [
-            each for each in changes if self._policy.find_rule(each.path, each.old_mode, each.new_mode)
+            each
+            for each in changes
+            if self._policy.find_rule(each.path, each.old_mode, each.new_mode)
+            and storable(each.path) not in arm.own_tests
         ]
         entries = undo_changes(self._repository.list_entries(arm.tree), exam_changes)
         files = TreeFiles([], [])

@@ -50,6 +50,8 @@ def _collect_patterns(tree: FileTree, config: Config) -> dict[str, list[PathPatt
     texts_by_key = {
         "protect.paths": config.protect.paths,
         "protect.hidden": config.protect.hidden,
+        "protect.editable": config.protect.editable or [],
+        "protect.add_only": config.protect.add_only,
         "freshness.watch": config.freshness.watch,
         "artifacts.files": [rule.files for rule in config.artifacts if rule.required],
     }

@@ -40,6 +40,15 @@ def _check_suite(tree: FileTree, policy: Policy, name: str, suite: Suite) -> Ite
                 message=f"A pull request can change the {role} of suites.{name}: {first_few(unprotected)}.",
                 advice=f"Add {_suggest_patterns(unprotected)} to protect.paths.",
             )
+    programs = [*files_by_role["grader"], *files_by_role["export command"], *files_by_role["scoring script"]]
+    exposed = [file for file in dict.fromkeys(programs) if _may_be_shadowed(policy, file)]
+    if exposed:
+        yield Reason(
+            code="unprotected-exam",
+            message=f"protect.add_only lets a pull request add a module beside {first_few(exposed)}. "
+            f"Once merged, it could replace an import in the scoring of suites.{name}.",
+            advice="Add that folder to protect.paths, or move the scoring out of it.",
+        )
     if isinstance(suite.grader, Command) and not suite.grader.isolated:
         yield Remark(
             f"The grader of suites.{name} runs beside unprotected code, which an earlier pull request can "
@@ -51,6 +60,11 @@ def _check_suite(tree: FileTree, policy: Policy, name: str, suite: Suite) -> Ite
             f"pytest would also obey files that a pull request can write. Protect {_suggest_patterns(writable)}, "
             "or give pytest a protected file with -c and protect every conftest.py."
         )
+
+
+def _may_be_shadowed(policy: Policy, file: str) -> bool:
+    """Say whether a new file could stand in for a module that a Python script imports."""
+    return file.endswith(".py") and policy.allows_adding(posixpath.join(posixpath.dirname(file), "json.py"))
 
 
 def _select_unprotected(tree: FileTree, policy: Policy, paths: Sequence[str]) -> list[str]:

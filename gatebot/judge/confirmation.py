@@ -46,6 +46,7 @@ def build_confirmation_terms(plan: Plan, screening: Screening, ids: Mapping[str,
                 give_up=CONFIRMATION_LINE,
                 attempts=confirm.budget,
                 anchors=plan.list_anchors(name),
+                tests=plan.find_changed_tests(name),
             )
         )
     return all_terms

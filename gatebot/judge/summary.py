@@ -43,6 +43,8 @@ def summarise_trial(trial: Trial) -> TrialSummary:
     out_of_bounds = trial.find_out_of_bounds()
     targets_failed = trial.have_targets_failed()
     reasons = [suite.failure for suite in trial.suites if suite.failure]
+    # Where the candidate fails under both sets of tests, its own say more.
+    reasons = [tests.reason for tests in trial.changed_tests.values() if tests.reason] + reasons
     rows = []
     missed = []
     for suite in trial.suites:
@@ -73,7 +75,7 @@ def summarise_trial(trial: Trial) -> TrialSummary:
         reasons = [explain_promise(row, reading) for row, reading in missed]
     # Errors come first, then harm, and last the lack of a gain.
     reasons.sort(key=lambda reason: (reason.status != "error", reason.code == "no-improvement"))
-    return TrialSummary(rows, [_build_suite_row(suite) for suite in trial.suites], reasons)
+    return TrialSummary(rows, [_build_suite_row(suite, trial) for suite in trial.suites], reasons)
 
 
 def _choose_shown_goal(metric: MetricTrial, trial: Trial) -> Goal:
@@ -189,14 +191,15 @@ def _build_case_moves(metric: MetricTrial, moves: Moves, positions: list[int]) -
     ]
 
 
-def _build_suite_row(suite: SuiteTrial) -> SuiteVerdict:
+def _build_suite_row(suite: SuiteTrial, trial: Trial) -> SuiteVerdict:
+    tests = trial.changed_tests.get(suite.terms.suite)
     improved, regressed = classify_cases(suite)
     is_self_reported = any(metric.self_reported and metric.settings.decides() for metric in suite.metrics)
     errored = Counter(arm for arm, _ in suite.error_rounds)
     return SuiteVerdict(
         suite=suite.terms.suite,
         cases=len(suite.ids),
-        rounds=suite.rounds,
+        rounds=suite.rounds if suite.metrics else 0,  # it may have run for its changed tests alone
         max_rounds=suite.terms.max_rounds,
         grading="self-reported" if is_self_reported else suite.terms.grading,
         improved=len(improved),
@@ -209,6 +212,7 @@ def _build_suite_row(suite: SuiteTrial) -> SuiteVerdict:
         ignored=len(suite.unknown_ids),
         seconds={arm: median(seconds) for arm, seconds in suite.seconds.items()},
         failed=suite.failed,
+        tests=tests.verdict if tests else None,
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from gatebot.judge.schedule import FIRST_ROUNDS, SCREENING_LINE, GiveUpLine, schedule_looks
 from gatebot.model.anchor import Anchor
+from gatebot.model.changed_tests import ChangedTests
 from gatebot.model.metrics import Metric
 from gatebot.model.plan import Bands, Plan
 from gatebot.model.rule_version import CURRENT_RULE, RuleVersion
@@ -37,6 +38,7 @@ class Terms:
     rule: RuleVersion = CURRENT_RULE
     anchors: Sequence[Anchor] = ()  # earlier commits against which metrics must also hold
     is_step: bool = False  # a loop's step: lenient, and quick to give up
+    tests: ChangedTests | None = None  # those that the pull request adds or changes
 
     @property
     def max_rounds(self) -> int:
@@ -75,13 +77,17 @@ def build_plan_terms(plan: Plan) -> list[Terms]:
         terms = replace(
             terms, max_regressed=suite.max_regressed, base_advice=BASE_ADVICE, anchors=plan.list_anchors(name)
         )
-        if plan.parent:
+        terms = replace(terms, tests=plan.find_changed_tests(name))
+        if plan.skipped:  # only the exam changed, so there is nothing to measure
+            terms = replace(terms, metrics={}, looks={1: 1.0}, max_regressed=None)
+        elif plan.parent:
             terms = relax_for_step(terms, suite)
         elif suite.rule == "band":
             # A band is calibrated for a fixed number of rounds, so there is one look, after all of them.
             terms = replace(terms, looks={suite.rounds: 1.0}, whole=True, bands=plan.bands[name])
         all_terms.append(terms)
-    return all_terms
+    # Changed tests go first: a run that stopped before them could be waived.
+    return sorted(all_terms, key=lambda terms: not terms.tests)
 
 
 def relax_for_step(terms: Terms, suite: Suite) -> Terms:

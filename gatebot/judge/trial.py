@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from gatebot.judge.anchor_trial import AnchorTrial
 from gatebot.judge.case_classes import list_cases_that_scored_worse
+from gatebot.judge.changed_tests import ChangedTestsTrial
 from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.schedule import FIRST_ROUNDS
 from gatebot.judge.suite_trial import SuiteTrial
@@ -39,9 +40,20 @@ class Trial:
         self.anchors = [AnchorTrial(suite, anchor) for suite in paired for anchor in suite.anchors]
         self._guards += [Requirement(anchor, "hold") for anchor in self.anchors]
         self._ways_to_pass = _list_ways_to_pass(self.targets)
+        self.changed_tests = {
+            each.suite: ChangedTestsTrial(each.suite, each.tests, alone=not each.metrics)
+            for each in terms
+            if each.tests
+        }
 
     def add_round(self, suite: SuiteTrial, passes: Mapping[str, Pass]) -> None:
         """Give a suite its next round, with each arm's pass by the arm's name."""
+        changed_tests = self.changed_tests.get(suite.terms.suite)
+        if changed_tests:
+            passes = {**passes, "candidate": changed_tests.add(passes)}
+        if not suite.metrics:  # it runs only for its changed tests
+            suite.rounds += 1
+            return
         suite.add(passes["base"], passes[suite.terms.judged_arm])
         for anchor in self.anchors:
             if anchor.terms is not suite.terms or suite.failure:
@@ -57,13 +69,15 @@ class Trial:
         Every suite reaches a look before any goes on to the next. Within a look, the configuration gives the order.
         """
         if self.cannot_pass():
-            return self._find_suite_with_unshown_harm()
+            return self._find_suite_with_unrun_tests() or self._find_suite_with_unshown_harm()
         unfinished = self.find_unfinished_suites()
         return min(unfinished, key=lambda suite: find_look(suite.terms, suite.rounds + 1), default=None)
 
     def cannot_pass(self) -> bool:
         """Return whether no further round could make this a pass."""
         if any(suite.failure for suite in self.suites):
+            return True
+        if any(tests.reason for tests in self.changed_tests.values()):
             return True
         if _are_met(self._guards) is False or self.have_targets_failed():
             return True
@@ -94,6 +108,14 @@ class Trial:
             if suite.rounds < last_round:
                 unfinished[suite] = last_round
         return unfinished
+
+    def _find_suite_with_unrun_tests(self) -> SuiteTrial | None:
+        """Return a suite whose changed tests have yet to run, if a waiver could still make the run a pass."""
+        if any(suite.failure for suite in self.suites) or any(
+            each.reason for each in self.changed_tests.values()
+        ):
+            return None
+        return next((suite for suite in self.suites if suite.terms.tests and not suite.rounds), None)
 
     def _find_suite_with_unshown_harm(self) -> SuiteTrial | None:
         """Return a suite that stopped short of its first look, and seems to do harm.

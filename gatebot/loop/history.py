@@ -25,8 +25,8 @@ from gatebot.model.history import DiscardedTry, History, HistoryStep, HistoryTot
 from gatebot.model.plan import new_seed
 from gatebot.model.suite import Suite
 from gatebot.protect.exam_digest import compute_exam_digest
-from gatebot.protect.policy import Policy
-from gatebot.run.experiment import Experiment
+from gatebot.protect.new_files import find_rule_on_branch
+from gatebot.run.experiment import Conditions, Experiment
 from gatebot.run.one_commit import load_policy_with_suites, make_conditions
 from gatebot.run.round_loop import RoundLoop, open_round_loop
 from gatebot.snapshot.mounts import digest_mounts
@@ -126,7 +126,7 @@ class _BranchWalk:
             commit=commit.oid,
             subject=commit.subject,
             against=against.oid,
-            protected=_list_protected_paths(self._repository, self._loop.conditions.policy, commit),
+            protected=_list_protected_paths(self._loop.conditions, commit),
             crashed=crashed,
             decision=tried.decision if tried else None,
             reasons=record.reasons,
@@ -173,10 +173,12 @@ def _build_terms(name: str, suite: Suite, cases: Sequence[Case]) -> Terms:
     return relax_for_step(build_watching_terms(name, suite, [case.id for case in cases] or None), suite)
 
 
-def _list_protected_paths(repository: Repository, policy: Policy, commit: BranchCommit) -> list[str]:
-    changes = repository.list_changes(commit.parents[0], commit.oid)
+def _list_protected_paths(conditions: Conditions, commit: BranchCommit) -> list[str]:
+    repository = conditions.repository
     return [
-        storable(each.path) for each in changes if policy.find_rule(each.path, each.old_mode, each.new_mode)
+        storable(change.path)
+        for change in repository.list_changes(commit.parents[0], commit.oid)
+        if find_rule_on_branch(repository, conditions.policy, conditions.exam_commit, change)
     ]
 
 

@@ -35,6 +35,13 @@ class Protect(Model):
     paths: list[str] = Field(default=[], description="Patterns of paths that need approval to change.")
     lists: list[RepositoryPath] = Field(default=[], description="Files with one such pattern a line.")
     hidden: list[str] = Field(default=[], description="Patterns protected, and left out of both arms' trees.")
+    editable: list[str] | None = Field(
+        default=None, description="If given, every path that these patterns leave out is protected."
+    )
+    add_only: list[str] = Field(
+        default=[],
+        description="Patterns under which a new file needs no approval, and any other change does.",
+    )
     approvals: list[ApprovalMethod] = Field(
         default=["comment", "signature"],
         description="The ways to approve. A trailer records; it does not authenticate.",

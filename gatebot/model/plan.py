@@ -11,6 +11,7 @@ from pydantic import AwareDatetime, Field, model_validator
 from gatebot.model.anchor import Anchor
 from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Digest, Model, ObjectId, Reason, parse_duration
+from gatebot.model.changed_tests import ChangedTests
 from gatebot.model.config import Config, Freshness
 from gatebot.model.confirmation import Confirm
 from gatebot.model.ledger import Recalled
@@ -18,6 +19,7 @@ from gatebot.model.protection import Protection, Waiver
 from gatebot.model.rule_version import RuleVersion
 from gatebot.model.sealed import PlannedSeal
 from gatebot.model.suite import Suite
+from gatebot.model.tool_change import ToolChange
 from gatebot.model.verdict import Skipped
 
 # What is asked of a pull request: its goals as configured, no harm, or only to leave the exam alone.
@@ -76,6 +78,12 @@ class Plan(Model):
     exam_restored: bool = Field(
         default=False, description="The candidate's tree has the base's exam in place of an approved change."
     )
+    tests: ChangedTests | None = Field(
+        default=None, description="The tests that the pull request adds, or changes with approval."
+    )
+    tool_changes: list[ToolChange] = Field(
+        default=[], description="Where the arms' dependencies differ in a tool that does the measuring."
+    )
     populations: dict[str, Population] = Field(
         default={}, description="For each suite with a cases file, the digest of each case by id."
     )
@@ -125,7 +133,7 @@ class Plan(Model):
             if suite.holdout and suite.holdout.key_env and name not in self.sealed:
                 raise ValueError(f"the suite {name} has no sealed file")
             widths = self.bands[name].widths if name in self.bands else {}
-            if suite.rule == "band" and widths.keys() != suite.metrics.keys():
+            if suite.rule == "band" and not self.skipped and widths.keys() != suite.metrics.keys():
                 raise ValueError(f"the suite {name} lacks a band")
         return self
 
@@ -140,10 +148,18 @@ class Plan(Model):
         return min(aged, self.deadline or aged).astimezone(UTC)
 
     def suites(self) -> dict[str, Suite]:
-        """Return the suites to run."""
-        if not self.config or self.skipped or self.recalled:
+        """Return the suites to run. If only the exam changed, they are those whose tests may have changed."""
+        if not self.config or self.recalled:
             return {}
-        return self.config.suites
+        if self.skipped == "exam-only":
+            return {
+                name: suite for name, suite in self.config.suites.items() if self.find_changed_tests(name)
+            }
+        return {} if self.skipped else self.config.suites
+
+    def find_changed_tests(self, suite: str) -> ChangedTests | None:
+        """Return the pull request's own tests, if this suite is to run with them."""
+        return self.tests if self.tests and suite in self.tests.suites else None
 
     def confirm(self) -> Confirm | None:
         """Return the settings of confirmation, if a pass would need one."""

@@ -25,6 +25,10 @@ class Approval(Model):
 
 class Protection(Model):
     changes: list[ProtectedChange] = []
+    added: list[str] = Field(
+        default=[],
+        description="New files under `add_only`. They need no approval, but an approval of `changes` names them too.",
+    )
     digest: str | None = Field(
         default=None,
         pattern=r"^[0-9a-f]{64}$",

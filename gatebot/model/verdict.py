@@ -7,11 +7,13 @@ from pydantic import AwareDatetime, Field
 from gatebot.model.anchor import AnchorVerdict
 from gatebot.model.artifacts import ArtifactReport
 from gatebot.model.base import Arm, Digest, Model, ObjectId, Reason, Status, compute_status
+from gatebot.model.changed_tests import ChangedTestsVerdict
 from gatebot.model.confirmation import Confirmation, HoldoutGain
 from gatebot.model.gateway import Spend
 from gatebot.model.metrics import Better, Claim, Goal, Scale, Summary
 from gatebot.model.protection import Protection, Waiver
 from gatebot.model.step import StepVerdict
+from gatebot.model.tool_change import ToolChange
 
 Outcome = Literal["improved", "held", "regressed", "inconclusive"]
 Skipped = Literal["stopped", "exam-only", "protect-only", "no-suites"]
@@ -138,6 +140,9 @@ class SuiteVerdict(Model):
     holdout: HoldoutKind | None = Field(
         default=None, description="The kind of its own holdout, if it has one."
     )
+    tests: ChangedTestsVerdict | None = Field(
+        default=None, description="Its pass with the tests that the pull request adds or changes."
+    )
 
 
 class Coverage(Model):
@@ -164,6 +169,12 @@ class Coverage(Model):
     run_noise_measured: bool | None = None
     exam_restored: bool = Field(
         default=False, description="The evaluated tree differs from `tree`: it had the base's exam."
+    )
+    tests_not_run: list[str] = Field(
+        default=[], description="Suites whose changed tests did not run, since their commands change too."
+    )
+    tool_changes: list[ToolChange] = Field(
+        default=[], description="Where the arms' dependencies differ in a tool that does the measuring."
     )
     covers: list[str] = Field(
         default=[], description="The layers that the suites which ran say they exercise."

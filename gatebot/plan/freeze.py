@@ -18,7 +18,9 @@ from gatebot.model.protection import Waiver
 from gatebot.model.rule_version import CURRENT_RULE
 from gatebot.plan.artifacts import check_artifacts, find_earliest_deadline
 from gatebot.plan.bands import load_bands
+from gatebot.plan.changed_tests import plan_changed_tests
 from gatebot.plan.inspection import Inspection, inspect_merge
+from gatebot.plan.measuring_tools import find_tool_changes
 from gatebot.protect.approval import CommentApprovalCheck, find_trailers
 from gatebot.protect.exam_digest import compute_exam_digest
 from gatebot.snapshot.configured import compute_snapshot_digests
@@ -77,10 +79,16 @@ def make_plan(repository: Repository, base_ref: str, head_ref: str, options: Pla
         if options.is_step:  # or a loop would keep every step unmeasured
             raise GateError("no-suites", "The base has no suite to run.", f"Commit one in {CONFIG_FILE}.")
         return plan.replace(skipped="no-suites")
-    if inspection.changes and inspection.changes == inspection.exam_changes:
-        return plan.replace(skipped="exam-only")
+    config = plan.config
+    plan = plan.replace(tests=plan_changed_tests(inspection))
+    # Files that were added without approval are no reason to ask less of a pull request.
+    if inspection.approved and inspection.changes == inspection.exam_changes:
+        return _skip_measuring(repository, plan, config)
 
-    plan = _add_exam(repository, plan, plan.config)
+    assert policy and inspection.tree
+    plan = _add_exam(repository, plan, config)
+    arms = (plan.parent, head) if plan.parent else (base, inspection.tree)
+    plan = plan.replace(tool_changes=find_tool_changes(repository, policy, *arms))
     try:
         target = _read_target(repository, plan)
     except Blocked as block:
@@ -106,6 +114,14 @@ def _stop(plan: Plan, reasons: list[Reason]) -> Plan:
             each.replace(status="error") if each.code == "merge-conflict" else each for each in reasons
         ]
     return plan.replace(reasons=list(reasons), skipped="stopped")
+
+
+def _skip_measuring(repository: Repository, plan: Plan, config: Config) -> Plan:
+    """Return the plan of an approved change to the exam alone, in which only changed tests run."""
+    plan = plan.replace(skipped="exam-only")
+    if not any(suite.replica for suite in plan.suites().values()):
+        return plan
+    return plan.replace(snapshots=compute_snapshot_digests(repository, plan.base, config))
 
 
 def _add_artifacts(repository: Repository, plan: Plan, inspection: Inspection) -> Plan:

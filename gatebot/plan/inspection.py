@@ -25,7 +25,8 @@ class Inspection:
     tree: str | None = None  # None if the two do not merge
     policy: Policy | None = None  # the base's
     changes: list[Change] = field(default_factory=list)
-    exam_changes: list[Change] = field(default_factory=list)  # by the base's patterns alone
+    # By the base's patterns alone. Some may be new files that need no approval.
+    exam_changes: list[Change] = field(default_factory=list)
     protection: Protection | None = None
     reasons: list[Reason] = field(default_factory=list)
     approved: Policy | None = None  # the merged one, if a change to the exam is approved
@@ -44,9 +45,11 @@ def inspect_merge(
     rules = _find_rules(policy, changes) if policy else {}
     # The first policy has no base to name its signers.
     settings = policy.config.protect if policy else Protect(approvals=["trailer"])
-    inspection = Inspection(
-        base, head, tree, policy, changes, list(rules), Protection(approvals=settings.approvals)
-    )
+    exam_changes = [
+        each for each in changes if policy and policy.find_rule(each.path, each.old_mode, each.new_mode)
+    ]
+    protection = Protection(added=_list_added_paths(exam_changes, rules), approvals=settings.approvals)
+    inspection = Inspection(base, head, tree, policy, changes, exam_changes, protection)
     if policy and not rules:  # a policy protects its own files, so the merged one is the same
         return inspection
 
@@ -69,16 +72,16 @@ def inspect_merge(
     if not rules:
         return replace(inspection, reasons=reasons)
 
-    request = ApprovalRequest(repository, base, head, digest_changes(rules), settings)
+    # Approved tests can excuse a failure, so a file that could sway them must not be added after the approval.
+    request = ApprovalRequest(repository, base, head, digest_changes({*rules, *exam_changes}), settings)
     approval, refusals = find_approval(request, comments)
     protected = [_describe_change(change, rules[change]) for change in changes if change in rules]
     if not approval:
         reasons.insert(0, _describe_lack_of_approval(request, protected, refusals))
     elif merged and not reasons:
         reasons = _check_merged_exam(repository, tree, merged)
-    protection = Protection(
-        changes=protected, digest=request.digest, approval=approval, approvals=settings.approvals
-    )
+    added = _list_added_paths(exam_changes, rules)
+    protection = protection.replace(changes=protected, added=added, digest=request.digest, approval=approval)
     return replace(inspection, protection=protection, reasons=reasons, approved=merged if approval else None)
 
 
@@ -96,13 +99,17 @@ def load_base_policy(repository: Repository, base: str) -> Policy | None:
 
 
 def _find_rules(policy: Policy, changes: list[Change]) -> dict[Change, str]:
-    """Return the changes that the policy protects, each with its pattern."""
+    """Return the changes that need approval, each with its pattern."""
     rules = {}
     for change in changes:
-        rule = policy.find_rule(change.path, change.old_mode, change.new_mode)
+        rule = policy.find_approval_rule(change)
         if rule:
             rules[change] = rule
     return rules
+
+
+def _list_added_paths(exam_changes: list[Change], rules: dict[Change, str]) -> list[str]:
+    return [storable(change.path) for change in exam_changes if change not in rules]
 
 
 def _describe_change(change: Change, rule: str) -> ProtectedChange:

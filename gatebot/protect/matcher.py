@@ -37,7 +37,7 @@ class _Node:
             self.double_star = self.double_star or _Node(is_double_star=True)
             return self.double_star
         if isinstance(segment, str):
-            return self.names.setdefault(segment.casefold(), _Node())
+            return self.names.setdefault(segment, _Node())
         same_lengths = self.globs.setdefault((len(segment.prefix), len(segment.suffix)), {})
         same_ends = same_lengths.setdefault((segment.prefix, segment.suffix), {})
         return same_ends.setdefault(segment, _Node())
@@ -46,10 +46,13 @@ class _Node:
 class PathMatcher:
     """Finds the pattern that covers a path, in time that grows in step with the path's length.
 
-    `budget` caps the work, for patterns that nobody has reviewed.
+    `budget` caps the work, for patterns that nobody has reviewed. Letter case counts only with `exact_case`.
     """
 
-    def __init__(self, patterns: Iterable[PathPattern], budget: float = math.inf) -> None:
+    def __init__(
+        self, patterns: Iterable[PathPattern], budget: float = math.inf, *, exact_case: bool = False
+    ) -> None:
+        self._exact_case = exact_case
         self._root = _Node()
         self._budget = budget
         self._nodes_by_folder: dict[str, list[_Node]] = {}
@@ -95,7 +98,7 @@ class PathMatcher:
         node = self._root
         before_double_star = True
         for segment in segments:
-            node = node.add_child(segment)
+            node = node.add_child(self._fold(segment) if isinstance(segment, str) else segment)
             if segment is None:
                 before_double_star = False
             if before_double_star:
@@ -107,8 +110,11 @@ class PathMatcher:
         self._nodes_by_folder.clear()
         node = self._root
         for name in _split_path(path):
-            node = node.add_child(name)
+            node = node.add_child(self._fold(name))
         return node
+
+    def _fold(self, name: str) -> str:
+        return name if self._exact_case else name.casefold()
 
     def _walk(self, path: str) -> list[_Node]:
         """Return the nodes that `path` reaches. If a pattern has ended, that is its node alone."""
@@ -126,14 +132,15 @@ class PathMatcher:
         self._spend(NODE_COST * len(nodes))
         if not nodes or nodes[0].ending_rule:
             return nodes
-        folded = name.casefold()
+        folded = self._fold(name)
         reached = []
         for node in nodes:
             if folded in node.names:
                 reached.append(node.names[folded])
             if node.globs:
                 reached += self._match_globs(node, encode_path(folded))
-                if not name.isascii():  # folding can change the bytes that `?` and classes see
+                # Folding can change the bytes that `?` and classes see.
+                if not (name.isascii() or self._exact_case):
                     reached += self._match_globs(node, encode_path(name).lower())
             if node.is_double_star:
                 reached.append(node)

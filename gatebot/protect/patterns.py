@@ -59,6 +59,18 @@ def parse_pattern(text: str, file: str, place: str = "") -> PathPattern:
     return PathPattern(rule, readings)
 
 
+def narrow_pattern(pattern: PathPattern) -> PathPattern:
+    """Return the pattern without its other spellings, for a key that lifts protection."""
+    names = [name for name in pattern.rule.split("/") if name not in ("", ".")]
+    readings: list[list[Segment]] = [[*names]]
+    segments = parse_segments("/".join(names)) if names else None
+    if segments:
+        if segments[-1] is None:  # a/** needs something beneath a
+            segments.append(_ANY_NAME)
+        readings.append(segments)
+    return PathPattern(pattern.rule, readings)
+
+
 def _strip_spaces(text: str) -> str:
     """Remove the white space around a pattern, but keep a last space that is escaped."""
     rule = text.strip()

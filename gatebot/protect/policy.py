@@ -1,19 +1,26 @@
 """Loads what one tree says is protected, hidden or an artifact."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from gatebot.errors import GateError
 from gatebot.files import MIB, check_size, decode
-from gatebot.git import LINK, Repository
+from gatebot.git import ABSENT, LINK, SUBMODULE, Change, Repository
 from gatebot.model.artifacts import ArtifactRule
 from gatebot.model.config import CONFIG_FILE, Config, Protect
 from gatebot.model.parse import MAX_CONFIG_BYTES, parse_config
 from gatebot.protect.links import follow_links
 from gatebot.protect.matcher import PathMatcher
-from gatebot.protect.patterns import PathPattern, make_literal_pattern, parse_pattern, parse_pattern_list
+from gatebot.protect.patterns import (
+    PathPattern,
+    make_literal_pattern,
+    narrow_pattern,
+    parse_pattern,
+    parse_pattern_list,
+)
+from gatebot.protect.runner_files import RunnerFiles
 from gatebot.text import printable
 
 # The schema libraries are slow to import, so only a policy that has artifacts loads them.
@@ -30,6 +37,7 @@ ALWAYS_PROTECTED = (
     ".gitmodules",
     "**/.gitattributes",
 )
+NOT_EDITABLE = "outside protect.editable"  # stands where a pattern would
 MAX_PATTERN_TEXT = MIB // 4
 MAX_LISTS = 100
 
@@ -38,7 +46,8 @@ class Policy:
     """A tree's configuration, and the paths that it protects, hides or checks as artifacts.
 
     `listed` are the patterns from the files of protect.lists, `links` the target of each link in the tree,
-    and `bundles` the artifacts' schemas by path. `budget` caps the work of matching.
+    and `bundles` the artifacts' schemas by path. `budget` caps the work of matching. Only `add_only` needs
+    `paths`, which are those of the tree's files.
     """
 
     def __init__(
@@ -48,6 +57,7 @@ class Policy:
         links: Mapping[str, str],
         bundles: Mapping[str, "SchemaBundle"],
         budget: float = math.inf,
+        paths: Sequence[str] = (),
     ) -> None:
         self.config = config
         self._links = links
@@ -64,12 +74,55 @@ class Policy:
         patterns += map(make_literal_pattern, config.exam_files())
         for bundle in bundles.values():
             patterns += map(make_literal_pattern, bundle.files)
+        self._editable = None
+        if config.protect.editable is not None:
+            self._editable = _build_exact_matcher(
+                _parse_key("protect.editable", config.protect.editable), budget
+            )
+        add_only = _parse_key("protect.add_only", config.protect.add_only)
+        self._addable = _build_exact_matcher(add_only, budget)
+        self._add_only = PathMatcher(add_only, budget)
+        follow_links(self._add_only, links)
+        self._paths_by_folded = {path.casefold(): path for path in paths}
+        self._runner_files = RunnerFiles(paths)
+
+        # Such a link is protected, so what it leads to is too, even among the editable files.
+        patterns += [
+            make_literal_pattern(link)._replace(rule=f"the link {link}")
+            for link in links
+            if self._is_outside_editable(link) and not self._add_only.find_rule(link)
+        ]
         self._protected = PathMatcher(patterns, budget)
         follow_links(self._protected, links)
 
     def find_rule(self, path: str, *modes: str) -> str | None:
-        """Return the pattern that protects `path`, which has or had these modes."""
-        return self._protected.find_rule(path, *modes)
+        """Return the pattern that makes `path`, which has or had these modes, part of the exam."""
+        rule = self._protected.find_rule(path, *modes) or self._add_only.find_rule(path, *modes)
+        if not rule and self._is_outside_editable(path):
+            return NOT_EDITABLE
+        return rule
+
+    def find_approval_rule(self, change: Change) -> str | None:
+        """Return the pattern under which a change needs approval. A new file under `add_only` needs none."""
+        is_new_file = change.old_mode == ABSENT and change.new_mode not in (LINK, SUBMODULE)
+        rule = self.find_rule(change.path, change.old_mode, change.new_mode)
+        if not (is_new_file and self._is_addable(change.path)):
+            return rule
+        effect = self._runner_files.describe_effect(change.path)
+        return f"{rule} ({effect})" if effect else None
+
+    def allows_adding(self, path: str) -> bool:
+        """Return whether `add_only` lets a new plain file at `path` join the exam without approval."""
+        return self._is_addable(path) and not self._runner_files.describe_effect(path)
+
+    def _is_addable(self, path: str) -> bool:
+        if not self._addable.find_rule(path) or self._protected.find_rule(path):
+            return False
+        # Where letter case does not count, a checkout would write it over its namesake.
+        return self._paths_by_folded.get(path.casefold(), path) == path
+
+    def _is_outside_editable(self, path: str) -> bool:
+        return self._editable is not None and not self._editable.find_rule(path)
 
     def hides(self, path: str, *modes: str) -> bool:
         """Return whether `path` is left out of the arms' trees."""
@@ -108,7 +161,8 @@ def load_policy(repository: Repository, tree: str, budget: float = math.inf) -> 
         from gatebot.json_schema.bundle import load_bundles
 
         bundles = load_bundles(repository, tree, config.artifacts)
-    return Policy(config, listed, links, bundles, budget)
+    entries = repository.list_entries(tree) if config.protect.add_only else []
+    return Policy(config, listed, links, bundles, budget, [entry.path for entry in entries])
 
 
 def _load_config(repository: Repository, tree: str) -> Config | None:
@@ -125,6 +179,10 @@ def _parse_key(key: str, texts: Sequence[str]) -> list[PathPattern]:
     return [parse_pattern(text, CONFIG_FILE, key) for text in texts]
 
 
+def _build_exact_matcher(patterns: Iterable[PathPattern], budget: float) -> PathMatcher:
+    return PathMatcher(map(narrow_pattern, patterns), budget, exact_case=True)
+
+
 def _load_lists(repository: Repository, tree: str, protect: Protect) -> list[PathPattern]:
     """Return the patterns in the files of protect.lists."""
     if len(protect.lists) > MAX_LISTS:
@@ -139,7 +197,8 @@ def _load_lists(repository: Repository, tree: str, protect: Protect) -> list[Pat
                 "Commit the file, or take it off the list.",
             )
         texts[file] = text
-    size = sum(map(len, [*protect.paths, *protect.hidden, *texts.values()]))
+    written = [*protect.paths, *protect.hidden, *protect.add_only, *(protect.editable or [])]
+    size = sum(map(len, [*written, *texts.values()]))
     check_size("The text of the policy's patterns", size, MAX_PATTERN_TEXT)
     return [pattern for file, text in texts.items() for pattern in parse_pattern_list(text, file)]
 

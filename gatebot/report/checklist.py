@@ -38,7 +38,9 @@ def list_opening_items(verdict: Verdict) -> list[ChecklistItem]:
         *_describe_merge(verdict),
         *_describe_exam(verdict),
         *_describe_artifacts(verdict),
-        *(_describe_suite(verdict, suite) for suite in verdict.suites),
+        *_describe_tools(verdict),
+        *(_describe_suite(verdict, suite) for suite in verdict.suites if not verdict.coverage.skipped),
+        *_describe_changed_tests(verdict),
         *_describe_skipped_run(verdict),
     ]
 
@@ -102,12 +104,44 @@ def _describe_exam(verdict: Verdict) -> Iterator[ChecklistItem]:
     changes = verdict.protected.changes
     approval = verdict.protected.approval
     changed = f"{counted(len(changes), 'protected file')} changed"
+    added = verdict.protected.added
+    if added:
+        under = "part of what an approval names" if changes else "no approval needed"
+        yield ChecklistItem(
+            "passed", "Added to the exam", f"{counted(len(added), 'file')} ({under}): {first_few(added, 10)}"
+        )
     if not changes:
-        yield ChecklistItem("passed", "Exam", "untouched")
+        if not added:
+            yield ChecklistItem("passed", "Exam", "untouched")
     elif approval:
         yield ChecklistItem("passed", "Exam", f"{changed}, approved by {approval.by} ({approval.method})")
     else:
         yield ChecklistItem("failed", "Exam", f"{changed} without approval")
+
+
+def _describe_tools(verdict: Verdict) -> Iterator[ChecklistItem]:
+    for each in verdict.coverage.tool_changes:
+        versions = f"{each.base or 'none'} → {each.candidate or 'none'}"
+        yield ChecklistItem("warning", "Measuring tool", f"{each.tool} differs, {versions} in {each.file}")
+
+
+def _describe_changed_tests(verdict: Verdict) -> Iterator[ChecklistItem]:
+    for name in verdict.coverage.tests_not_run:
+        yield ChecklistItem("warning", f"Changed tests of {name}", "not run, since its commands change too")
+    ran = {suite.suite: suite.tests for suite in verdict.suites if suite.tests}
+    for name, tests in ran.items():
+        subject = f"Changed tests of {name}"
+        if not tests.passed:
+            yield ChecklistItem("failed", subject, first_few(tests.failed) or "they did not run to the end")
+            continue
+        detail = f"{tests.total:,} ran, {tests.new:,} of them new, and earn no gain"
+        if tests.excused:
+            detail += f"; {tests.excused:,} of the base's count as passed because of the approved change"
+        yield ChecklistItem("passed", subject, detail)
+    protected = verdict.protected
+    only_adds = protected and protected.added and not protected.changes
+    if only_adds and verdict.status == "pass" and not any(tests.new for tests in ran.values()):
+        yield ChecklistItem("warning", "Added files", "no new test ran")
 
 
 def _describe_artifacts(verdict: Verdict) -> Iterator[ChecklistItem]:

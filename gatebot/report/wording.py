@@ -59,6 +59,9 @@ def describe_caveats(verdict: Verdict) -> str:
         caveats.append("no holdout")
     elif has_run and not verdict.confirmation:
         caveats.append("holdout not used")
+    if coverage.tool_changes:
+        tools = list(dict.fromkeys(each.tool for each in coverage.tool_changes))
+        caveats.append(f"the arms differ in {first_few(tools, 3)}")
     if not (caveats and coverage.measured):
         return ""
     return f"Caution: {', '.join(caveats)}."
@@ -72,7 +75,11 @@ def _explain_pass(verdict: Verdict) -> str:
     if verdict.coverage.skipped == "out-of-scope":
         return "This pull request is out of scope, so nothing was checked."
     if verdict.protected and verdict.protected.approval:
-        return f"The change to the exam is approved by {verdict.protected.approval.by}; nothing was measured."
+        tested = ", and fails no test" if any(suite.tests for suite in verdict.suites) else ""
+        approver = verdict.protected.approval.by
+        return f"The change to the exam is approved by {approver}{tested}; nothing was measured."
+    if verdict.protected and verdict.protected.added:
+        return "The exam only gains files; nothing was measured."
     return "The exam is untouched; nothing was measured."
 
 
@@ -263,7 +270,8 @@ def describe_coverage(verdict: Verdict) -> list[str]:
     if coverage.remembered:
         phrases.append("some passes remembered")
     if coverage.exam_restored:
-        phrases.append("run with the base's exam, not the approved one")
+        changed = "the approved one" if coverage.approval else "the added files"
+        phrases.append(f"run with the base's exam, not {changed}")
     if coverage.covers:
         phrases.append(f"exercised: {first_few(coverage.covers, MAX_LAYERS)}")
     if coverage.not_covered:

@@ -1,5 +1,6 @@
 """What a run takes from the repository, checked against its plan."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from gatebot.arm.trees import ArmSpec
@@ -8,6 +9,7 @@ from gatebot.exam.cases import compute_population
 from gatebot.exam.loader import load_exam
 from gatebot.git import Repository
 from gatebot.model.case import Case
+from gatebot.model.changed_tests import TESTS_ARM
 from gatebot.model.plan import Plan
 from gatebot.model.values import Command
 from gatebot.protect.exam_digest import compute_exam_digest
@@ -36,11 +38,19 @@ def load_planned_conditions(repository: Repository, plan: Plan, folder: Path) ->
 
 
 def make_planned_arms(repository: Repository, plan: Plan) -> list[ArmSpec]:
-    """Return the base, the candidate and any anchors. A loop's step runs as it is, against its parent."""
+    """Return the base, the candidate, and any anchors or changed tests. A step runs as it is, against its parent."""
     if plan.parent:
         arms = [ArmSpec("base", plan.parent), ArmSpec("candidate", plan.head)]
     else:
         arms = [ArmSpec("base", plan.base), ArmSpec("candidate", _merge_again(repository, plan))]
+    if plan.tests and plan.tests.suites:
+        base, candidate = arms
+        paths = frozenset([*plan.tests.added, *plan.tests.approved])
+        if plan.skipped:  # the candidate comes first, so that it runs even if the base cannot
+            return [replace(candidate, own_tests=paths), base]
+        arms.append(
+            ArmSpec(TESTS_ARM, candidate.tree, suites=plan.tests.suites, own_tests=paths, runs_once=True)
+        )
     commits = {anchor.arm: anchor.commit for anchor in plan.anchors if anchor.arm != "base"}
     for name, commit in commits.items():
         suites = {anchor.suite for anchor in plan.anchors if anchor.arm == name}

@@ -85,6 +85,7 @@ class PassMemory:
         return digest_json(
             {
                 "tree": self._find_tree(arm.tree),
+                "own_tests": sorted(arm.own_tests),
                 "exam": self._exam_digest,  # it covers gatebot.toml
                 "suite": name,
                 "cases": [case.digest for case in cases],

@@ -111,6 +111,7 @@ class Runner:
         progress: RoundProgress,
     ) -> dict[str, Pass]:
         arms = [arm for arm in experiment.arms if arm.suites is None or slot.suite in arm.suites]
+        arms = [arm for arm in arms if slot.round == 1 or not arm.runs_once]
         reference = arms[0]
         known = {
             arm.name: progress.passes.get(arm.name) or self.memory.recall(experiment, arm, slot, cases)

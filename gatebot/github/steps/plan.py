@@ -126,7 +126,7 @@ def _plan_pull_request(job: Job, folder: RunFolder, event: PullRequestEvent) -> 
             f"The merge queue's commit is not its base plus pull request #{pull.number}.",
             "Bring the branch up to date with its base, and queue it again.",
         )
-    if not plan.skipped:
+    if not plan.skipped or plan.suites():
         trust.require_runnable_head(pull, forks_get_secrets=event.hardened)
     return plan
 
