@@ -1,5 +1,6 @@
 """Which workflows a repository gets, where they go, and what its configuration needs from them."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -8,6 +9,8 @@ from gatebot.model.config import Config
 
 WORKFLOWS_FOLDER = ".github/workflows"
 USUAL_WORKFLOWS = ("gate", "approval", "freshness")  # `init` writes these whatever its flags
+# A holdout's key is gatebot's own, and is named so. It goes to the confirm job, where its other secrets must not.
+HOLDOUT_KEY_NAME = re.compile(r"(?!GITHUB_|GATEBOT_(LEDGER|SIGNING|APP)_)[A-Z_]\w*", re.ASCII | re.IGNORECASE)
 
 
 def locate_workflow(name: str) -> str:
@@ -22,7 +25,7 @@ def fit_settings(settings: WorkflowSettings, config: Config) -> WorkflowSettings
     snapshot_tokens = _select_secret_names(replica.token_env for replica in config.replicas.values())
     holdout_tokens = _select_secret_names(holdout.token_env for holdout in holdouts)
     gateway_keys = _select_secret_names(gateway.key_env for gateway in config.gateways.values())
-    holdout_keys = _select_secret_names(holdout.key_env for holdout in holdouts)
+    holdout_keys = _select_secret_names((holdout.key_env for holdout in holdouts), HOLDOUT_KEY_NAME)
     tokens = snapshot_tokens + holdout_tokens + holdout_keys + gateway_keys
     return replace(
         settings,
@@ -36,6 +39,8 @@ def fit_settings(settings: WorkflowSettings, config: Config) -> WorkflowSettings
     )
 
 
-def _select_secret_names(names: Iterable[str | None]) -> tuple[str, ...]:
+def _select_secret_names(
+    names: Iterable[str | None], allowed: re.Pattern[str] = SECRET_NAME
+) -> tuple[str, ...]:
     """Return the names that a secret may have, each once."""
-    return tuple(dict.fromkeys(name for name in names if name and SECRET_NAME.fullmatch(name)))
+    return tuple(dict.fromkeys(name for name in names if name and allowed.fullmatch(name)))

@@ -8,11 +8,13 @@ import tomllib
 import pytest
 
 from gatebot.doctor import checkup
+from gatebot.doctor.workflow_file import parse_workflow
 from gatebot.init.configuration import TURN_ON
 from gatebot.init.recipes import RECIPES
 from gatebot.model.parse import parse_config
 from tests.support.project import lines
 
+GATE = ".github/workflows/gatebot.yml"
 TEST = "def test_it():\n    pass\n"
 GO = {"go.mod": "module example.com/a\n"}
 
@@ -92,6 +94,8 @@ def test_with_no_tool_it_offers_the_safe_set_up_and_its_workflow_is_ready(repo, 
     ran = doctor()
     assert ran.code == 0 and "warning" not in [check["state"] for check in ran.json["checks"]], ran
     assert "A gain in main showed again on its holdout." in ran.json["proves"]
+    jobs = parse_workflow((repo.path / GATE).read_text(), GATE).jobs
+    assert [name for name, job in jobs.items() if "secrets.GATEBOT_HOLDOUT_KEY" in str(job)] == ["confirm"]
 
 
 def test_files_of_other_people_or_with_odd_names_are_passed_over(turn_on):
