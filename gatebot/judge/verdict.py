@@ -226,10 +226,16 @@ def is_out_of_reach(config: Config | None, suite: Suite) -> bool:
 
 def _add_layers(plan: Plan, suites: Sequence[SuiteVerdict], coverage: Coverage) -> Coverage:
     """Return the coverage with the layers that are declared by the suites in which both arms were scored."""
-    ran = [plan.suites()[suite.suite] for suite in suites if suite.rounds and not suite.failed]
+    ran = [plan.suites()[suite.suite] for suite in suites if _has_scored_both_arms(suite)]
     covers = {layer for suite in ran for layer in suite.covers}
     left_out = {layer for suite in ran for layer in suite.not_covered}
     return coverage.replace(covers=sorted(covers), not_covered=sorted(left_out - covers))
+
+
+def _has_scored_both_arms(suite: SuiteVerdict) -> bool:
+    """Say whether each arm answered some case in every round. One that only watches can pass on errors alone."""
+    has_answers = all(errored < suite.cases for errored in suite.errored.values())
+    return bool(suite.rounds) and not suite.failed and has_answers
 
 
 def _add_plan_coverage(plan: Plan, coverage: Coverage) -> Coverage:

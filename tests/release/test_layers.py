@@ -60,6 +60,15 @@ def test_a_suite_that_failed_covers_nothing(gate):
     assert ran.code != 0 and "candidate pool" not in ran.json["coverage"]["covers"]
 
 
+def test_a_watched_suite_in_which_every_case_errored_covers_nothing(gate):
+    pool = POOL.format(run='cp pool.jsonl "$GATEBOT_OUT"').replace('"hold", margin = 0.1', '"watch"')
+    files = {"pool.jsonl": '{"id": "t", "scores": {"ok": 1}}'}
+    change = {"system.py": system("0.9"), "pool.jsonl": '{"id": "t", "error": "down"}'}
+    ran = gate(change, **LAYERS, top=pool, files=files)
+    assert (ran.code, ran.json["coverage"]["covers"]) == (0, ["ranking"]), ran
+    assert "candidate pool" in ran.json["coverage"]["not_covered"]
+
+
 def test_a_run_that_was_stopped_covers_nothing(gate):
     coverage = gate({"harness.py": ""}, **LAYERS).json["coverage"]
     assert (coverage["covers"], coverage["not_covered"]) == ([], [])
