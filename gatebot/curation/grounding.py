@@ -1,6 +1,7 @@
 """Checks that a case's citation is there, and that it supports the expected answer."""
 
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from gatebot.curation.checkout import Checkout
@@ -42,6 +43,12 @@ def _check_case(checkout: Checkout, case: Case, passage: Passage | None) -> None
         return
     subject = f"Case {printable(case.id, 80)}"
     quote = f'"{printable(citation.quote, 120)}"'
+    if not checkout.suite.replica and _is_part_of_cases(checkout, citation.path):
+        raise GateError(
+            "invalid-cases",
+            f"{subject}: it cites {printable(citation.path, 200)}, which is part of the cases themselves.",
+            "Cite the document or the code that the answer comes from.",
+        )
     if passage is None:
         place = "the snapshot" if checkout.suite.replica else "the repository"
         raise GateError(
@@ -55,3 +62,8 @@ def _check_case(checkout: Checkout, case: Case, passage: Passage | None) -> None
             f"{subject}: its expected answer is not supported by {quote} in {printable(citation.path, 200)}.",
             "Quote the words that give the answer, or cite the document that it expects.",
         )
+
+
+def _is_part_of_cases(checkout: Checkout, path: str) -> bool:
+    """Say whether the path holds cases or their labels. Every answer is there, and none could become outdated."""
+    return any(PurePosixPath(path).is_relative_to(file) for file in checkout.config.case_files())

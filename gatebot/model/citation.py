@@ -9,6 +9,9 @@ from gatebot.model.base import Model
 from gatebot.model.values import RepositoryPath
 from gatebot.text import find_phrase
 
+# In these a line is no document, and any word of it would pass for an id.
+PROSE_ENDINGS = (".md", ".mdx", ".markdown", ".rst", ".adoc", ".html", ".htm", ".tex")
+
 
 class Citation(Model):
     path: Annotated[RepositoryPath, Field(max_length=1000)] = Field(
@@ -28,4 +31,6 @@ class Passage(NamedTuple):
         """Say whether the id names the cited file or, as in a file with one document a line, is beside the quote."""
         ending = "/" + document_id.partition("#")[0]
         is_path = any(f"/{name}".endswith(ending) for name in (self.path, posixpath.splitext(self.path)[0]))
-        return is_path or bool(find_phrase(self.lines, document_id))
+        if is_path or self.path.lower().endswith(PROSE_ENDINGS):
+            return is_path
+        return bool(find_phrase(self.lines, document_id))
