@@ -1,43 +1,33 @@
 """The README, followed to the letter."""
 
-import os
 import re
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
+from tests.support.manual import follow_page
 from tests.support.needs import ROOT, program
-from tests.support.repository import IDENTITY
 
 README = (ROOT / "README.md").read_text()
 
 
+HEDGE = """
+```sh
+git switch evolve/better
+echo 'def plural(word): return f"{word}s {word}es"' > plural.py
+git commit --all --message "Guess both"
+gatebot gate main evolve/better   # exits 1
+```
+"""
+
+
 def test_from_an_empty_folder_to_a_pass_and_a_blocked_table(tmp_path):
-    (project := tmp_path / "project").mkdir()
-    guide = README.partition("## Gate a project")[2]
-    for name, text in re.findall(r"^`([\w./]+)`:\n\n```\w+\n(.*?)```", guide, re.DOTALL | re.MULTILINE):
-        (project / name).parent.mkdir(exist_ok=True)
-        (project / name).write_text(text)
-    path = f"{Path(program('gatebot')).parent}:{os.environ['PATH']}"
-    environment = os.environ | IDENTITY | {"PATH": path, "TMPDIR": str(tmp_path)}
-    scripts = re.findall(r"```sh\n(.*?)```", guide, re.DOTALL)
-    # One shell runs them all. It stops at any failure, and at a block that does not happen.
-    session = "echo @@@\n".join(scripts).replace("   # exits 1", " && exit 9 || [ $? = 1 ]")
-    done = subprocess.run(
-        ["sh", "-ec", session], cwd=project, env=environment, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    _, easier, better, table = done.stdout.split("@@@")
+    guide = README.partition("## Gate a project")[2].partition("\n## ")[0]
+    _, easier, better, table, hedge = follow_page(guide + HEDGE, tmp_path)
     assert "changes 1 protected file" in easier
     assert "Pass:" in better and "holdout sealed" in better, better
     assert "1.00" in table and "[not-confirmed]" in table, table
-
-    subprocess.run(["git", "switch", "evolve/better"], cwd=project, check=True, capture_output=True)
-    (project / "plural.py").write_text('def plural(word): return f"{word}s {word}es"')
-    hedging = "git commit --all --message 'Guess both' && gatebot gate main evolve/better"
-    done = subprocess.run(hedging, shell=True, cwd=project, env=environment, capture_output=True, text=True)
-    assert done.returncode == 1 and "Blocked" in done.stdout
+    assert "Blocked" in hedge
 
 
 def test_the_make_targets_that_it_names_exist():

@@ -13,14 +13,20 @@ REJECT_OVERLAYS = (
 )
 
 
-def use_sandbox(kind, tmp_path, monkeypatch):
-    """Make `kind` what gatebot finds, and return the configuration's [sandbox] table for it."""
-    if kind == "off":
-        return '[sandbox]\nmode = "off"\n'
+def require_bubblewrap():
+    """Return the path of a bubblewrap that works."""
     real = Path(program("bwrap")).resolve()
     trial = subprocess.run([real, "--unshare-all", "--ro-bind", "/", "/", "true"], capture_output=True)
     if trial.returncode:
         unavailable("bubblewrap does not work here")
+    return real
+
+
+def use_sandbox(kind, tmp_path, monkeypatch):
+    """Make `kind` what gatebot finds, and return the configuration's [sandbox] table for it."""
+    if kind == "off":
+        return '[sandbox]\nmode = "off"\n'
+    real = require_bubblewrap()
     script = f'exec {real} "$@"'
     if kind == "copy":
         script = REJECT_OVERLAYS + script
