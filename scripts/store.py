@@ -16,6 +16,7 @@ from tests.support.repository import Repo
 
 GATEBOT = (sys.executable, "-m", "gatebot")
 LEDGER_KEY = "the key of the stored ledgers"
+HOLDOUT_KEY = "the key of the stored holdouts"
 CONFIG = """\
 schema = "gatebot/config/1"
 
@@ -92,6 +93,9 @@ def store_curation(out: Path, scratch: Path) -> None:
     ):
         subprocess.run([*GATEBOT, "cases", *words.split()], cwd=repo.path, check=True)
     shutil.copytree(repo.path / "evals", kept / "evals")
+    (kept / "unsealed.jsonl").write_text(FILES["evals/cases.jsonl"])
+    seal = [*GATEBOT, "split", "seal", "--cases", "unsealed.jsonl", "--out", "holdout.sealed"]
+    subprocess.run(seal, cwd=kept, env=os.environ | {"GATEBOT_HOLDOUT_KEY": HOLDOUT_KEY}, check=True)
     # The tests' own tools would collect and lint a task's sources.
     shutil.copytree(kept, out, ignore=shutil.ignore_patterns("fixture", "hidden", "solution"))
 

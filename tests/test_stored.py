@@ -17,7 +17,7 @@ BY_TAG = {m.model_fields["schema_"].default: n for n, m in DOCUMENTS.items() if 
 def documents(folder):
     """The name of each stored document's format, and its text."""
     yield "config-1", None
-    for path in folder.rglob("*.json*"):
+    for path in (*folder.rglob("*.json*"), *folder.rglob("*.sealed")):
         for text in path.read_text().splitlines() if path.suffix == ".jsonl" else [path.read_text()]:
             value = json.loads(text)
             name = "envelope-1" if "payload" in value else "release-1" if "_type" in value else None
@@ -50,6 +50,7 @@ def stored(request, tmp_path, monkeypatch):
 
 def test_every_format_has_a_stored_document(tmp_path):
     found = {name for each in VERSIONS for name, _ in documents(restore(each, tmp_path / each.name))}
+    found |= {name for name, _ in documents(ROOT / "tests/data/sealed")}  # newer than the last release
     assert found == set(DOCUMENTS), "run `python -m scripts.store`"
 
 

@@ -130,10 +130,10 @@ def validate(folder: Path | None, holdout_ids: bool, suite: str | None) -> None:
         raise GateError("usage", "A folder is checked on its own.", "Give FOLDER or --suite, not both.")
     opened = open_tasks_alone(folder) if folder else contextlib.nullcontext(Checkout(Path.cwd(), suite))
     with opened as checkout:
-        total, invalid, unreviewed, reasons = validation.validate(
+        total, invalid, unreviewed, reasons, has_unread_holdout = validation.validate(
             checkout, _announce, holdout_ids=holdout_ids
         )
-    text = describe_validation(total, invalid, unreviewed, sealed=bool(checkout.suite.holdout))
+    text = describe_validation(total, invalid, unreviewed, sealed=has_unread_holdout)
     finish(text, {"cases": total, "invalid": invalid, "needs_review": unreviewed}, reasons)
 
 

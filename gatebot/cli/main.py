@@ -13,6 +13,7 @@ from gatebot import __version__
 from gatebot.cli.memory import fit_memory_limit
 from gatebot.cli.output import OutputMode, convert_to_gate_error, finish_verdict
 from gatebot.cli.signals import interrupt_on_signals
+from gatebot.sandbox.holdout_keys import KEY_VARIABLE, hide_keys
 
 # Each command's summary, under its job and in the order of the help text. A command is defined in the module
 # of its name, which is imported only to run it: some take a second to import. A test keeps the summaries equal
@@ -36,7 +37,7 @@ COMMANDS_BY_JOB = {
     },
     "Keep the exam": {
         "cases": "Add, validate, freeze, count and mine cases.",
-        "split": "Show or rotate the cases that are held out.",
+        "split": "Seal, show or rotate the cases that are held out.",
         "ledger": "Show the attempts at confirmation, and how many are left.",
         "replica": "Freeze data as a snapshot, and work with a replica of it.",
         "canary": "Check three passes of the default branch against its calibrations.",
@@ -103,7 +104,8 @@ class RootGroup(click.Group):
         """Run the command, and turn a signal or an exception into a message and an exit code."""
         try:
             fit_memory_limit()
-            with interrupt_on_signals():
+            # Whether or not this commit's configuration names the key: an older base does not.
+            with interrupt_on_signals(), hide_keys([KEY_VARIABLE]):
                 return super().invoke(ctx)
         except click.exceptions.Exit:
             raise

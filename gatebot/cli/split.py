@@ -35,8 +35,7 @@ def seal(cases: Path, out: Path, share: float) -> None:
     """
     from gatebot.curation.seal_view import describe_sealing
     from gatebot.curation.sealing import seal_cases
-    from gatebot.exam.sealed_file import KEY_VARIABLE
-    from gatebot.sandbox.holdout_keys import read_key
+    from gatebot.sandbox.holdout_keys import KEY_VARIABLE, read_key
 
     if not 0 < share <= 1:
         raise GateError(
@@ -134,5 +133,8 @@ def _find_configured_splits() -> list[Path]:
     suites = policy.config.suites if policy else {}
     paths = [suite.split for suite in suites.values() if suite.split]
     if not paths:
-        raise GateError("usage", "No suite in HEAD has a `split`.", "Name a split file with --file.")
+        advice = "Name a split file with --file."
+        if policy and policy.config.list_holdout_keys():
+            advice = "A sealed holdout has none. `gatebot cases validate` checks it, given the key."
+        raise GateError("usage", "No suite in HEAD has a `split`.", advice)
     return [repository.root / path for path in dict.fromkeys(paths)]

@@ -31,10 +31,12 @@ def choose_cases(
     earlier: SealedContent,
     cluster_fields: Collection[str],
     share: float,
+    unjudged: Collection[str],
 ) -> Choice:
     """Choose among `offered`. The cases `elsewhere` stay visible, and `earlier` lists those that were left so.
 
-    A case is fresh unless it, its input or a case of its cluster has been visible or is sealed.
+    A case is fresh unless it, its input or a case of its cluster has been visible or is sealed. The gate leaves out
+    the `unjudged` queries, so one is sealed only to keep its cluster whole.
     """
     visible_ids = {*earlier.visible_ids, *(case.id for case in elsewhere)}
     visible_inputs = set(earlier.visible_inputs)
@@ -47,6 +49,8 @@ def choose_cases(
     for group in _group_cases(cases.values(), cluster_fields):
         if not sealed_ids.isdisjoint(group):
             tied |= offered_ids.intersection(group)
+        elif all(each in unjudged for each in group):
+            continue
         elif not any(each in visible_ids or mark_input(cases[each]) in visible_inputs for each in group):
             fresh_groups.append(group)
     return Choice(_draw(fresh_groups, share), tied, fresh=sum(map(len, fresh_groups)))

@@ -9,13 +9,14 @@ from gatebot.errors import GateError
 from gatebot.files import decode, read_bytes
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.model.parse import MAX_CONFIG_BYTES, parse_config
+from gatebot.model.suite import Suite
 from gatebot.text import first_few
 
 
 class SealSuites(NamedTuple):
     """The suites that the cases or the sealed file belong to, and what they ask of a seal."""
 
-    names: list[str]
+    by_name: dict[str, Suite]
     lacking_holdout: list[str]  # those whose `holdout` does not name the sealed file yet
     cases_files: set[Path]
     qrels: Path | None
@@ -23,27 +24,39 @@ class SealSuites(NamedTuple):
     has_confirm: bool
 
 
-def find_suites(root: Path, cases_file: Path, sealed_file: Path) -> SealSuites:
-    """Return the suites that name either file. Both paths are resolved ones."""
+def find_suites(root: Path, cases_file: Path, sealed_file: Path, *, seals_all: bool) -> SealSuites:
+    """Return the suites that name either file. Both paths are resolved ones.
+
+    A file that no suite names, and that is sealed whole, brings new cases for the only suite that has any.
+    """
     config = _read_config(root / CONFIG_FILE)
-    names = []
+    with_cases = {
+        name: suite for name, suite in (config.suites if config else {}).items() if suite.has_cases()
+    }
+    suites = {
+        name: suite
+        for name, suite in with_cases.items()
+        if _locate_cases(root, suite) == cases_file or _locate_holdout(root, suite) == sealed_file
+    }
+    if seals_all and not suites and len(with_cases) == 1:
+        suites = with_cases
     lacking_holdout = []
     cases_files = set()
     qrels_files = set()
     cluster_fields = set()
-    for name, suite in (config.suites if config else {}).items():
-        own_cases = (root / suite.cases).resolve() if isinstance(suite.cases, str) else None
-        has_holdout = suite.holdout is not None and (root / suite.holdout.source).resolve() == sealed_file
-        if own_cases != cases_file and not has_holdout:
-            continue
+    for name, suite in suites.items():
+        own_cases = _locate_cases(root, suite)
+        if suite.has_tasks():
+            raise GateError(
+                "usage", f"suites.{name} has tasks, which cannot be sealed.", "Give it a `split`."
+            )
         if suite.split:
             raise GateError(
                 "usage",
                 f"suites.{name} has a `split`, and a suite can have only one holdout.",
                 f"Take `split` out of {CONFIG_FILE} first.",
             )
-        names.append(name)
-        if not has_holdout:
+        if _locate_holdout(root, suite) != sealed_file:
             lacking_holdout.append(name)
         if own_cases:
             cases_files.add(own_cases)
@@ -54,13 +67,21 @@ def find_suites(root: Path, cases_file: Path, sealed_file: Path) -> SealSuites:
     if len(qrels_files) > 1:
         raise GateError(
             "usage",
-            f"The suites {first_few(names)} have different `qrels`, and a sealed file can carry only one set.",
+            f"The suites {first_few(list(suites))} have different `qrels`, and a sealed file can carry only one set.",
             "Give each suite a cases file and a sealed file of its own.",
         )
     has_confirm = bool(config and config.confirm)
     return SealSuites(
-        names, lacking_holdout, cases_files, min(qrels_files, default=None), cluster_fields, has_confirm
+        suites, lacking_holdout, cases_files, min(qrels_files, default=None), cluster_fields, has_confirm
     )
+
+
+def _locate_cases(root: Path, suite: Suite) -> Path | None:
+    return (root / suite.cases).resolve() if isinstance(suite.cases, str) else None
+
+
+def _locate_holdout(root: Path, suite: Suite) -> Path | None:
+    return (root / suite.holdout.source).resolve() if suite.holdout else None
 
 
 def _read_config(path: Path) -> Config | None:

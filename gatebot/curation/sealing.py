@@ -1,13 +1,15 @@
 """Moves cases and their qrels into a sealed file. No message names a sealed case.
 
 The sealed file is written first, and each file is replaced whole. So a case is always in at least one file, and
-whatever an interruption leaves in both is taken out of the visible one by the next run.
+whatever an interruption leaves in both is taken out of the visible one by the next run. The cases file is written
+last, since a plan can tell without the key that it still has sealed cases, and cannot tell that of the qrels.
 """
 
 import codecs
+import contextlib
 import glob
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,16 +17,19 @@ from gatebot.curation.cases_file import CasesFile
 from gatebot.curation.seal_choice import Choice, choose_cases, mark_input
 from gatebot.curation.seal_suites import SealSuites, find_suites
 from gatebot.errors import FileError, GateError
-from gatebot.exam.cases import parse_cases
+from gatebot.exam.cases import apply_qrels, parse_cases
 from gatebot.exam.rotation import lock_folder
-from gatebot.exam.sealed_file import KEY_VARIABLE, decrypt, encrypt, list_sealed_cases, parse_sealed_file
-from gatebot.exam.sealed_history import read_committed_cases, read_distinct_lines
+from gatebot.exam.sealed_file import decrypt, encrypt, list_sealed_cases, parse_sealed_file
+from gatebot.exam.sealed_history import parse_possible_cases, read_committed_cases, read_distinct_lines
 from gatebot.files import MAX_FILE_BYTES, check_size, read_bytes, write_atomically
 from gatebot.formats.qrels import parse_qrels
 from gatebot.git import Repository
+from gatebot.git.index import list_working_files
 from gatebot.git.log import list_versions, list_versions_by_suffix
+from gatebot.graders.table import find_grader
 from gatebot.model.case import Case, mark_cases
 from gatebot.model.sealed import SealedContent, SealedFile
+from gatebot.sandbox.holdout_keys import KEY_VARIABLE
 from gatebot.text import printable
 
 DISTINCTIVE_INPUT = 16  # characters of JSON. A shorter input under another id may be a coincidence
@@ -41,6 +46,8 @@ class Sealing(NamedTuple):
     judgments: int  # the lines that left the qrels
     recovered: int  # the cases that were in both files
     in_history: int
+    copies: list[str]  # other files of the checkout that have sealed cases, and that git does not ignore
+    left_over: int  # the cases that stay in a file which is not the suites' own
     is_shallow: bool
     changed: list[Path]
 
@@ -58,8 +65,11 @@ def seal_cases(cases_file: Path, sealed_file: Path, share: float, key: str) -> S
             f"{printable(str(sealed_file))} is not in a repository, so no suite could name it.",
             "Give --out a path in the repository, such as evals/holdout.sealed.",
         )
-    with lock_folder(root):
-        return _Sealer(repository, root, cases_file, sealed_file, key).seal(share)
+    with contextlib.ExitStack() as locks:
+        for folder in sorted({root, cases_file.parent}):  # `gatebot cases` locks the second
+            locks.enter_context(lock_folder(folder))
+        suites = find_suites(root, cases_file, sealed_file, seals_all=share == 1)
+        return _Sealer(repository, root, suites, cases_file, sealed_file, key).seal(share)
 
 
 def _open_repository(file: Path) -> Repository | None:
@@ -74,14 +84,20 @@ class _Sealer:
     """The files of one run, read while the repository is locked."""
 
     def __init__(
-        self, repository: Repository | None, root: Path, cases_file: Path, sealed_file: Path, key: str
+        self,
+        repository: Repository | None,
+        root: Path,
+        suites: SealSuites,
+        cases_file: Path,
+        sealed_file: Path,
+        key: str,
     ) -> None:
         self._repository = repository
         self._root = root
         self._cases_file = cases_file
         self._sealed_file = sealed_file
         self._key = key
-        self._suites = find_suites(root, cases_file, sealed_file)
+        self._suites = suites
         self._old_file, self._old = self._read_sealed()
         self._data = read_bytes(cases_file)
         self._cases = CasesFile(self._data, self._name(cases_file), {})
@@ -102,6 +118,8 @@ class _Sealer:
         try:
             sealed = parse_sealed_file(data, name)
         except FileError as error:
+            if error.code != "holdout-mismatch":
+                raise
             advice = "Nothing was changed. Restore it from git, or give --out another name."
             raise FileError(error.code, name, error.problem, advice) from None
         return sealed, decrypt(sealed, self._key, name, KEY_VARIABLE)
@@ -109,16 +127,21 @@ class _Sealer:
     def seal(self, share: float) -> Sealing:
         """Choose the cases, and write the files."""
         sealed = list_sealed_cases(self._old)
-        unsealed = self._list_unsealed(sealed)
-        recovered = len(self._cases.hand_written) - len(unsealed)
-        # The gate leaves out a query that the qrels do not judge, so sealing one would hold nothing out.
-        offered = [case for case in unsealed.values() if not self._grades or case.id in self._grades]
         elsewhere = self._read_other_cases()
-        choice = choose_cases(offered, elsewhere, sealed, self._old, self._suites.cluster_fields, share)
+        self._refuse_namesakes(sealed, "sealed")
+        self._refuse_namesakes(elsewhere, "visible")
+        known = {case.id for case in sealed}
+        unsealed = {line: case for line, case in self._cases.hand_written.items() if case.id not in known}
+        recovered = len(self._cases.hand_written) - len(unsealed)
+        offered = list(unsealed.values())
+        unjudged = {case.id for case in offered if self._grades and case.id not in self._grades}
+        self._check_labels([case for case in offered if case.id not in unjudged])
+        fields = self._suites.cluster_fields
+        choice = choose_cases(offered, elsewhere, sealed, self._old, fields, share, unjudged)
         chosen = choice.drawn | choice.tied
         staying = [case for case in unsealed.values() if case.id not in chosen]
         self._require_both_sides(
-            len(sealed) + len(chosen), [case for case in offered if case.id not in chosen]
+            len(sealed) + len(chosen), [case for case in staying if case.id not in unjudged]
         )
 
         moving = {number: case for number, case in unsealed.items() if case.id in chosen}
@@ -134,12 +157,14 @@ class _Sealer:
             new_file = encrypt(content, self._key, mark_cases(sealed), in_history)
             writes[self._sealed_file] = new_file.to_json().encode()
             check_size(self._name(self._sealed_file), len(writes[self._sealed_file]), MAX_FILE_BYTES)
-        if self._cases.changed:
-            writes[self._cases_file] = self._cases.to_bytes()
         if self._suites.qrels and judgments:
             writes[self._suites.qrels] = qrels_data
+        if self._cases.changed:
+            writes[self._cases_file] = self._cases.to_bytes()
+        copies = self._find_copies(sealed)
         for path, data in writes.items():
             _replace_durably(path, data)
+        to_commit = [path for path in writes if path != self._cases_file or not self._is_extra_file()]
         return Sealing(
             source=self._sealed_file.relative_to(self._root).as_posix(),
             suites=self._suites,
@@ -149,21 +174,32 @@ class _Sealer:
             judgments=judgments,
             recovered=recovered,
             in_history=in_history,
+            copies=copies,
+            left_over=len({case.id for case in staying} - {case.id for case in elsewhere})
+            if self._is_extra_file()
+            else 0,
             is_shallow=bool(self._repository and self._repository.shallow),
-            changed=[path.relative_to(self._root) for path in writes if path.is_relative_to(self._root)],
+            changed=[path.relative_to(self._root) for path in to_commit if path.is_relative_to(self._root)],
         )
 
-    def _list_unsealed(self, sealed: Sequence[Case]) -> dict[int, Case]:
-        """Return the file's cases that are not sealed yet, by line. Raise if one differs from a sealed namesake."""
-        digests = {case.id: case.digest for case in sealed}
-        unsealed = {}
+    def _is_extra_file(self) -> bool:
+        """Say whether the file only brings new cases to suites whose own cases are elsewhere."""
+        return bool(self._suites.by_name) and self._cases_file not in self._suites.cases_files
+
+    def _refuse_namesakes(self, others: Sequence[Case], side: str) -> None:
+        """Raise if a case of the file has the id of one of `others`, and is not the same case."""
+        digests = {case.id: case.digest for case in others}
         for number, case in self._cases.hand_written.items():
-            if case.id not in digests:
-                unsealed[number] = case
-            elif case.digest != digests[case.id]:
-                problem = "has the id of a different case that is sealed"
+            if digests.get(case.id, case.digest) != case.digest:
+                problem = f"has the id of a different case that is {side}"
                 raise FileError("invalid-cases", self._cases.name, problem, "Give it a new id.", number)
-        return unsealed
+
+    def _check_labels(self, cases: list[Case]) -> None:
+        """Raise if a grader could not use a case. Once sealed, it would stop every confirmation."""
+        for suite in self._suites.by_name.values():
+            grader = find_grader(suite)
+            for case in apply_qrels(cases, self._grades) if cases and suite.qrels else cases:
+                grader.check_case(case)
 
     def _read_other_cases(self) -> list[Case]:
         """Return the suites' visible cases, if the file is not theirs."""
@@ -179,13 +215,12 @@ class _Sealer:
                 "Add new cases, and their qrels if the suite has them.",
             )
         # A file that only brings new cases may be emptied.
-        has_other_file = bool(self._suites.names or self._old.visible_ids)
-        if not staying and (self._cases_file in self._suites.cases_files or not has_other_file):
-            raise GateError(
-                "usage",
-                f"That would leave no visible case in {name}.",
-                "Lower --share, or add cases. Those with one input or one cluster stay together.",
-            )
+        if staying or self._is_extra_file() or (self._old.visible_ids and not self._suites.by_name):
+            return
+        advice = "Lower --share, or add cases. Those with one input or one cluster stay together."
+        if not self._suites.by_name:
+            advice += " If these are new cases for a suite, first name --out as that suite's `holdout`."
+        raise GateError("usage", f"That would leave no visible case in {name}.", advice)
 
     def _build_content(
         self, moving: Collection[int], sealed_ids: set[str], visible: Sequence[Case]
@@ -211,23 +246,49 @@ class _Sealer:
             return known
         blobs = list_versions_by_suffix(repository, ".jsonl")
         blobs += self._list_versions(repository, [self._cases_file, *self._suites.cases_files])
-        ids = {case.id for case in sealed}
-        by_input: dict[str, set[str]] = {}
-        for case in sealed:
-            by_input.setdefault(case.format_input(), set()).add(case.id)
-        found: set[str] = set()
-        for case in read_committed_cases(repository, dict.fromkeys(blobs)):
-            text = case.format_input()
-            alike = by_input.get(text, set())
-            found |= alike if len(text) >= DISTINCTIVE_INPUT else alike & {case.id}
+        found = _match_cases(_index_inputs(sealed), read_committed_cases(repository, dict.fromkeys(blobs)))
         if self._suites.qrels:
             lines = read_distinct_lines(repository, self._list_versions(repository, [self._suites.qrels]))
-            found |= ids.intersection(map(_read_query, lines))
+            found |= {case.id for case in sealed}.intersection(map(_read_query, lines))
         return max(len(found), known) if repository.shallow else len(found)
+
+    def _find_copies(self, sealed: Sequence[Case]) -> list[str]:
+        """Return the other JSON Lines files, backups too, that have a sealed case and that `git add .` would take."""
+        if not self._repository:
+            return []
+        by_input = _index_inputs(sealed)
+        copies = []
+        for name in sorted(list_working_files(self._repository)):
+            path = self._root / name
+            if ".jsonl" not in path.name or not path.is_file() or path.resolve() == self._cases_file:
+                continue
+            with contextlib.suppress(OSError), path.open("rb") as file:
+                lines = (line.removeprefix(codecs.BOM_UTF8) for line in file)
+                if _match_cases(by_input, parse_possible_cases(lines)):
+                    copies.append(name)
+        return copies
 
     def _list_versions(self, repository: Repository, files: Sequence[Path]) -> list[str]:
         paths = [str(file.relative_to(self._root)) for file in files if file.is_relative_to(self._root)]
         return list_versions(repository, paths) if paths else []
+
+
+def _index_inputs(cases: Iterable[Case]) -> dict[str, set[str]]:
+    """Return the ids of the cases, by input."""
+    by_input: dict[str, set[str]] = {}
+    for case in cases:
+        by_input.setdefault(case.format_input(), set()).add(case.id)
+    return by_input
+
+
+def _match_cases(by_input: dict[str, set[str]], others: Iterable[Case]) -> set[str]:
+    """Return the ids in `by_input` of the cases that `others` give away."""
+    found: set[str] = set()
+    for case in others:
+        text = case.format_input()
+        alike = by_input.get(text, set())
+        found |= alike if len(text) >= DISTINCTIVE_INPUT else alike & {case.id}
+    return found
 
 
 def _remove_queries(qrels: bytes, ids: Collection[str]) -> tuple[bytes, int]:

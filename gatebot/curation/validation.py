@@ -8,13 +8,15 @@ from gatebot.curation.checkout import Checkout
 from gatebot.curation.grounding import check_grounding
 from gatebot.curation.task_tester import open_task_tester
 from gatebot.errors import Blocked, GateError
-from gatebot.exam.loader import needs_review
+from gatebot.exam.loader import load_holdout, needs_review
+from gatebot.exam.sealed_file import list_sealed_cases, load_sealed_file, open_sealed_file
 from gatebot.exam.split import Sides
 from gatebot.graders.scoring import check_cases
 from gatebot.graders.table import find_grader
 from gatebot.model.base import Reason
 from gatebot.model.case import Case
 from gatebot.model.suite import Suite
+from gatebot.sandbox.holdout_keys import hide_keys, read_key
 from gatebot.text import Announce, counted, printable
 
 
@@ -23,12 +25,14 @@ class CaseValidation(NamedTuple):
     invalid: int
     needs_review: int
     reasons: list[Reason]
+    has_unread_holdout: bool
 
 
 def validate(checkout: Checkout, announce: Announce, *, holdout_ids: bool) -> CaseValidation:
     """Check each case of the checkout's suite. Unless `holdout_ids`, those that are held out are only counted."""
     try:
-        sides = checkout.load_sides(holdout_ids=holdout_ids)
+        with hide_keys(checkout.config.list_holdout_keys()):
+            sides = _add_sealed_cases(checkout, checkout.load_sides(holdout_ids=holdout_ids))
     except GateError as error:
         if error.code not in ("invalid-cases", "invalid-split", "not-utf-8"):
             raise
@@ -43,8 +47,32 @@ def validate(checkout: Checkout, announce: Announce, *, holdout_ids: bool) -> Ca
         reasons.append(Reason(code="invalid-cases", message=message, advice="--holdout-ids says which."))
     if not invalid:
         reasons = _check_each_side(checkout.suite, sides)
+    if sides.sealed and not reasons:
+        reasons = _check_as_holdout(checkout.suite, sides)
     unreviewed = sum(needs_review(checkout.suite, case) for case in cases)
-    return CaseValidation(len(cases), len(invalid), unreviewed, reasons)
+    has_unread_holdout = bool(checkout.suite.holdout) and not sides.holdout
+    return CaseValidation(len(cases), len(invalid), unreviewed, reasons, has_unread_holdout)
+
+
+def _add_sealed_cases(checkout: Checkout, sides: Sides) -> Sides:
+    """Return the sides with the suite's sealed file and, if its key is set, with the cases in it."""
+    holdout = checkout.suite.holdout
+    if not (holdout and holdout.key_env):
+        return sides
+    sealed = load_sealed_file(checkout.repository, checkout.tree, holdout.source)
+    if not read_key(holdout.key_env):
+        return sides
+    cases = list_sealed_cases(open_sealed_file(sealed, holdout), with_qrels=bool(checkout.suite.qrels))
+    return Sides(sides.visible, cases, sealed)
+
+
+def _check_as_holdout(suite: Suite, sides: Sides) -> list[Reason]:
+    """Check what a confirmation asks of the two sides together, such as whole clusters."""
+    try:
+        load_holdout(suite, sides)
+    except GateError as error:
+        return [Reason.of(error).replace(status="blocked")]
+    return []
 
 
 def examine_cases(

@@ -12,15 +12,17 @@ from gatebot.exam.split import Sides, divide, load_split, require_whole_clusters
 from gatebot.formats.qrels import parse_qrels
 from gatebot.git import Repository
 from gatebot.graders.scoring import check_cases
-from gatebot.model.case import Case
+from gatebot.model.case import Case, mark_cases
 from gatebot.model.config import Config
 from gatebot.model.groups import cluster_cases, list_group_fields, read_field
 from gatebot.model.sealed import SealedFile
 from gatebot.model.suite import Suite
 from gatebot.model.values import Command
+from gatebot.sandbox.holdout_keys import hide_keys
 from gatebot.text import counted, first_few, printable
 
 Exam = dict[str, Sides]  # by suite; both sides are empty where the base's first pass names the cases
+SEAL_AGAIN = "Run `gatebot split seal` again, with the key."
 
 
 class Holdout(NamedTuple):
@@ -33,8 +35,10 @@ class Holdout(NamedTuple):
 def load_exam(repository: Repository, tree: str, suites: Mapping[str, Suite]) -> Exam:
     """Load each suite's cases, and check the visible ones. `load_holdout` checks the others."""
     exam = {}
+    keys = [suite.holdout.key_env for suite in suites.values() if suite.holdout and suite.holdout.key_env]
     for name, suite in suites.items():
-        sides = read_sides(repository, tree, suite)
+        with hide_keys(keys):  # a command that exports cases may import what an earlier candidate wrote
+            sides = read_sides(repository, tree, suite)
         _check_side(suite, sides.visible)
         exam[name] = sides._replace(sealed=_load_sealed_file(repository, tree, suite))
     return exam
@@ -70,7 +74,9 @@ def load_holdout(suite: Suite, sides: Sides) -> Holdout:
     shared = {case.id for case in held_out} & {case.id for case in sides.visible}
     if shared:
         raise GateError(
-            "invalid-split", f"The holdout shares {counted(len(shared), 'id')} with the visible cases."
+            "invalid-split",
+            f"The holdout shares {counted(len(shared), 'id')} with the visible cases.",
+            SEAL_AGAIN if sides.sealed else "",
         )
     _require_group_fields(suite, held_out, sides.visible)
     clusters = cluster_cases(sides.visible + held_out, suite.cluster)
@@ -111,7 +117,9 @@ def check_committed_exam(repository: Repository, tree: str, config: Config) -> N
     for name, suite in config.suites.items():
         if not isinstance(suite.cases, Command):
             sides = load_exam(repository, tree, {name: suite})[name]
-            if suite.split and config.confirm and suite.gates():
+            if sides.sealed:
+                _refuse_visible_copies(sides.sealed, sides.visible)
+            elif suite.split and config.confirm and suite.gates():
                 load_holdout(suite, sides)
             else:
                 _check_holdout(suite, sides.holdout, sides.visible)
@@ -123,32 +131,42 @@ def check_committed_exam(repository: Repository, tree: str, config: Config) -> N
             load_split(repository, tree, suite.split)
 
 
+def _refuse_visible_copies(sealed: SealedFile, visible: list[Case]) -> None:
+    """Raise if a sealed case is still visible, as after an interrupted seal. No confirmation could run."""
+    copies = set(sealed.marks).intersection(mark_cases(visible))
+    if copies:
+        message = f"The cases file still has {counted(len(copies), 'sealed case')}."
+        raise GateError("invalid-split", message, SEAL_AGAIN)
+
+
 def _read_holdout(suite: Suite, sides: Sides) -> list[Case]:
     """Return the held-out cases, from the split, the sealed file or the place outside the repository."""
     if not suite.holdout:
         return sides.holdout
     if sides.sealed:
         content = open_sealed_file(sides.sealed, suite.holdout)
-        with _withhold_details():
+        with _withhold_details(suite):
             return list_sealed_cases(content, with_qrels=bool(suite.qrels))
     data = fetch_sealed(suite.holdout)
-    with _withhold_details():
+    with _withhold_details(suite):
         return parse_cases(data, "The holdout")
 
 
 def _check_holdout(suite: Suite, holdout: list[Case], visible: list[Case]) -> list[Case]:
     _require_labels(suite, holdout, visible)
-    with _withhold_details():
+    with _withhold_details(suite):
         _check_side(suite, holdout)
     return holdout
 
 
 @contextlib.contextmanager
-def _withhold_details() -> Iterator[None]:
+def _withhold_details(suite: Suite) -> Iterator[None]:
     try:
         yield
     except GateError as error:  # its message may name a case
         advice = "Try it as the cases of a suite, on your own machine, to see which."
+        if suite.holdout and suite.holdout.key_env:
+            advice = "With the key, `gatebot cases validate --holdout-ids` says which."
         raise GateError(error.code, "The holdout has a case that cannot be used, or none.", advice) from None
 
 

@@ -13,13 +13,14 @@ from gatebot.model.case import Case
 from gatebot.model.confirmation import Sealed
 from gatebot.model.parse import parse_document
 from gatebot.model.sealed import SealedContent, SealedFile
+from gatebot.sandbox.holdout_keys import KEY_VARIABLE as KEY_VARIABLE
 from gatebot.sandbox.holdout_keys import read_key
 from gatebot.text import printable
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-KEY_VARIABLE = "GATEBOT_HOLDOUT_KEY"
+SCRYPT_COST = 2**17  # part of the format
 RESTORE_ADVICE = "Restore it from git. Only `gatebot split seal` can change it."
 
 
@@ -103,7 +104,7 @@ def _derive_cipher(key: str, salt: str) -> "AESGCM":
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
     from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-    return AESGCM(Scrypt(bytes.fromhex(salt), length=32, n=2**17, r=8, p=1).derive(os.fsencode(key)))
+    return AESGCM(Scrypt(bytes.fromhex(salt), length=32, n=SCRYPT_COST, r=8, p=1).derive(os.fsencode(key)))
 
 
 def list_sealed_cases(content: SealedContent, *, with_qrels: bool = False) -> list[Case]:

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 
 from pydantic_core import from_json
 
+from gatebot.files import MIB
 from gatebot.git import Repository
-from gatebot.git.log import list_versions
+from gatebot.git.log import list_versions, list_versions_by_suffix
 from gatebot.jsonl import as_id
 from gatebot.model.case import Case, mark_cases
 from gatebot.model.sealed import PlannedSeal, SealedFile
@@ -19,15 +20,30 @@ def plan_seal(repository: Repository, suite: Suite, sealed: SealedFile) -> Plann
     This clone may lack history that the sealing one had, and may have commits that were made since. Both count.
     """
     in_history = sealed.in_history > 0
-    if not in_history and isinstance(suite.cases, str):
-        committed = read_committed_cases(repository, list_versions(repository, [suite.cases]))
+    if not in_history:
+        blobs = _list_possible_copies(repository, sealed)
+        if isinstance(suite.cases, str):
+            blobs += list_versions(repository, [suite.cases])
+        committed = read_committed_cases(repository, dict.fromkeys(blobs))
         in_history = not set(sealed.marks).isdisjoint(mark_cases(committed))
     return PlannedSeal(checksum=sealed.checksum, in_history=in_history)
 
 
+def _list_possible_copies(repository: Repository, sealed: SealedFile) -> list[str]:
+    """Return the JSON Lines files that any branch has now, less those that are too large to read for every plan."""
+    blobs = list_versions_by_suffix(repository, ".jsonl", tips_only=True)
+    limit = max(8 * MIB, 10 * len(sealed.ciphertext))
+    return [blob for blob, size in zip(blobs, repository.measure_blobs(blobs), strict=True) if size <= limit]
+
+
 def read_committed_cases(repository: Repository, blobs: Collection[str]) -> Iterator[Case]:
-    """Yield each line of the blobs that could be a case, without its digest. An old version need not be valid."""
-    for line in read_distinct_lines(repository, blobs):
+    """Yield each line of the blobs that could be a case."""
+    return parse_possible_cases(read_distinct_lines(repository, blobs))
+
+
+def parse_possible_cases(lines: Iterable[bytes]) -> Iterator[Case]:
+    """Yield each line that could be a case, without its digest. An old version of a file need not be valid."""
+    for line in lines:
         try:
             row = from_json(line)
         except ValueError:

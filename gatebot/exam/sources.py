@@ -17,7 +17,6 @@ from gatebot.model.parse import CONFIG_ADVICE
 from gatebot.model.suite import Suite
 from gatebot.model.values import WEB_SCHEMES, Command
 from gatebot.sandbox import process
-from gatebot.sandbox.holdout_keys import hide_keys
 from gatebot.sandbox.log import Log, SecretMasker
 from gatebot.sandbox.scratch import open_scratch
 from gatebot.sandbox.variables import read_token
@@ -29,9 +28,7 @@ def read_source(repository: Repository, tree: str, suite: Suite) -> list[Case]:
     if suite.cases is None:
         return []
     if isinstance(suite.cases, Command):
-        keys = [suite.holdout.key_env] if suite.holdout and suite.holdout.key_env else []
-        with hide_keys(keys):  # the command may import code that an earlier candidate wrote
-            return _run_export_command(repository, tree, suite.cases.run, suite.timeout)
+        return _run_export_command(repository, tree, suite.cases.run, suite.timeout)
     data = repository.read(tree, suite.cases)
     is_folder = data is None
     cases = load_tasks(repository, tree, suite.cases) if data is None else _parse_file(data, suite.cases)

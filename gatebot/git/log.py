@@ -49,9 +49,12 @@ def list_versions(repository: Repository, paths: Sequence[str]) -> list[str]:
     return [oid for oid, _ in _walk_blobs(repository, "--full-history", "--", *paths)]
 
 
-def list_versions_by_suffix(repository: Repository, suffix: str) -> list[str]:
-    """Return the blobs in all history whose file names end in `suffix`. This reads every tree."""
-    return [oid for oid, path in _walk_blobs(repository) if path.endswith(suffix)]
+def list_versions_by_suffix(repository: Repository, suffix: str, *, tips_only: bool = False) -> list[str]:
+    """Return the blobs whose file names end in `suffix`, in all history or in each branch's and tag's own commit."""
+    selection = ["--missing=allow-any"]  # a partial clone would otherwise fetch every blob, one at a time
+    if tips_only:
+        selection.append("--no-walk")
+    return [oid for oid, path in _walk_blobs(repository, *selection) if path.endswith(suffix)]
 
 
 def _walk_blobs(repository: Repository, *selection: str) -> Iterator[tuple[str, str]]:

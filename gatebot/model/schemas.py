@@ -13,6 +13,7 @@ from gatebot.model.ledger import Entry
 from gatebot.model.plan import Plan
 from gatebot.model.release import Envelope, SelectionState, Statement
 from gatebot.model.results import Round
+from gatebot.model.sealed import SealedFile
 from gatebot.model.verdict import Verdict
 from gatebot.model.workers import Cancellation, Claim
 
@@ -34,6 +35,7 @@ DOCUMENTS: dict[str, type[Model]] = {
     "record-1": Record,
     "release-1": Statement,
     "round-1": Round,
+    "sealed-1": SealedFile,
     "selection-1": SelectionState,
     "task-1": Task,
     "verdict-1": Verdict,

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 
+KEY_VARIABLE = "GATEBOT_HOLDOUT_KEY"
 PR_SET_DUMPABLE = 4
 
 _hidden: dict[str, str] = {}  # by variable
