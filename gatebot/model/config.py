@@ -206,6 +206,8 @@ class Config(Model):
         resets_by_case = bool(replica and replica.reset == "case")
         if (suite.request or suite.restart) and not has_service:
             return "`request` and `restart` need a replica with a `start` command"
+        if suite.crashes() and (resets_by_case or not is_writable):
+            return '`restart = "crash"` needs a replica with `writable = true` and `reset = "pass"`'
         if suite.warmup and not has_service:
             return "`warmup` needs a replica with a `start` command"
         if suite.grader_spec().writes_to_service and not (has_service and is_writable and resets_by_case):

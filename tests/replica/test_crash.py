@@ -118,6 +118,8 @@ def test_nothing_but_each_write_once_passes(project, gate, change, said):
     [
         ("gatebot.toml", "request = ", "run = ", "needs `request`"),
         ("gatebot.toml", "rounds = 1", 'grader = "ranking"', "takes no other"),
+        ("gatebot.toml", "writable = true", "", "writable = true"),
+        ("gatebot.toml", "writable = true", 'writable = true\nreset = "case"', 'reset = "pass"'),
         ("evals/cases.jsonl", r'.*"n\d\d".*\n', "", "needs 10 writes"),
         ("evals/cases.jsonl", "Note 2", "Note 1", "also matches another write"),
         ("evals/cases.jsonl", '"input"', '"fault": "dropped", "input"', "the crash is the fault"),
