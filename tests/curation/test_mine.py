@@ -257,6 +257,19 @@ def test_a_fix_with_a_new_row_in_a_package_that_needs_installing_is_a_valid_task
     assert validate().code == 0
 
 
+def test_a_test_that_starts_python_in_another_folder_finds_the_package(repo, mine, validate):
+    test = (
+        "import subprocess, sys, unittest, app\nclass Size(unittest.TestCase):\n    def test_it(self):\n"
+        "        said = subprocess.check_output([sys.executable, '-c', 'import app; print(app.size)'], cwd='/')\n"
+        "        self.assertEqual(int(said), {})\n"
+    )
+    for size in (30, 45):
+        files = {"src/app.py": f"size = {size}\n", "test_app.py": test.format(size)}
+        repo.commit("main", files, "Fix the size")
+    assert mine()[0]["tasks"] == 1
+    assert validate().code == 0
+
+
 def test_a_changed_helper_is_checked_through_the_tests_beside_it(repo, mine, validate):
     helper = "import app\nclass Shared:\n    def test_it(self):\n        self.assertEqual(app.size, {})\n"
     user = "from unittest import TestCase\nfrom . import Shared\nclass One(TestCase, Shared): pass\n"

@@ -64,7 +64,7 @@ def _build_command(runner: str, tests: Mapping[str, str], files: Sequence[str]) 
     if runner == PYTEST and not any(
         "def test" in text or "TestCase" in text for text in texts
     ):  # plain scripts
-        return " && ".join(f"PYTHONPATH=.:src python3 {argument}" for argument in arguments)
+        return " && ".join(f'PYTHONPATH="$PWD:$PWD/src" python3 {argument}' for argument in arguments)
 
     if all("node:test" in text for text in texts):
         runner = "node --test"
@@ -72,5 +72,5 @@ def _build_command(runner: str, tests: Mapping[str, str], files: Sequence[str]) 
         if all("TestCase" in text and "pytest" not in text for text in texts):
             runner = "python3 -m unittest"
         if any(path.startswith("src/") for path in files):
-            runner = f"PYTHONPATH=src {runner}"
+            runner = f'PYTHONPATH="$PWD/src" {runner}'  # a test may start Python in another folder
     return " ".join([runner, *arguments])
