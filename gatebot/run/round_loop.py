@@ -1,6 +1,7 @@
 """The one round loop: ask the judge which rounds it lacks, run them, and store each as it finishes."""
 
 import contextlib
+import importlib
 import queue
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed, wait
@@ -92,6 +93,7 @@ class RoundLoop:
             futures = [
                 self._threads.submit(self._run_round, experiment, replay, store, slot) for slot in slots
             ]
+            self._load_judge_meanwhile(slots)
             _wait_for_rounds(futures)
             ran += len(slots)
         return ran
@@ -129,6 +131,12 @@ class RoundLoop:
             self._idle.put(self._runners[-1])
         for each in self._runners:
             each.prepare(experiment)
+
+    def _load_judge_meanwhile(self, slots: Sequence[Slot]) -> None:
+        """Import what the judge will need while the passes run, unless that could disturb a timing."""
+        suites = self.conditions.policy.config.suites
+        if all(suites[slot.suite].may_be_remembered() for slot in slots):
+            importlib.import_module("scipy.special")
 
     def _run_round(self, experiment: Experiment, replay: Replay, store: RoundStore, slot: Slot) -> None:
         cases = _select_cases(experiment, slot.suite, replay.shards[slot.suite][slot.shard - 1])
