@@ -3,7 +3,9 @@
 from gatebot.judge.moves import find_moves
 from gatebot.judge.trial import Trial
 from gatebot.model.base import Reason, compute_status
+from gatebot.model.protection import Protection
 from gatebot.model.step import Decision, StepVerdict, WorseCase
+from gatebot.text import counted, first_few
 
 MAX_WORSE_CASES = 100  # of each metric
 
@@ -34,6 +36,19 @@ def decide_step(parent: str, trial: Trial, reasons: list[Reason]) -> StepVerdict
 def advise_on_step(reason: Reason) -> Reason:
     """Return the reason, with a loop's advice in place of a pull request's."""
     return reason.replace(advice=DISCARD) if reason.code in MEASURED else reason
+
+
+def reword_stop_for_step(reason: Reason, protection: Protection | None) -> Reason:
+    """Return a reason that stopped the plan, as a loop should read it."""
+    if (
+        reason.code == "merge-conflict"
+    ):  # once the base has moved into one, every later step would be discarded
+        return reason.replace(status="error")
+    if reason.code == "protected-change" and protection:  # a loop's agent must not be shown how to approve
+        paths = [change.path for change in protection.changes]
+        message = f"The branch changes {counted(len(paths), 'protected file')}: {first_few(paths)}."
+        return reason.replace(message=message, advice=LEAVE_THE_EXAM)
+    return reason
 
 
 def _choose_next_action(trial: Trial, reasons: list[Reason]) -> str:

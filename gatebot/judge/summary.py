@@ -121,6 +121,7 @@ def _build_metric_row(metric: MetricTrial, reading: Reading) -> MetricVerdict:
         max=settings.max,
         bounded_mean=metric.average_candidate() if has_bound else None,
         self_reported=metric.self_reported,
+        noiseless=spread.rounds > 1 and spread.run_noise <= reading.tolerance,
         cases_better=moves.count_better(),
         cases_worse=moves.count_worse(),
         moved=_list_largest_moves(metric, moves),

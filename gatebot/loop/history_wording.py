@@ -68,7 +68,10 @@ def list_warnings(history: History) -> Iterator[str]:
     if touching:
         yield f"{counted(len(touching), 'commit')} touched the exam, and ran with the base's: {first_few(touching)}."
     if crashed:
-        yield f"{counted(len(crashed), 'commit')} crashed: {first_few(crashed)}. Later ones skip over that."
+        yield (
+            f"{counted(len(crashed), 'commit')} crashed: {first_few(crashed)}. "
+            "A commit after a crash is compared with the last one that ran."
+        )
     yield from history.notes
 
 
@@ -92,7 +95,7 @@ def describe_discard(discarded: DiscardedTry) -> str:
 
 def format_change(row: MetricVerdict) -> str:
     """Return a step's difference, with its interval where there was run noise."""
-    if row.low == row.high:
+    if not figures.has_spread(row):
         return figures.format_difference(row)
     return f"{figures.format_difference(row)} ({figures.format_interval(row)})"
 

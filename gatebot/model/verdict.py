@@ -68,6 +68,7 @@ class MetricVerdict(Model):
         default=None, description="What `min` and `max` apply to: the candidate's plain mean over all rounds."
     )
     self_reported: bool = Field(default=False, description="It rests on the arm's own word.")
+    noiseless: bool = Field(default=False, description="Several rounds gave every case the same difference.")
     cases_better: int = Field(description="By more than their noise.")
     cases_worse: int
     moved: list[CaseMove] = Field(default=[], description="The largest losses, then the largest gains.")

@@ -10,6 +10,7 @@ from gatebot.exam.loader import load_exam
 from gatebot.exam.sealed_history import plan_seal
 from gatebot.git import Repository
 from gatebot.git.first_parents import read_branch_commit
+from gatebot.judge.step import reword_stop_for_step
 from gatebot.model.base import Reason, digest_json
 from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.model.groups import cluster_cases
@@ -109,10 +110,8 @@ def _find_parent(repository: Repository, base: str, head: str) -> str:
 
 
 def _stop(plan: Plan, reasons: list[Reason]) -> Plan:
-    if plan.parent:  # once the base has moved into a conflict, a loop would discard every later step
-        reasons = [
-            each.replace(status="error") if each.code == "merge-conflict" else each for each in reasons
-        ]
+    if plan.parent:
+        reasons = [reword_stop_for_step(each, plan.protected) for each in reasons]
     return plan.replace(reasons=list(reasons), skipped="stopped")
 
 

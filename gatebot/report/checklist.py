@@ -47,7 +47,7 @@ def list_opening_items(verdict: Verdict) -> list[ChecklistItem]:
 
 def describe_metric(verdict: Verdict, metric: MetricVerdict) -> ChecklistItem:
     """Return a metric's gate: its outcome, and what was asked of it."""
-    notes = [_describe_goal(metric)]
+    notes = [_describe_role(metric) if verdict.step else _describe_goal(metric)]
     if metric.each:
         notes.append(f"also by {metric.each}")
     if metric.clusters:
@@ -116,7 +116,7 @@ def _describe_exam(verdict: Verdict) -> Iterator[ChecklistItem]:
     elif approval:
         yield ChecklistItem("passed", "Exam", f"{changed}, approved by {approval.by} ({approval.method})")
     else:
-        yield ChecklistItem("failed", "Exam", f"{changed} without approval")
+        yield ChecklistItem("failed", "Exam", changed if verdict.step else f"{changed} without approval")
 
 
 def _describe_tools(verdict: Verdict) -> Iterator[ChecklistItem]:
@@ -178,7 +178,9 @@ def _describe_suite(verdict: Verdict, suite: SuiteVerdict) -> ChecklistItem:
     state: CheckState = "warning" if warnings else "passed"
 
     unchanged = suite.cases - suite.improved - suite.regressed
-    unmoved = wording.name_unmoved(suite.rounds)
+    unmoved = "unchanged"
+    if suite.rounds > 1:
+        unmoved = wording.name_unmoved(*(each for each in verdict.metrics if each.suite == suite.suite))
     classes = f"{suite.improved:,} better, {suite.regressed:,} worse, {unchanged:,} {unmoved}"
     if suite.max_regressed is not None:
         scored_worse = suite.regressed if suite.scored_worse is None else suite.scored_worse
@@ -201,7 +203,8 @@ def _describe_anchors(verdict: Verdict) -> Iterator[ChecklistItem]:
     for metric in verdict.metrics:
         for anchor in metric.anchors:
             state = "warning" if anchor.passed and anchor.base_past_margin else states[anchor.passed]
-            subject = f"Anchor of {wording.name_metric(verdict, metric)}"
+            name = wording.name_metric(verdict, metric)
+            subject = f"{name} over the whole branch" if anchor.kind == "start" else f"Anchor of {name}"
             yield ChecklistItem(state, subject, _describe_anchor(metric, anchor))
 
 
@@ -210,13 +213,11 @@ def _describe_anchor(metric: MetricVerdict, anchor: AnchorVerdict) -> str:
         metric.replace(delta=anchor.delta, low=anchor.low, high=anchor.high)
     )
     margin = figures.format_margin(metric)
-    against = f"{difference} against {anchor.commit[:12]}, where {ANCHOR_KINDS[anchor.kind]}"
+    since = f"{difference} in all since {anchor.commit[:12]}, where {ANCHOR_KINDS[anchor.kind]}"
     if anchor.base_past_margin:
-        return f"{against}; the base is already past the margin of {margin}, so only no further loss is asked"
-    if not anchor.left:
-        return f"{against}; nothing is left of the margin of {margin}"
+        return f"{since}; the base is already past the margin of {margin}, so it need only get no worse"
     left = f"{anchor.left:.1%}" if metric.scale == "log" else figures.format_number(anchor.left, 2)
-    return f"{against}; {left} is left to lose, with a margin of {margin}"
+    return f"{since}; it may be {margin} worse than there, so {left if anchor.left else 'nothing'} is left to lose"
 
 
 def _describe_confirmation(verdict: Verdict) -> Iterator[ChecklistItem]:
@@ -246,6 +247,13 @@ def _choose_state(metric: MetricVerdict) -> CheckState:
     if metric.far_worse or any(each.outcome == "regressed" for each in metric.slices):
         return "warning"
     return "passed" if metric.outcome in ("improved", "held") else "warning"
+
+
+def _describe_role(metric: MetricVerdict) -> str:
+    """Return what a metric is to a loop's step, of which no proof is asked."""
+    if metric.goal == "hold":
+        return f"guard, with a margin of {figures.format_margin(metric)}"
+    return "target" if metric.goal == "improve" else "only watched"
 
 
 def _describe_goal(metric: MetricVerdict) -> str:

@@ -8,6 +8,7 @@ from gatebot.model.verdict import MetricVerdict
 # Sizes outside this range are written with an exponent.
 SMALLEST_PLAIN = 1e-4
 LARGEST_PLAIN = 1e12
+ROUNDING = 1e-14  # of a score: what sums of floats can be off by
 GAP_ERROR = 0.2  # the share by which rounding may stretch or shrink the gap between two scores
 
 # The drawing of an interval.
@@ -69,9 +70,15 @@ def format_difference(metric: MetricVerdict) -> str:
     return _format_change(metric, metric.delta)
 
 
+def has_spread(metric: MetricVerdict) -> bool:
+    """Return whether the interval is wider than the rounding of the scores makes it."""
+    size = 1 if metric.scale == "log" else abs(metric.base)
+    return not math.isclose(metric.low, metric.high, abs_tol=ROUNDING * size)
+
+
 def format_interval(metric: MetricVerdict) -> str:
     """Return the ends of the interval, written like the difference."""
-    if math.isclose(metric.low, metric.high):
+    if not has_spread(metric):
         return "no spread"
     return f"{_format_change(metric, metric.low)} to {_format_change(metric, metric.high)}"
 

@@ -37,6 +37,7 @@ GLOBALS = {
     "name_move": wording.name_move,
     "name_unmoved": wording.name_unmoved,
     "shorten_pair": shorten_pair,
+    "shows_noise": wording.shows_noise,
 }
 
 

@@ -18,6 +18,7 @@ from gatebot.text import first_few, printable
 
 MAX_ROWS = 20
 MAX_LOSSES = 3
+MAX_WORSE_CASES = 10
 COLOURS: dict[Status, str] = {"pass": "green", "blocked": "red", "error": "yellow"}
 MARKS: dict[CheckState, str] = {
     "passed": style("✓", fg="green"),
@@ -88,7 +89,9 @@ def _render_decision(verdict: Verdict, step: StepVerdict) -> Iterator[str]:
         if advice:
             yield _format_advice(advice)
     if step.worse:
-        yield f"  Got worse: {first_few(dict.fromkeys(case.id for case in step.worse), 10)}"
+        ids = list(dict.fromkeys(case.id for case in step.worse))
+        more = " and more" if len(ids) > MAX_WORSE_CASES else ""  # `worse` is cut short, so it gives no count
+        yield f"  Got worse: {first_few(ids[:MAX_WORSE_CASES], MAX_WORSE_CASES)}{more}"
 
 
 def _render_gates(verdict: Verdict) -> Iterator[str]:
@@ -96,10 +99,12 @@ def _render_gates(verdict: Verdict) -> Iterator[str]:
     for metric in verdict.metrics:
         base, candidate = figures.format_pair(metric.base, metric.candidate)
         difference = style(figures.format_difference(metric), bold=True)
+        if figures.has_spread(metric) or not verdict.step:
+            difference += f" ({figures.format_interval(metric)})"
         yield _format_item(checklist.describe_metric(verdict, metric))
         yield (
             f"    {figures.draw_interval(metric)}  {base} → {candidate}"
-            f"  {difference} ({figures.format_interval(metric)})"
+            f"  {difference}"
             f"  {wording.describe_moves(metric)}"
         )
         yield from _render_cases(metric)

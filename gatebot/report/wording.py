@@ -159,7 +159,7 @@ def describe_moves(metric: MetricVerdict) -> str:
     if metric.summary:
         return "for a whole pass" if metric.summary == "total" else f"{metric.summary} of the cases"
     counts = f"{metric.cases_better:,} better, {metric.cases_worse:,} worse"
-    return f"{counts} beyond noise" if metric.rounds > 1 else counts
+    return f"{counts} beyond noise" if shows_noise(metric) else counts
 
 
 def describe_cases(moves: Sequence[CaseMove]) -> str:
@@ -182,16 +182,21 @@ def name_move(metric: MetricVerdict, move: CaseMove) -> Literal["better", "worse
     return "better" if has_risen == (metric.better == "higher") else "worse"
 
 
-def name_unmoved(rounds: int) -> str:
-    """Return what to call the cases that are neither better nor worse. One round measures no noise."""
-    return "unchanged or within noise" if rounds > 1 else "unchanged"
+def shows_noise(metric: MetricVerdict) -> bool:
+    """Return whether a metric's rounds differed. One round measures no noise."""
+    return metric.rounds > 1 and not metric.noiseless
+
+
+def name_unmoved(*metrics: MetricVerdict) -> str:
+    """Return what to call the cases that are neither better nor worse on these metrics."""
+    return "unchanged or within noise" if any(map(shows_noise, metrics)) else "unchanged"
 
 
 def list_ways_to_approve(verdict: Verdict) -> list[ApprovalInstruction]:
     """Return the ways to approve a change to the exam, if one is waiting for approval."""
     protected = verdict.protected
     is_waiting = any(reason.code == "protected-change" for reason in verdict.reasons)
-    if is_waiting and protected and protected.digest:
+    if is_waiting and protected and protected.digest and not verdict.step:
         return list_approval_instructions(protected.approvals, protected.digest)
     return []
 

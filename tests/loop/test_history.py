@@ -100,3 +100,14 @@ def test_a_subject_stays_text(repo, loop, tmp_path):
     printed = loop("history", "--out", tmp_path / "night").stdout
     assert "\x1b" not in printed and "##[error" not in printed
     assert "<script>alert" not in (tmp_path / "night/history.html").read_text()
+
+
+def test_only_a_step_with_run_noise_shows_an_interval(repo, loop, tmp_path):
+    commit_base(repo, system("0.1"), rounds=None)
+    for score in ("0.1 + 0.1 * i", "0.1 + 0.1 * (7 - i)"):
+        loop.commit(system(score))
+    loop.step(system("2 + int(os.environ['GATEBOT_ROUND']) / 10"))
+    printed = loop("history", "--out", tmp_path / "night").stdout
+    steps = [line for line in printed.splitlines() if line.endswith("a step")]
+    assert ["(" in line for line in steps] == [False, False, True]
+    assert "no spread" not in (tmp_path / "night/history.html").read_text()

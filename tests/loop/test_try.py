@@ -1,6 +1,7 @@
 """`gatebot try` keeps or discards one step, and claims nothing."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -137,6 +138,36 @@ def test_the_terminal_says_keep_or_discard_first(repo, loop):
     loop.commit(system("0.1"))
     printed = loop("try").stdout
     assert printed.startswith("Discard: main/accuracy got worse") and "Got worse: q0, q1" in printed
+
+
+def test_a_step_that_touches_the_exam_is_shown_no_way_to_approve_it(repo, loop, tmp_path):
+    commit_base(repo)
+    loop.commit({"harness.py": ""})
+    printed = loop("try", "--out", tmp_path / "run").stdout
+    assert printed.startswith("Discard: The branch changes 1 protected file: harness.py.")
+    assert printed.count("never edit them") == 1
+    (reason,) = loop("try", "--json").json["reasons"]
+    for shown in (printed, str(reason), *read_views(tmp_path / "run")):
+        assert "approv" not in shown.lower() and "Eval-Change" not in shown
+    assert "Eval-Change" in loop("gate").stdout
+
+
+def read_views(folder):
+    return [(folder / "comment.md").read_text(), (folder / "report.html").read_text().partition("<main>")[2]]
+
+
+def test_a_step_speaks_of_no_claim_and_of_noise_only_if_it_has_some(repo, loop, tmp_path):
+    commit_base(repo, scoring(0.5, 0.5), metrics=TWO_METRICS, rounds=None, cases=120)
+    loop.commit(scoring(0.55, 0.48))
+    loop.commit(scoring(0.6, 0.47))
+    printed = loop("try", "--out", tmp_path / "run").stdout
+    assert "improved (target" in printed and ", q9 and more\n" in printed and "no spread" not in printed
+    assert "main/recall over the whole branch: -0.030 in all since" in printed
+    assert "it may be 0.05 worse than there, so 0.020 is left to lose" in printed
+    for shown in (printed, *read_views(tmp_path / "run")):
+        assert not re.search(r"must (improve|hold)|panel claim|(beyond|within) (its )?noise", shown)
+    loop.commit(scoring("0.9 + int(os.environ['GATEBOT_ROUND']) / 100", 0.47))
+    assert "beyond noise" in loop("try").stdout
 
 
 def simulate_step(chance, gain):

@@ -8,6 +8,7 @@ from tests.report.verdicts import KINDS
 from tests.support.browser import DESKTOP, PHONE, Tab, chromium
 from tests.support.pages import write_history
 from tests.support.project import answering, commit_base, lines, system
+from tests.support.steps import Loop
 
 MARKUP = [
     "<img src=x onerror=alert(1)>",
@@ -163,3 +164,27 @@ def test_the_canary_draws_a_regression_below_its_band(tab, tmp_path):
     assert band["x"] < held["x"] < fallen["x"] < band["x"] + band["width"]
     assert page.locator("h3 code").text_content() == f"search/{MARKUP[0]}"
     assert width(page) == PHONE["width"]
+
+
+def test_a_night_is_a_staircase_that_fits_a_phone(repo, gatebot, tab, tmp_path):
+    commit_base(repo)
+    loop = Loop(repo, gatebot)
+    for score, subject in zip((0.6, 0.55, 0.9), (MARKUP[0], MARKUP[1], MARKUP[4]), strict=True):
+        loop.step(system(score), message=subject)
+    loop.commit({"evals/more.txt": ""}, "Touch the exam")
+    loop.commit("raise SystemExit(3)", "Break it")
+    loop("history", "--out", tmp_path / "night")
+
+    for scheme in ("light", "dark"):
+        page = tab.open(tmp_path / "night/history.html", PHONE, scheme)
+        assert (width(page), page.evaluate(CONTRAST)[0] >= 4.5) == (PHONE["width"], True)
+    first, discarded, second, exam = (dot.bounding_box() for dot in page.locator(".chart g > circle").all())
+    assert first["x"] < discarded["x"] < second["x"] < exam["x"]
+    assert second["y"] < first["y"] < discarded["y"]
+    assert page.locator("#steps .subject").all_text_contents()[:2] == [MARKUP[0], MARKUP[4]]
+    assert page.locator("#steps .warning").all_text_contents() == [
+        "touched the exam: evals/more.txt",
+        "crashed",
+    ]
+    assert page.locator("#discarded .subject").text_content().startswith(MARKUP[1])
+    assert page.locator("img, main script").count() == 0
