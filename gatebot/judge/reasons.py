@@ -15,6 +15,9 @@ from gatebot.model.base import Reason
 from gatebot.model.verdict import MetricVerdict
 from gatebot.text import counted, first_few, printable
 
+FEWEST_DIGITS = 2
+MOST_DIGITS = 6  # to tell a difference from the ends of a narrow interval
+
 
 def explain_missed_goal(row: MetricVerdict, reading: Reading) -> Reason:
     """Return the reason for a metric that did not improve, or did not hold."""
@@ -115,15 +118,20 @@ def _format_setting(setting: float, row: MetricVerdict) -> str:
 
 def _format_change(row: MetricVerdict, reading: Reading) -> str:
     """Return the difference, followed by its interval if that has any width."""
-    delta, low, high = (_format_amount(amount, row) for amount in (row.delta, row.low, row.high))
-    return delta if reading.half_width <= reading.tolerance else f"{delta} ({low} to {high})"
+    if reading.half_width <= reading.tolerance:
+        return _format_amount(row.delta, row)
+    for digits in range(FEWEST_DIGITS, MOST_DIGITS + 1):
+        delta, low, high = (_format_amount(amount, row, digits) for amount in (row.delta, row.low, row.high))
+        if delta not in (low, high):
+            break
+    return f"{delta} ({low} to {high})"
 
 
-def _format_amount(change: float, row: MetricVerdict) -> str:
+def _format_amount(change: float, row: MetricVerdict, digits: int = FEWEST_DIGITS) -> str:
     """Return a change with its sign and at least two digits, so that a small one never reads as zero."""
     size = change * 100 if row.scale == "log" else change
     unit = "%" if row.scale == "log" else ""
-    spec = "+,.0f" if 10 <= abs(size) < 1e9 else "+.2g"
+    spec = "+,.0f" if 10 ** (digits - 1) <= abs(size) < 1e9 else f"+.{digits}g"
     return f"{size:{spec}}{unit}"
 
 

@@ -152,3 +152,8 @@ def test_a_weak_pass_says_so_beside_its_headline(repo, gate):
     for view in ("comment.md", "report.html"):
         text = (ran.folder / view).read_text()
         assert re.search(r"from 0\.500004 to 0\.500005\. .*Caution: .*self-reported, no holdout\.", text)
+
+
+def test_a_narrow_interval_is_not_rounded_onto_its_difference():
+    (reason,) = judge_one_metric(HOLD, steady(3, 3), [[1.98] * 2, [2] * 2, [2.02] * 2]).reasons
+    assert "-1 (-1.03 to -0.966)" in reason.message
