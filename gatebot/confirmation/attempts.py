@@ -108,6 +108,13 @@ def reserve(repository: Repository, folder: RunFolder, ledger: Ledger, worker: W
     return not (confirmation.refusal or confirmation.outcome)
 
 
+def refuse(folder: RunFolder, reason: Reason) -> None:
+    """Answer with `reason` if the screening passed, in a run that cannot be confirmed. Nothing is spent."""
+    screening = read_screening(folder)
+    if screening and not screening.reasons:
+        folder.write_confirmation(Confirmation(plan=folder.plan_digest(), refusal=reason))
+
+
 def _reserve_attempt(
     repository: Repository, folder: RunFolder, screening: Screening, ledger: Ledger, worker: Worker | None
 ) -> Confirmation:

@@ -187,7 +187,7 @@ class Ledger:
             raise GateError(
                 "no-ledger-key",
                 f"The ledger is authenticated, and {KEY_VARIABLE} is not set.",
-                "Set it. A fork's workflow has no secrets, so push that branch to the repository itself.",
+                "Set it. On GitHub it is a secret, and Dependabot's runs get only Dependabot's own secrets.",
             )
         entry = Entry(
             number=len(self.entries) + 1,

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.support.fake_github import Fault
-from tests.support.gated import BETTER, CONFIG, CONFIRM, SAME, SHARDED, SYSTEM, UNSTEADY
+from tests.support.gated import BETTER, CONFIG, CONFIRM, SAME, SHARDED, SYSTEM, UNSTEADY, WORSE
 from tests.support.pem import key_pair
 
 KEY = {"GATEBOT_LEDGER_KEY": "key-of-the-tests"}
@@ -194,3 +194,42 @@ def test_an_author_s_own_base_gets_nowhere_near_the_key(github, propose, config)
     github.repo.commit("own", {"gatebot.toml": config})
     run = propose(BETTER, base="own")
     assert with_key(run, run.plan).codes == ["untrusted-base"]
+
+
+@pytest.fixture
+def run_fork(github, start):
+    """Run a fork's pull request that need only do no harm, on a base with a holdout."""
+    split = {f"q{n}": "visible" if n < 15 else "holdout" for n in range(30)}
+    config = CONFIG.replace("rounds = 1", 'rounds = 1\nsplit = "evals/split.json"')
+    config += OFF + CONFIRM + '[scope]\nothers = "hold"'
+    github.repo.commit("main", {"gatebot.toml": config, "evals/split.json": json.dumps(split)})
+
+    def run(files=None):
+        if files:
+            github.repo.commit("fix/it", files)
+            github.open_pull("fix/it", fork=True)
+        run = start(1)
+        run.plan()
+        run.evaluate()
+        assert run.job("reserve", "reserve", *run.after("evaluate")).outputs["confirm"] == "false"
+        assert "gatebot/ledger" not in github.tips()
+        run.needs["confirm"] = {"result": "skipped"}
+        return run.report()
+
+    return run
+
+
+def test_a_fork_that_cannot_be_confirmed_is_blocked_until_a_maintainer_waives_that(github, run_fork):
+    ran = run_fork(SAME)
+    assert (ran.code, ran.codes) == (1, ["not-confirmed"])
+    assert "a fork's run cannot confirm" in ran.message
+    line = f"/gatebot waive {ran.json['head']}"
+    assert line in ran.json["reasons"][0]["advice"]
+
+    github.add_comment(1, f"{line} a fix that I read", "maintainer")
+    waived = run_fork()
+    assert (waived.code, waived.json["metrics"][0]["confirmation"]) == (0, None)
+
+
+def test_a_fork_that_does_harm_is_told_that(run_fork):
+    assert run_fork(WORSE).codes == ["regression"]

@@ -26,6 +26,7 @@ class PullRequestEvent:
     hardened: bool = False  # pull_request_target, under which a fork's run has the repository's secrets
     reworded: bool = False  # only the title or the description has changed
     in_public_repository: bool = False
+    fork: bool = False
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,19 @@ def read_gate_event(job: Job) -> PullRequestEvent | TagEvent:
                 hardened=name == "pull_request_target",
                 reworded=payload.get("action") == "edited" and "base" not in payload["changes"],
                 in_public_repository=payload.get("repository", {}).get("private") is False,
+                fork=is_from_fork(pull),
             )
     raise GateError(
         "unsupported-event",
         f"gatebot gates pull requests, the merge queue and pushed tags, and this run is for {printable(name)}.",
         "Remove that trigger from the workflow's `on`.",
     )
+
+
+def is_from_fork(pull: dict[str, Any]) -> bool:
+    """Return whether a pull request's head is in another repository, which may have been deleted."""
+    head = pull["head"].get("repo")
+    return not head or head["full_name"] != pull["base"]["repo"]["full_name"]
 
 
 def read_comment_event(job: Job) -> CommentEvent:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gatebot.github.actions.event import is_from_fork
 from gatebot.github.api.client import Client
 from gatebot.github.api.retries import call_with_retries
 from gatebot.policy.logins import BOT_SUFFIX
@@ -36,7 +37,7 @@ def _convert(pull: dict[str, Any]) -> PullRequest:
         branch=head["ref"],
         head=head["sha"],
         base_branch=target["ref"],
-        fork=not head["repo"] or head["repo"]["full_name"] != pull["base"]["repo"]["full_name"],
+        fork=is_from_fork(pull),
         author_app=_read_app_login(user),
         state="merged" if pull.get("merged_at") else pull["state"],
     )
