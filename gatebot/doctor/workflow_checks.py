@@ -119,6 +119,21 @@ def _check_gate_workflow(name: str, workflow: WorkflowFile, config: Config) -> I
         yield Remark(
             f"{name} does not set {first_few(unset)}. Set each on the `run` step, unless the runner has it."
         )
+    yield from _check_holdout_keys(name, workflow, settings.holdout_keys)
+
+
+def _check_holdout_keys(name: str, workflow: WorkflowFile, keys: tuple[str, ...]) -> Iterator[Observation]:
+    """Check that the confirm job, and no other, gets the key of each sealed holdout."""
+    confirm, rest = workflow.split_off("confirm")
+    for key in keys:
+        if rest.mentions(key):
+            yield Reason(
+                code="invalid-workflow",
+                message=f"{name} has {key}, the holdout's key, outside the confirm job.",
+                advice="Give that job steps of its own, and set the key on its `run` step alone.",
+            )
+        elif not confirm.mentions(key):
+            yield Remark(f"{name} does not set {key}. Set it on the `run` step of the confirm job alone.")
 
 
 def _list_variables(config: Config, settings: WorkflowSettings) -> list[str]:
@@ -127,7 +142,6 @@ def _list_variables(config: Config, settings: WorkflowSettings) -> list[str]:
     for suite in config.suites.values():
         variables += suite.env
     variables += settings.snapshot_tokens + settings.gateway_keys + settings.holdout_tokens
-    variables += settings.holdout_keys
     return list(dict.fromkeys(variables))
 
 

@@ -56,6 +56,13 @@ class WorkflowFile:
                 return True
         return False
 
+    def split_off(self, job: str) -> tuple["WorkflowFile", "WorkflowFile"]:
+        """Return a workflow of this job alone, and one of all the rest."""
+        others = {name: each for name, each in self.jobs.items() if name != job}
+        return WorkflowFile({"jobs": {job: self.jobs.get(job)}}), WorkflowFile(
+            self._document | {"jobs": others}
+        )
+
     def _walk_steps(self) -> Iterator[dict[Any, Any]]:
         for job in self.jobs.values():
             if isinstance(job.get("steps"), list):

@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from tests.support.project import config
+from tests.support.sealing import HOLDOUT
 
 GATE = ".github/workflows/gatebot.yml"
 OTHER = ".github/workflows/other.yml"
@@ -75,3 +76,18 @@ def test_a_variable_is_found_in_a_workflow_that_contains_itself(doctor, gate):
     files = {"gatebot.toml": config(run="true", env=["MODEL_KEY", "OTHER_KEY"]), GATE: yaml.safe_dump(gate)}
     [note] = doctor(files).checks["workflows"]["notes"]
     assert "does not set OTHER_KEY." in note
+
+
+def test_the_holdouts_key_belongs_to_the_confirm_job_alone(doctor, gate):
+    def check():
+        files = {"gatebot.toml": config("[confirm]", run="true", holdout=HOLDOUT), GATE: yaml.safe_dump(gate)}
+        return doctor(files)
+
+    jobs = gate["jobs"]
+    assert check().checks["workflows"]["state"] == "passed"
+    without_key = jobs["evaluate"]["steps"]
+    jobs["evaluate"]["steps"] = jobs["confirm"]["steps"]
+    assert "outside the confirm job" in check().text
+    jobs["evaluate"]["steps"] = jobs["confirm"]["steps"] = without_key
+    [note] = check().checks["workflows"]["notes"]
+    assert "does not set GATEBOT_HOLDOUT_KEY" in note
