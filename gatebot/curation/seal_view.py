@@ -95,7 +95,7 @@ def _list_next_steps(file: str, done: Sealing, line: str) -> Iterator[str]:
     if not suites.has_confirm:
         yield "Add a [confirm] table too: without one, the holdout is never run."
     if suites.lacking_holdout or not suites.by_name:
-        yield "On GitHub, store the key as a secret, and run `gatebot init`, so that the confirm job gets it."
+        yield "On GitHub, make the key a secret of the confirm job. `gatebot doctor` checks the workflow for that."
     if done.changed:
         yield f"Commit {first_few([str(path) for path in done.changed])}."
     if _find_key_variable(done) != KEY_VARIABLE:
