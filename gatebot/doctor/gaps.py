@@ -1,5 +1,6 @@
 """Finds what a pass would not rule out, and what would close each gap."""
 
+import json
 import posixpath
 import shlex
 from collections.abc import Iterator, Mapping
@@ -83,22 +84,22 @@ def _advise_sealing(repository: Repository, name: str, cases: str, count: int) -
     sealed = posixpath.join(posixpath.dirname(cases), f"{name}.sealed")
     if list_versions(repository, [cases]):
         return f"git's history has {printable(cases)}, so a holdout needs new cases. {_advise_new_cases(name, sealed)}"
-    advice = _describe_seal_command(name, ["--cases", cases, "--out", sealed])
+    advice = _describe_sealing(name, sealed, ["--cases", cases])
     if count < FEWEST_TO_SEAL:
         return f"Grow {printable(cases)} from {count} to {FEWEST_TO_SEAL} cases or more, to spare a holdout. {advice}"
     return advice
 
 
 def _advise_new_cases(name: str, sealed: str) -> str:
-    advice = _describe_seal_command(name, ["--cases", "new.jsonl", "--out", sealed, "--share", "1"])
+    advice = _describe_sealing(name, sealed, ["--cases", "new.jsonl", "--share", "1"])
     return f"Write {FEWEST_TO_CONFIRM} or more in new.jsonl, and do not commit it. {advice}"
 
 
-def _describe_seal_command(name: str, flags: list[str]) -> str:
-    command = printable(shlex.join(["gatebot", "split", "seal", *flags]))
-    return (
-        f"With a secret in {KEY_VARIABLE}, run `{command}`, and put the line that it prints in suites.{name}."
-    )
+def _describe_sealing(name: str, sealed: str, flags: list[str]) -> str:
+    """Return the two steps. The suite comes first: `split seal` empties a file only for one that it knows."""
+    line = f'holdout = {{ source = {json.dumps(sealed, ensure_ascii=False)}, key_env = "{KEY_VARIABLE}" }}'
+    command = shlex.join(["gatebot", "split", "seal", *flags, "--out", sealed])
+    return printable(f"Give suites.{name} `{line}`. With a secret in that variable, run `{command}`.", 1000)
 
 
 def _find_missing_confirmation(suites: Mapping[str, Suite]) -> Iterator[Gap]:

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 
 import pytest
 
@@ -99,14 +100,58 @@ def test_too_few_cases_are_not_sealed_yet(doctor):
     assert doctor(exam(GRADED + TARGET, count=8)).json["next"].startswith("Grow evals/cases.jsonl from 8")
 
 
-@pytest.mark.parametrize("committed", [False, True])
-def test_following_the_step_seals_a_holdout_unless_history_has_it(doctor, repo, gatebot, committed):
+@pytest.fixture
+def seal_as_told(doctor, repo, gatebot, write):
+    """Take a next step that seals a holdout, and return doctor's answer after it."""
+
+    def run(step):
+        line, command = re.findall("`(.*?)`", step)
+        write({"gatebot.toml": f"{TOP}{GRADED}{TARGET}{line}\n{CONFIRM}"})
+        ran = gatebot(*shlex.split(command)[1:], cwd=repo.path, env=KEY)
+        assert ran.code == 0, ran
+        found = doctor().json
+        assert found["proves"][-1] == "A gain in s showed again on its holdout."
+        return found
+
+    return run
+
+
+def commit_all(repo):
+    repo.git("add", "--all")
+    repo.git("commit", "--message", "Add the cases")
+
+
+def is_in_history(found):
+    return any("git's history" in doubt for doubt in found["does_not_rule_out"])
+
+
+def write_new_cases(write):
+    write({"new.jsonl": lines({"id": str(n), "input": n, "expected": n} for n in range(30, 39))})
+
+
+def test_cases_that_were_never_committed_are_sealed(doctor, seal_as_told):
+    assert not is_in_history(seal_as_told(doctor(exam(GRADED + TARGET + CONFIRM)).json["next"]))
+
+
+def test_committed_cases_need_new_ones_for_a_holdout(doctor, repo, write, seal_as_told):
+    write(exam(GRADED + TARGET + CONFIRM))
+    commit_all(repo)
+    write_new_cases(write)
+    assert not is_in_history(seal_as_told(doctor().json["next"]))
+
+
+def test_a_holdout_that_history_has_is_replaced(doctor, repo, write, seal_as_told):
     step = doctor(exam(GRADED + TARGET + CONFIRM)).json["next"]
-    if committed:
-        repo.git("add", "--all")
-        repo.git("commit", "--message", "Add the cases")
-    command = shlex.split(re.search("`gatebot (.*)`", step)[1])
-    line = gatebot(*command, "--json", cwd=repo.path, env=KEY).json["line"]
-    found = doctor({"gatebot.toml": f"{TOP}{GRADED}{TARGET}{line}\n{CONFIRM}"}).json
-    assert found["proves"][-1] == "A gain in s showed again on its holdout."
-    assert any("git's history" in doubt for doubt in found["does_not_rule_out"]) == committed
+    commit_all(repo)
+    found = seal_as_told(step)
+    assert is_in_history(found)
+    write_new_cases(write)
+    assert not is_in_history(seal_as_told(found["next"]))
+
+
+def test_a_repository_without_workflows_is_led_to_a_local_loop(doctor, repo):
+    shutil.rmtree(repo.path / ".github")
+    assert "#>" in doctor().json["next"]
+    ran = doctor(exam(GRADED + TARGET + OUTSIDE + CONFIRM, top='protect.paths = ["evals/**"]\n'))
+    assert ran.code == 0 and "gatebot try" in ran.json["next"]
+    assert not any("[scope]" in doubt for doubt in ran.json["does_not_rule_out"])
