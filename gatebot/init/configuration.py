@@ -39,6 +39,7 @@ others = "skip"  # or "protect", or "hold"
 [protect]
 # Changing these needs approval, as do this file, .github/ and a suite's cases. Add your graders.
 {protect}
+# editable = ["src/**"]  # protects everything else
 
 {suites}
 """
@@ -48,6 +49,7 @@ lists = {json.dumps([LEGACY_LIST])}
 # Anyone can type the trailer, an agent too. Drop "trailer" once you approve in the other ways.
 approvals = ["comment", "signature", "trailer"]"""
 SETUP_NOTE = "# Runs in each arm's tree, with the network. To cache its work, move it to `dependencies`."
+ADD_ONLY_NOTE = "new files need no approval; changing or deleting one does"
 OWN_CASES_NOTE = """\
 # Cases of your own, graded out of the candidate's reach. The holdout is a share of them that an agent cannot read.
 # Make it before you first commit the cases, with a secret in GATEBOT_HOLDOUT_KEY:
@@ -100,13 +102,18 @@ def _render_protect_keys(tree: FileTree, offers: list[Offer]) -> str:
     paths = []
     if LEGACY_LIST not in tree:
         paths = [f"{folder}/**" for folder in USUAL_FOLDERS if tree.list_beneath(folder)]
-    offered = [path for offer in offers for path in offer.add_only + offer.paths] if offers else ["evals/**"]
+    offered = [path for offer in offers for path in offer.paths] if offers else ["evals/**"]
     lines = ["paths = ["]
     lines += [f"  {_quote(path)}," for path in paths]
     lines += [_mark(f"  {_quote(path)},") for path in dict.fromkeys(offered) if path not in paths]
     lines.append("]")
     if LEGACY_LIST in tree:
         lines.append(LEGACY_KEYS)
+    add_only = list(dict.fromkeys(path for offer in offers for path in offer.add_only))
+    if add_only:
+        lines.append(_mark(f"add_only = {_quote(add_only)}  # {ADD_ONLY_NOTE}"))
+    else:
+        lines.append(f'# add_only = ["tests/**"]  # {ADD_ONLY_NOTE}')
     return "\n".join(lines)
 
 
@@ -124,5 +131,5 @@ def _list_tables(offers: list[Offer]) -> Iterable[str]:
     if any(offer.recipe.calls_a_model for offer in offers):
         yield _mark(GATEWAY)
     yield f"{OWN_CASES_NOTE}\n{_comment_out(OWN_CASES)}"
-    asks_for_a_gain = any('goal = "improve"' in offer.suite for offer in offers)
+    asks_for_a_gain = any('"improve"' in offer.suite for offer in offers)
     yield _mark(CONFIRM) if asks_for_a_gain else _comment_out(CONFIRM)

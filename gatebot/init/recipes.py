@@ -29,6 +29,7 @@ class Recipe:
 
 
 PLACES = "PLACES"
+NAME = "NAME"  # stands for what the group of that name in `sign` matched
 NODE_TOOLS = '"$HOME/tools"'  # outside the tree, so that the project's own package manager is not disturbed
 
 PYTEST_FILES = ("**/test_*.py", "**/*_test.py")
@@ -51,6 +52,13 @@ max_regressed = 0  # a fixed test does not make up for a broken one
 metrics.passed = { goal = "hold", margin = 0 }"""
 SECONDS_MUST_IMPROVE = """\
 metrics.seconds = { goal = "improve", margin = 0.05, scale = "log", claim = "panel", each = "id", min_gain = 0.02 }"""
+
+PRINTS_A_METRIC = r"""["']METRIC (?P<NAME>[A-Za-z_]\w*)="""
+# The direction cannot be read from a script, and a wrong guess would pass a loss.
+METRIC_IS_WATCHED = """\
+# Keep the code that may change out of this script, and seed it from $GATEBOT_SEED.
+format = "metrics"
+metrics.NAME = { goal = "watch" }  # add `better = "lower"` or "higher", calibrate, and make the goal "improve\""""
 
 GATEWAY = """\
 [gateways.model]  # keeps the key outside the sandbox. For another provider, see docs/llm.md
@@ -163,6 +171,22 @@ format = "criterion"
         manifest=("Cargo.toml", "["),
         settings=("**/Cargo.toml",),
         setup=("cargo bench --no-run",),
+    ),
+    Recipe(
+        "shell-metrics",
+        ("**/*.sh",),
+        f'run = "bash PLACES"\n{METRIC_IS_WATCHED}',
+        sign=PRINTS_A_METRIC,
+        protects="first",
+    ),
+    Recipe(
+        "python-metrics",
+        ("**/*.py",),
+        f'run = "PYTHONPATH=. .venv/bin/python PLACES"\n{METRIC_IS_WATCHED}',
+        sign=PRINTS_A_METRIC,
+        unless=r"(^|/)tests?[/_]",
+        protects="first",
+        toolchain="python",
     ),
     Recipe(
         "promptfoo",

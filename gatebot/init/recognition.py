@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gatebot.errors import GateError
-from gatebot.init.recipes import PLACES, RECIPES, Recipe
+from gatebot.init.recipes import NAME, PLACES, RECIPES, Recipe
 from gatebot.init.tree import FileTree
 from gatebot.protect.matcher import PathMatcher
 from gatebot.protect.patterns import parse_pattern
@@ -71,7 +71,11 @@ def _fit_recipe(tree: FileTree, recipe: Recipe, files: list[str]) -> Offer:
         own = _select_matching(recipe.files, files)
     own += _select_matching(recipe.test_data, tree.modes)
     settings = [*_select_matching(recipe.settings, tree.modes), *recipe.forbidden]
-    keys = recipe.suite.replace(f" {PLACES}", "".join(f" {place}" for place in places))
+    keys = recipe.suite
+    if NAME in re.compile(recipe.sign).groupindex:
+        names = re.findall(recipe.sign, read_if_possible(tree, places[0]))
+        keys = keys.replace(NAME, names[0])
+    keys = keys.replace(f" {PLACES}", "".join(f" {place}" for place in places))
     suite = f"[suites.{recipe.name}]\n{keys}"
     if recipe.is_tests:
         return Offer(recipe, suite, settings, add_only=own)

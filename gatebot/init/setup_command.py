@@ -46,7 +46,8 @@ def _list_python_commands(tree: FileTree, packages: list[str]) -> Iterator[str]:
     if group and not extra:
         yield f'{PIP_INSTALL} "pip>=25.1"'  # the first that has --group
         words.append(f"--group {group}")
-    yield " ".join(words)
+    if words != [PIP_INSTALL]:
+        yield " ".join(words)
 
 
 def _read_pyproject(tree: FileTree) -> dict[str, Any]:

@@ -32,6 +32,8 @@ FILES = {
     "pytest-benchmark": {"bench/bench_a.py": "def test_a(\n    data, benchmark\n):\n    pass\n"},
     "go-bench": GO | {"a_test.go": "package a\nfunc BenchmarkA(b *testing.B) {}\n"},
     "criterion": {"Cargo.toml": "[package]\n", "benches/a.rs": "use criterion::Criterion;\n"},
+    "shell-metrics": {"measure.sh": 'echo "METRIC total_ms=$1"\n'},
+    "python-metrics": {"score.py": 'print(f"METRIC loss={1 / 3}")\n'},
     "promptfoo": {"quality/promptfooconfig.yaml": ""},
     "inspect": {"quiz.py": "\ufefffrom inspect_ai import Task, task\n\n@task\ndef quiz(): ...\n"},
     "deepeval": {"tests/test_answers.py": f"from deepeval import assert_test\n{TEST}"},
@@ -68,9 +70,10 @@ def test_each_recipe_is_offered_alone_and_doctor_accepts_it(turn_on, doctor, nam
     assert not suite.network and not suite.env and "PLACES" not in suite.run
     assert bool(suite.gateways) == (name in ("promptfoo", "inspect", "deepeval"))
     assert bool(config.confirm) == (suite.format != "junit")
+    assert bool(config.protect.add_only) or suite.format != "junit"
     if "seconds" in suite.metrics:
         assert suite.metrics["seconds"].each == "id" and suite.metrics["seconds"].min_gain
-    for command in (config.setup, suite.run):
+    for command in (config.setup or "", suite.run):
         subprocess.run(["sh", "-n", "-c", command], check=True)
     ran = doctor()
     assert ran.code == 0 and "warning" not in [check["state"] for check in ran.json["checks"]], ran
@@ -110,7 +113,7 @@ def test_files_of_other_people_or_with_odd_names_are_passed_over(turn_on):
 
 def test_tests_among_the_sources_are_protected_and_the_sources_are_not(turn_on):
     config = turn_on({"app/test_a.py": TEST, "app/a.py": "", "lib/tests/test_b.py": TEST})
-    assert config.protect.paths[:2] == ["lib/tests/**", "**/test_*.py"]
+    assert config.protect.add_only == ["lib/tests/**", "**/test_*.py"]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +139,21 @@ def test_the_pytest_recipe_gates_a_repository(repo, turn_on, gatebot):
     file.write_text(file.read_text().replace(setup, "true").replace(".venv/bin/python", sys.executable))
     repo.git("add", "--all")
     repo.git("commit", "--message", "Add gatebot")
-    repo.commit("tested", {"app.py": "A = B = 1"})
+    repo.commit(
+        "tested", {"app.py": "A = B = 1", "tests/test_b.py": "import app\ndef test_b():\n    assert app.B\n"}
+    )
     repo.commit("broken", {"app.py": "A = 2"})
     assert gatebot("gate", "main", "tested", "--json", cwd=repo.path).codes == []
     assert "regression" in gatebot("gate", "main", "broken", "--json", cwd=repo.path).codes
+
+
+def test_a_printed_metric_is_only_watched_until_its_direction_is_known(repo, turn_on, gatebot):
+    config = turn_on({"measure.sh": 'echo "METRIC size=$(wc -c < app.txt)"', "app.txt": "four"})
+    assert config.protect.paths == ["measure.sh"] and not config.suites["shell-metrics"].gates()
+    repo.git("add", "--all")
+    repo.git("commit", "--message", "Add gatebot")
+    assert "Metric size: mean 4" in gatebot("calibrate", "--passes", "3", cwd=repo.path).stdout
+
+
+def test_a_python_script_with_no_requirements_installs_nothing(turn_on):
+    assert turn_on(FILES["python-metrics"]).setup.strip() == "python3 -m venv .venv"
