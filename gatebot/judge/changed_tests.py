@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from gatebot.errors import GateError
 from gatebot.judge.identity import adopt_base_ids
-from gatebot.model.base import Reason
+from gatebot.model.base import ARMS, Reason
 from gatebot.model.changed_tests import MAX_NAMED_TESTS, TESTS_ARM, ChangedTests, ChangedTestsVerdict
 from gatebot.model.results import Pass
 from gatebot.text import counted, first_few
@@ -33,13 +33,16 @@ class ChangedTestsTrial:
         self._approved_tests: set[str] = set()  # those that are named after an approved file
         self._has_shared_file = False  # an approved fixture or stored output, which any test may read
 
-    def add(self, passes: Mapping[str, Pass]) -> Pass:
-        """Take a round, and return the candidate's pass as it is to be scored."""
-        base = passes["base"]
+    def add(self, passes: Mapping[str, Pass], start: str = "base") -> Mapping[str, Pass]:
+        """Take a round, and return its passes as they are to be scored.
+
+        `start` names the arm from before the pull request. A step's parent may have the approved change already.
+        """
+        base = passes[start]
         candidate = passes["candidate"]
         # A change to the exam alone may be the one that repairs the base.
         if base.failure and not self._alone:
-            return candidate
+            return passes
         try:
             candidate = adopt_base_ids(candidate, base)
             if not self.verdict:
@@ -48,8 +51,9 @@ class ChangedTestsTrial:
         except GateError as error:
             self._judge(Pass(failure=Reason.of(error)), base, candidate)
         if self._alone or self._result.failure or not self._changed.approved:
-            return passes["candidate"]
-        return self._excuse(base, candidate, passes["candidate"])
+            return passes
+        arms = [arm for arm in ARMS if arm != start]
+        return {**passes, **{arm: self._excuse(base, passes[arm]) for arm in arms}}
 
     def _judge(self, result: Pass, base: Pass, candidate: Pass) -> None:
         self._result = result
@@ -64,7 +68,7 @@ class ChangedTestsTrial:
         if failed:
             self.reason = Reason(
                 code="new-failure",
-                message=f"With the pull request's own tests, {self._suite} has "
+                message=f"With the pull request's own tests, the suite {self._suite} has "
                 f"{counted(len(failed), 'failed test')}: {first_few(failed, 3)}.",
                 advice="Fix the code or the test: an added or approved test must pass.",
             )
@@ -112,20 +116,24 @@ class ChangedTestsTrial:
             case for case in base.ids if case in hidden_failures or (case in both_ran and case not in ran)
         ]
 
-    def _excuse(self, base: Pass, candidate: Pass, unchanged: Pass) -> Pass:
-        """Return the candidate's pass with the base's outcome for each test that the approved change replaces."""
+    def _excuse(self, base: Pass, unchanged: Pass) -> Pass:
+        """Return a pass with the base's outcome for each test that the approved change replaces."""
+        try:
+            candidate = adopt_base_ids(unchanged, base)
+        except GateError:  # the scoring reports it
+            return unchanged
         if PASSED not in base.scores or (candidate.failure and candidate.failure.code not in NOT_LOADED):
             return unchanged
-        excused = self._list_excused(base, candidate)
         # A file of the base's that no longer loads is reported as one more test.
         unloaded = set(candidate.failed) - set(base.ids) - set(self._result.failed)
+        excused = self._list_excused(base, candidate, has_loaded=not (unloaded or candidate.failure))
         if not (excused or unloaded):
             return unchanged
         assert self.verdict
         self.verdict = self.verdict.replace(excused=max(self.verdict.excused, len(excused)))
         return _mark_as_passed(candidate, excused, dropped=unloaded).replace(unit=base.unit)
 
-    def _list_excused(self, base: Pass, candidate: Pass) -> list[str]:
+    def _list_excused(self, base: Pass, candidate: Pass, *, has_loaded: bool) -> list[str]:
         """List the tests that pass in the base and not in the candidate, because of the change that was approved."""
         failed = set(candidate.failed)
         ran = set(candidate.ids)
@@ -137,10 +145,12 @@ class ChangedTestsTrial:
         for case in base.ids:
             if case in base_failed or case in passing or case in failed_again:
                 continue
+            if has_loaded and case not in ran and case not in ran_again:
+                continue  # missing under both sets of tests, so the candidate's code had it skipped
             if case in failed:
                 # Beside added files, it may be one of those that makes the test pass.
                 is_excused = self._has_shared_file or (case in ran_again and not self._changed.added)
-            else:  # if it is missing both times, the candidate's code may have had it skipped
+            else:
                 is_excused = case in ran_again
             if is_excused or case in self._approved_tests:
                 excused.append(case)

@@ -50,7 +50,8 @@ class Trial:
         """Give a suite its next round, with each arm's pass by the arm's name."""
         changed_tests = self.changed_tests.get(suite.terms.suite)
         if changed_tests:
-            passes = {**passes, "candidate": changed_tests.add(passes)}
+            starts = [each.arm for each in suite.terms.anchors if each.kind == "start" and each.arm in passes]
+            passes = changed_tests.add(passes, starts[0] if starts else "base")
         if not suite.metrics:  # it runs only for its changed tests
             suite.rounds += 1
             return

@@ -244,6 +244,8 @@ def _add_plan_coverage(plan: Plan, coverage: Coverage) -> Coverage:
         skipped=plan.skipped,
         approval=approval.strength() if approval else None,
         exam_restored=plan.exam_restored,
+        tests_not_run=plan.tests.reconfigured if plan.tests else [],
+        tool_changes=plan.tool_changes,
     )
 
 

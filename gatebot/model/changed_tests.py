@@ -4,7 +4,7 @@ from pydantic import Field
 
 from gatebot.model.base import Model
 
-TESTS_ARM = "tests"  # the candidate with its own tests in place of the base's
+TESTS_ARM = "own-tests"  # the candidate with its own tests in place of the base's
 MAX_NAMED_TESTS = 50
 
 

@@ -127,10 +127,10 @@ def _describe_tools(verdict: Verdict) -> Iterator[ChecklistItem]:
 
 def _describe_changed_tests(verdict: Verdict) -> Iterator[ChecklistItem]:
     for name in verdict.coverage.tests_not_run:
-        yield ChecklistItem("warning", f"Changed tests of {name}", "not run, since its commands change too")
+        yield ChecklistItem("warning", f"Own tests in suite {name}", "not run, since its commands change too")
     ran = {suite.suite: suite.tests for suite in verdict.suites if suite.tests}
     for name, tests in ran.items():
-        subject = f"Changed tests of {name}"
+        subject = f"Own tests in suite {name}"
         if not tests.passed:
             yield ChecklistItem("failed", subject, first_few(tests.failed) or "they did not run to the end")
             continue

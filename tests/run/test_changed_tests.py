@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import gated
+from tests.support.steps import Loop
 from tests.support.tested import APPROVED, CONFIG, FILES, check
 
 PASS_EVERYTHING = "import pytest\npytest.Function.runtest = lambda self: None\n"
@@ -34,7 +35,7 @@ def test_an_added_test_runs_once_and_is_not_scored(repo, gate):
     ran = gate(PASSING)
     assert (ran.code, ran.json["metrics"][0]["cases"], ran.json["metrics"][0]["delta"]) == (0, 3, 0)
     assert outcome(ran) == {"passed": True, "total": 4, "new": 1, "failed": [], "excused": 0}
-    assert [log.name for log in ran.folder.glob("logs/tests/*-tests.log")] == ["round-1-tests.log"]
+    assert [log.name for log in ran.folder.glob("logs/tests/*-tests.log")] == ["round-1-own-tests.log"]
 
 
 @pytest.mark.parametrize("test", [FAILING["tests/test_more.py"], "import nothing_of_the_kind\n"])
@@ -95,8 +96,31 @@ def test_an_approved_change_can_repair_a_base_whose_tests_crash(repo, gate):
     assert (ran.code, ran.json["metrics"], ran.json["coverage"]["measured"]) == (0, [], False)
 
 
+def test_tests_that_need_a_new_command_are_said_not_to_have_run(gate):
+    moved = {"gatebot.toml": CONFIG.replace("pytest tests", "pytest checks"), "tests/test_tax.py": None}
+    ran = gate(moved, message=APPROVED)
+    assert (ran.code, ran.json["coverage"]["tests_not_run"]) == (0, ["tests"])
+
+
 def test_the_confirmation_excuses_the_same_tests(repo, gate):
     quiz = gated.CONFIG[gated.CONFIG.index("[suites") :]
     repo.commit("main", gated.FILES | {"gatebot.toml": quiz + CONFIG + gated.CONFIRM})
     ran = gate(NEW_PRICE | gated.BETTER, message=APPROVED)
     assert (ran.code, ran.json["confirmation"]["outcome"]) == (0, "pass")
+
+
+def test_an_approval_does_not_excuse_a_test_that_the_code_skips(repo, gate):
+    skippable = "import app\ndef test_tax():\n    assert app.tax == 1\n"
+    repo.commit("main", {"tests/test_tax.py": skippable})
+    ran = gate(
+        {"app.py": SKIP_THE_TAX.replace("2", "1"), "tests/test_tax.py": skippable + "\n"}, message=APPROVED
+    )
+    assert ran.json["suites"][0]["classes"]["regressed"] == ["tests.test_tax::test_tax"]
+
+
+def test_try_runs_own_tests_and_keeps_steps_after_an_approved_change(repo, gatebot):
+    loop = Loop(repo, gatebot)
+    assert loop.step(FAILING).codes == ["new-failure"]
+    assert loop.step(NEW_PRICE, message=APPROVED).code == 0
+    assert loop.step({"notes.txt": "new"}, message=APPROVED).code == 0
+    assert "regression" in loop.step({"app.py": "price, tax = 2, 5\n"}, message=APPROVED).codes
