@@ -1,11 +1,11 @@
 """Finding a gateway's key: in the action's `gateway-keys` input, or else in the environment."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 
 from gatebot.errors import GateError
 from gatebot.model.gateway import Gateway
-from gatebot.sandbox.variables import read_named_variables
 
 # By `key_env`. They are not put in os.environ, which git and other children would inherit.
 _given_keys: dict[str, str] = {}
@@ -26,15 +26,20 @@ def read_key(name: str, settings: Gateway) -> str:
     variable = settings.key_env
     if not variable:
         return ""
-    key = _given_keys.get(variable)
-    if key is None:
-        key = read_named_variables([variable], f"gateways.{name}.key_env")[variable].strip()
-    elif not key:
+    if _given_keys.get(variable) == "":
         raise GateError(
             "unset-variable",
             f"{variable} is empty in the action's gateway-keys.",
             "Create that secret. A fork's run gets none, and Dependabot's gets only Dependabot's own.",
         )
+    found = _given_keys.get(variable) or os.environ.get(variable)
+    if not found:
+        raise GateError(
+            "unset-variable",
+            f"gateways.{name}.key_env names the variable {variable}, which has no value.",
+            "Set it to the provider's key where gatebot runs. In a workflow, give it in the action's gateway-keys.",
+        )
+    key = found.strip()
     if not (key and key.isascii() and key.isprintable()):
         raise GateError(
             "invalid-key",

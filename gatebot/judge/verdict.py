@@ -89,7 +89,7 @@ def compute_verdict(
         suites=found.suites,
         confirmation=confirmation,
         step=decide_step(plan.parent, replay.trial, reasons) if plan.parent else None,
-        spend=_add_up_spend(plan, accounts),
+        spend=add_up_spend(plan, accounts),
         coverage=_add_plan_coverage(plan, coverage),
         digests=_collect_digests(plan, plan_digest, results_digest),
         created_at=plan.created_at,
@@ -249,7 +249,8 @@ def _add_plan_coverage(plan: Plan, coverage: Coverage) -> Coverage:
     )
 
 
-def _add_up_spend(plan: Plan, accounts: Iterable[Mapping[str, Spend]]) -> dict[str, Spend]:
+def add_up_spend(plan: Plan, accounts: Iterable[Mapping[str, Spend]]) -> dict[str, Spend]:
+    """Return the total of these accounts, for each of the plan's gateways."""
     total = {name: Spend() for suite in plan.suites().values() for name in suite.gateways}
     for account in accounts:
         for name, spend in account.items():

@@ -1,10 +1,11 @@
 """Makes the verdicts that rest on what happened in a workflow: a failed job, a deleted comment, a fork's run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from gatebot.judge.verdict import WAIVABLE, has_failed_base
+from gatebot.judge.verdict import WAIVABLE, add_up_spend, has_failed_base
 from gatebot.model.base import Reason
+from gatebot.model.gateway import Spend
 from gatebot.model.plan import Plan
 from gatebot.model.verdict import Coverage, Verdict
 
@@ -21,14 +22,17 @@ def judge_out_of_scope(head: str) -> Verdict:
     return Verdict(status="pass", head=head, coverage=Coverage(skipped="out-of-scope"))
 
 
-def judge_stopped_run(reasons: Sequence[Reason], plan: Plan | None = None) -> Verdict:
+def judge_stopped_run(
+    reasons: Sequence[Reason], plan: Plan | None = None, accounts: Sequence[Mapping[str, Spend]] = ()
+) -> Verdict:
     """Return the verdict of a run that these reasons stopped. It names the commits if there is a plan."""
     if not reasons:
         raise ValueError("A stopped run needs a reason: without one it would pass.")
     verdict = Verdict.stopped(*reasons)
     if plan is None:
         return verdict
-    return verdict.replace(base=plan.base, head=plan.head, tree=plan.tree)
+    spend = add_up_spend(plan, accounts) if accounts else {}
+    return verdict.replace(base=plan.base, head=plan.head, tree=plan.tree, spend=spend)
 
 
 def judge_relayed_run(uploaded: Verdict | None, head: str, *, run_passed: bool) -> Verdict:

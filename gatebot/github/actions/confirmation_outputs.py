@@ -1,7 +1,7 @@
 """Passes a confirmation between the three jobs that reserve it, run it and record it.
 
-It travels in job outputs, which only their own job can set. The job that runs it gives its answer and nothing
-else, and nothing of it is uploaded.
+It travels in job outputs, which only their own job can set. The job that runs it gives only its answer and
+its rounded spend, and nothing of it is uploaded.
 """
 
 import re
@@ -10,7 +10,9 @@ from typing import NamedTuple
 from gatebot.errors import GateError
 from gatebot.github.actions.job import Job
 from gatebot.github.actions.needs import Needs
+from gatebot.model.base import Reason
 from gatebot.model.confirmation import Confirmation
+from gatebot.model.gateway import Account, Spend
 from gatebot.model.parse import parse_document
 from gatebot.policy.required_jobs import RERUN_CONFIRMATION
 
@@ -39,17 +41,26 @@ def read_reservation(needs: Needs) -> ReserveOutput:
     return ReserveOutput(run_attempt, parse_document(Confirmation, document.encode(), "The reservation"))
 
 
-def format_outcome(confirmation: Confirmation) -> str:
-    """Return the confirm job's `confirmation` output.
+def format_outcome(confirmation: Confirmation, spend: dict[str, Spend]) -> str:
+    """Return the confirm job's `confirmation` output: its answer and, after a space, any spend.
 
-    It is in hexadecimal: GitHub drops an output that contains a line of a secret, and a brace can be one.
+    Both are in hexadecimal: GitHub drops an output that contains a line of a secret, and a brace can be one.
     """
-    return confirmation.model_dump_json().encode().hex()
+    documents = [confirmation, Account(spend=spend)] if spend else [confirmation]
+    return " ".join(document.model_dump_json().encode().hex() for document in documents)
+
+
+def read_confirmation_spend(needs: Needs) -> dict[str, Spend]:
+    """Return what the confirm job says that it has sent through each gateway."""
+    _, output = _split_outcome(needs)
+    if not HEXADECIMAL.fullmatch(output):
+        return {}
+    return parse_document(Account, bytes.fromhex(output), "The confirm job's spend").spend
 
 
 def read_outcome(needs: Needs, reserved: Confirmation) -> Confirmation:
     """Return the reserved confirmation with the confirm job's outcome, or raise an error if it gave none."""
-    output = needs["confirm"].get_output("confirmation") if "confirm" in needs else ""
+    output, _ = _split_outcome(needs)
     if HEXADECIMAL.fullmatch(output):
         answer = parse_document(Confirmation, bytes.fromhex(output), "The confirm job's answer")
         if answer.outcome and answer.attempt == reserved.attempt:
@@ -57,3 +68,22 @@ def read_outcome(needs: Needs, reserved: Confirmation) -> Confirmation:
     raise GateError(
         "missing-results", "The confirm job gave no answer to this run's attempt.", RERUN_CONFIRMATION
     )
+
+
+def read_confirmation_outage(needs: Needs) -> list[Reason]:
+    """Return the outage that stopped the confirm job, or no reason if it did not live to name one."""
+    output, _ = _split_outcome(needs)
+    if not HEXADECIMAL.fullmatch(output):
+        return []
+    outage = parse_document(Confirmation, bytes.fromhex(output), "The confirm job's answer").refusal
+    if not outage:
+        return []
+    if outage.code == "spend-limit":  # a re-run would meet the same cap
+        return [outage]
+    return [outage.replace(advice=f"{outage.advice} {RERUN_CONFIRMATION}".strip())]
+
+
+def _split_outcome(needs: Needs) -> tuple[str, str]:
+    output = needs["confirm"].get_output("confirmation") if "confirm" in needs else ""
+    answer, _, spend = output.partition(" ")
+    return answer, spend

@@ -71,6 +71,13 @@ class JobArtifacts:
                 write_atomically(self._folder.path / relative, read_untrusted(path, label))
             self._receive_accounts(artifact)
 
+    def read_spend(self, needs: Needs) -> list[dict[str, Spend]]:
+        """Return the accounts of a run that has stopped. One that cannot be read must not hide why it did."""
+        for artifact in self._list_artifacts_of_plan(needs):
+            with suppress(GateError):
+                self._receive_accounts(artifact)
+        return list(self._folder.read_accounts().values())
+
     def _receive_accounts(self, artifact: Path) -> None:
         """Take each account that is later than the run folder's. A job sends all that it has, and they only grow."""
         known = self._folder.read_accounts()

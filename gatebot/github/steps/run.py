@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from gatebot import pipeline
 from gatebot.confirmation import attempts
 from gatebot.confirmation.ledger_branch import KEY_VARIABLE
-from gatebot.errors import GateError
+from gatebot.errors import GateError, Outage
 from gatebot.git import Repository
 from gatebot.github.actions.checkout import open_workspace
 from gatebot.github.actions.confirmation_outputs import format_outcome, read_reservation
@@ -16,6 +16,7 @@ from gatebot.github.actions.matrix import parse_matrix
 from gatebot.github.actions.needs import Needs, parse_needs
 from gatebot.github.steps import StepResult, finish_with_outputs
 from gatebot.policy.required_jobs import RERUN_CONFIRMATION
+from gatebot.run.spending import CONFIRMATION_ACCOUNT
 from gatebot.run.stage import Progress, Share, open_worker
 from gatebot.run_folder import RunFolder
 
@@ -69,9 +70,18 @@ def _run_confirmation(job: Job, repository: Repository, folder: RunFolder, needs
             "no-run", "No confirmation is reserved for this attempt of the workflow.", RERUN_CONFIRMATION
         )
     folder.write_confirmation(reserved)
-    with open_worker(repository, folder, Share()) as worker:
-        attempts.confirm(worker, has_tried_base=False)
-    finished = folder.read_confirmation()
-    assert finished
+    try:
+        with open_worker(repository, folder, Share()) as worker:
+            attempts.confirm(worker, has_tried_base=False)
+    except Outage:  # the job fails, and the verdict still needs the cause and the spend
+        job.set_outputs(**_build_confirmation_outputs(folder))
+        raise
     text = "The confirmation has run. The gatebot job gives the verdict."
-    return finish_with_outputs(job, text, {"confirmation": format_outcome(finished)})
+    return finish_with_outputs(job, text, _build_confirmation_outputs(folder))
+
+
+def _build_confirmation_outputs(folder: RunFolder) -> dict[str, str]:
+    confirmation = folder.read_confirmation()
+    assert confirmation
+    spend = folder.read_accounts().get(CONFIRMATION_ACCOUNT, {})
+    return {"confirmation": format_outcome(confirmation, spend)}

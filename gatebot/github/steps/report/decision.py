@@ -7,7 +7,12 @@ from gatebot import pipeline
 from gatebot.confirmation import attempts
 from gatebot.errors import Blocked, GateError
 from gatebot.github.actions.checkout import open_temporary_checkout
-from gatebot.github.actions.confirmation_outputs import read_outcome, read_reservation
+from gatebot.github.actions.confirmation_outputs import (
+    read_confirmation_outage,
+    read_confirmation_spend,
+    read_outcome,
+    read_reservation,
+)
 from gatebot.github.actions.event import PullRequestEvent, read_gate_event
 from gatebot.github.actions.job import Job
 from gatebot.github.actions.job_artifacts import ErrorExplainer, JobArtifacts
@@ -30,6 +35,7 @@ from gatebot.model.verdict import Verdict
 from gatebot.policy import required_jobs
 from gatebot.policy.approvals import Discussion, find_waiver, find_withdrawn
 from gatebot.policy.trust import require_same_base
+from gatebot.run.spending import CONFIRMATION_ACCOUNT
 from gatebot.run.status import find_next_wave
 from gatebot.run_folder import RunFolder
 
@@ -103,11 +109,16 @@ def _report_unfinished_job(
 ) -> WorkflowOutcome:
     result = needs[name].result
     reasons = []
-    if result == "failure" and name != "confirm":  # the confirm job uploads nothing
+    if result == "failure" and name == "confirm":  # it uploads nothing
+        reasons = read_confirmation_outage(needs)
+    elif result == "failure":
         reasons = artifacts.read_failure(needs, name)
     if not reasons:
         reasons = [required_jobs.explain_unfinished_job(name, result)]
-    return WorkflowOutcome(workflow_verdict.judge_stopped_run(reasons, plan))
+    accounts = artifacts.read_spend(needs) if plan else []
+    if name == "confirm":
+        accounts.append(read_confirmation_spend(needs))
+    return WorkflowOutcome(workflow_verdict.judge_stopped_run(reasons, plan, accounts))
 
 
 def _record_confirmation(job: Job, folder: RunFolder, needs: Needs, ledger_branch: str) -> None:
@@ -119,6 +130,9 @@ def _record_confirmation(job: Job, folder: RunFolder, needs: Needs, ledger_branc
         folder.write_confirmation(reserved)
         return
     folder.write_confirmation(read_outcome(needs, reserved))
+    spend = read_confirmation_spend(needs)
+    if spend:
+        folder.write_account(CONFIRMATION_ACCOUNT, spend)
     with open_temporary_checkout(job) as checkout:
         attempts.record(folder, checkout.open_ledger(ledger_branch))
 
