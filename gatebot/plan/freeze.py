@@ -8,7 +8,7 @@ from gatebot.errors import Blocked, GateError
 from gatebot.exam.cases import compute_population
 from gatebot.exam.loader import load_exam
 from gatebot.exam.sealed_history import plan_seal
-from gatebot.git import Repository
+from gatebot.git import ABSENT, Repository
 from gatebot.git.first_parents import read_branch_commit
 from gatebot.judge.step import reword_stop_for_step
 from gatebot.model.base import Reason, digest_json
@@ -82,8 +82,7 @@ def make_plan(repository: Repository, base_ref: str, head_ref: str, options: Pla
         return plan.replace(skipped="no-suites")
     config = plan.config
     plan = plan.replace(tests=plan_changed_tests(inspection))
-    # Files that were added without approval are no reason to ask less of a pull request.
-    if inspection.approved and inspection.changes == inspection.exam_changes:
+    if _changes_only_the_exam(inspection):
         return _skip_measuring(repository, plan, config)
 
     assert policy and inspection.tree
@@ -95,6 +94,16 @@ def make_plan(repository: Repository, base_ref: str, head_ref: str, options: Pla
     except Blocked as block:
         return _stop(plan, [Reason.of(block)])
     return plan.replace(target=target, exam_restored=bool(inspection.exam_changes), skipped=None)
+
+
+def _changes_only_the_exam(inspection: Inspection) -> bool:
+    """Say whether an approved pull request changes only what the base protects, or adds a sealed file besides."""
+    if not inspection.approved:  # files that need no approval are no reason to ask less of a pull request
+        return False
+    holdouts = [suite.holdout for suite in inspection.approved.config.suites.values() if suite.holdout]
+    sealed = {holdout.source for holdout in holdouts if holdout.key_env}
+    others = set(inspection.changes).difference(inspection.exam_changes)
+    return all(change.old_mode == ABSENT and change.path in sealed for change in others)
 
 
 def _find_parent(repository: Repository, base: str, head: str) -> str:

@@ -170,13 +170,15 @@ def test_a_changed_file_spends_nothing(project, gate, field):
 def test_adding_or_replacing_the_file_needs_approval_and_no_key(start, gate):
     project = start(holdout=None)
     project.commit()
-    for name in (SEALED, "evals/next.sealed"):
+    for name in ("holdout.sealed", "next.sealed"):  # where no pattern of the base protects it
         project.configure(holdout=HOLDOUT | {"source": name})
         project.seal(out=name)
         change = {path: (project.path / path).read_bytes() for path in ("gatebot.toml", CASES, name)}
         assert gate(change).codes == ["protected-change"]
         ran = gate(change, message=APPROVED)
         assert (ran.code, ran.json["coverage"]["skipped"]) == (0, "exam-only")
+        ran = gate(change | {"system.py": system("0.1")}, message=APPROVED)
+        assert ran.codes == ["regression"]
         project.commit()
     project.add(questions(40, 30))
     project.seal(out=name)
