@@ -57,6 +57,17 @@ def test_reading_follows_only_links_inside_the_tree(repo):
     assert failure(repository.read, tree, "d/f", 3).code == "too-large"
 
 
+def test_a_file_that_a_partial_clone_cannot_fetch_is_not_taken_for_absent(repo, tmp_path):
+    commit = repo.commit("main", {"file": "text"})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    clone = tmp_path / "partial"
+    repo.git("clone", "--no-checkout", "--filter=blob:none", repo.path.as_uri(), str(clone))
+    repository = Repository.open(clone)
+    repository.git("remote", "set-url", "origin", str(tmp_path / "gone"))
+    assert failure(repository.read, commit, "file").code == "git-failed"
+    assert repository.read(commit, "other") is None
+
+
 @pytest.mark.parametrize("ref", ["gone", "--all", "^main", "main..topic", "main:src", "", "a\n\udcff"])
 def test_unknown_refs(forked, ref):
     assert failure(Repository.open(forked.path).resolve, ref).code == "unknown-ref"

@@ -177,6 +177,8 @@ class Repository:
         """Return a file of a tree, through any links that stay inside it, or None if there is no such file."""
         with self._open_objects([f"{tree}:{path}"], "--follow-symlinks") as stream:
             header = stream.readline().split()
+            if not header:  # git gave up, as when a partial clone cannot fetch the file
+                raise GateError("git-failed", f"git could not read {printable(path)}.", "Fetch it again.")
             if len(header) != 3 or header[1] != b"blob" or not header[2].isdigit():
                 return None
             size = int(header[2])
