@@ -52,8 +52,8 @@ class Service:
         problem = None
         while limit.left > 0:
             with limit.running():
-                self.require_alive()
                 has_ended = not self.control.send_request("occupied")
+                self.require_alive()  # second, so that a crash between the two keeps its status
                 problem = self._find_why_unready(replica, limit)
                 if problem is None:
                     return
