@@ -80,7 +80,11 @@ def _run_alone(
     arm_pass: ArmPass, exchange: Exchange, mounts: Mapping[str, Mount], metered: MeteredCommand | None
 ) -> int:
     """Run `run` in a sandbox of its own, and return its exit status."""
-    with arm_pass.open_sandbox(mounts, arm_pass.arm_env) as sandbox, arm_pass.limit.running():
+    with (
+        exchange.capture_printed(arm_pass.log),
+        arm_pass.open_sandbox(mounts, arm_pass.arm_env) as sandbox,
+        arm_pass.limit.running(),
+    ):
         if not metered:
             return arm_pass.make_run_command(exchange, FIRST_EXCHANGE).run(sandbox, arm_pass.log)
         metered.release()
@@ -99,14 +103,14 @@ def _run_beside_service(
     with arm_pass.start_service(mounts, arm_pass.arm_env, metered) as service:
 
         def run(name: str) -> int:
-            with arm_pass.limit.running():
+            with exchanges[name].capture_printed(arm_pass.log), arm_pass.limit.running():
                 return service.run(arm_pass.make_run_command(exchanges[name], name), arm_pass.log)
 
         for _ in range(arm_pass.suite.warmup):
             with name_phase("while warming up"):
                 run(WARMUP_EXCHANGE)
         if metered:
-            with arm_pass.limit.running():
+            with exchanges[FIRST_EXCHANGE].capture_printed(arm_pass.log), arm_pass.limit.running():
                 metered.release()
                 statuses[FIRST_EXCHANGE] = service.wait(metered.command, arm_pass.log)
         else:

@@ -32,6 +32,7 @@ class Exchange:
         self._only_outputs = only_outputs
         self.folder = folder
         self._format = format
+        self._printed = ""
         self._names = {variable: FILE_NAMES[variable] for variable in given}
         for variable, content in given.items():
             (folder / self._names[variable]).write_bytes(content)
@@ -40,6 +41,14 @@ class Exchange:
     def variables(self, mounted_at: Path) -> dict[str, str]:
         """Return the variables that name the files, for a command that sees the folder at `mounted_at`."""
         return {variable: str(mounted_at / name) for variable, name in self._names.items()}
+
+    @contextlib.contextmanager
+    def capture_printed(self, log: Log) -> Iterator[None]:
+        """Keep what is printed during the block, which may stand for the file. A pass's other runs share the log."""
+        start = log.count_bytes()
+        yield
+        if READERS[self._format].may_be_printed:
+            self._printed = log.text(since=start)
 
     def has_results(self) -> bool:
         return os.path.lexists(self.folder / self._names["GATEBOT_OUT"])
@@ -69,7 +78,7 @@ class Exchange:
         if os.path.lexists(out):
             return open_untrusted(out, source)
         if reader.may_be_printed:
-            return io.BytesIO(log.text().encode())
+            return io.BytesIO(self._printed.encode())
         raise Failed(
             "no-output",
             f"`{key}` ended without writing its results.{log.quote_last_line()}",

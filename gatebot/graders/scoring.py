@@ -68,7 +68,8 @@ def _add_counts(suite: Suite, rows: list[Row], counted: list[Row]) -> None:
         elif suite.grader and _describe_answer(row) != _describe_answer(other):
             row.error = "it answered otherwise while its instructions were counted"
         else:
-            row.add_measured(other.measured or {})
+            assert other.measured
+            row.add_measured({INSTRUCTIONS: other.measured[INSTRUCTIONS]})
 
 
 def _describe_answer(row: Row) -> str:

@@ -41,9 +41,16 @@ class Log:
         self.name = name
         self._masks = masks
 
-    def text(self) -> str:
-        """Return what has been printed so far, masked, and without the middle of a long log."""
+    def count_bytes(self) -> int:
+        """Return how much has been printed so far."""
         start, left_out, end = self._read_ends()
+        return len(start) + left_out + len(end)
+
+    def text(self, since: int = 0) -> str:
+        """Return what was printed after the first `since` bytes, masked, and without the middle of a long log."""
+        start, left_out, end = self._read_ends()
+        end = end[max(0, since - len(start) - left_out) :]
+        start = start[since:]
         gap = f"\n[{left_out:,} bytes left out]\n".encode() if left_out else b""
         return self._masks.apply((start + gap + end).decode(errors="replace"))
 

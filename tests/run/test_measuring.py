@@ -9,7 +9,7 @@ from gatebot.judge.terms import build_suite_terms
 from gatebot.model.results import Pass
 from gatebot.model.suite import Suite
 from tests.support.needs import program
-from tests.support.project import answering, commit_base, system
+from tests.support.project import PYTHON, answering, commit_base, config, system
 from tests.support.sandboxes import use_sandbox
 from tests.support.services import START, replica_table, service
 
@@ -230,6 +230,30 @@ def test_a_command_beside_a_service_warms_it_up_and_is_measured(gate):
     verdict = gate(client, client, metrics, REPLICA, files=FILES, replica="store", warmup=1)
     assert find_metric(verdict, "answered")["base"] == 3.5
     assert find_metric(verdict, "cpu_seconds")["base"] >= 0.3
+
+
+@pytest.mark.parametrize("again", [{"warmup": 1}, {"restart": "stop"}])
+def test_printed_metrics_are_those_of_the_run_that_counts(gate, again):
+    counting = "runs = open('runs', 'a'); runs.write('.'); print('METRIC runs =', runs.tell())\n"
+    suite = {"run": f"{PYTHON} -S system.py", "format": "metrics", "cases": None, "replica": "store", **again}
+    files = FILES | {"gatebot.toml": config(replica_table(), {"runs": WATCH}, **suite)}
+    verdict = gate(counting, counting, files=files)
+    assert find_metric(verdict, "runs")["base"] == 2
+
+
+def test_counting_instructions_changes_no_other_figure(gate):
+    program("valgrind")
+    steady = 'echo "METRIC answer=1"\n'
+    steady_only_if_counted = (
+        "case $LD_PRELOAD in *valgrind*) : >counted;; esac\n"
+        'n=$$; [ -e counted ] && n=1; echo "METRIC answer=$n"\n'
+    )
+    metrics = dict.fromkeys(("instructions", "wall_seconds", "restart_identity"), WATCH)
+    suite = {"run": ". ./system.py", "format": "metrics", "cases": None, "replica": "store"}
+    files = FILES | {"gatebot.toml": config(replica_table(), metrics, restart="stop", **suite)}
+    verdict = gate(steady, steady_only_if_counted, files=files)
+    identity = find_metric(verdict, "restart_identity")
+    assert (identity["base"], identity["candidate"]) == (1, 0)
 
 
 def test_a_percentile_shows_the_slow_tail_that_a_median_hides(gate):
