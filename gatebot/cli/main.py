@@ -1,9 +1,11 @@
 """The `gatebot` command, and the one place where a failure becomes a message and an exit code."""
 
+import gc
 import importlib
 import os
 import sys
 import traceback
+from types import ModuleType
 from typing import Any, NoReturn
 
 import click
@@ -74,7 +76,7 @@ class RootGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         name = "try_step" if cmd_name == "try" else cmd_name  # a word of Python's own cannot name a function
-        module = importlib.import_module(f"gatebot.cli.{name}")
+        module = _import_without_collecting(f"gatebot.cli.{name}")
         command: click.Command = getattr(module, name)
         return command
 
@@ -114,6 +116,18 @@ class RootGroup(click.Group):
             sys.exit(2)
         except (Exception, KeyboardInterrupt) as error:
             _exit_with_error(ctx, error)
+
+
+def _import_without_collecting(name: str) -> ModuleType:
+    """Import a module, and keep the cycle collector off all that it loads, which lasts as long as the process."""
+    if name in sys.modules:
+        return sys.modules[name]
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _exit_with_error(ctx: click.Context, error: BaseException) -> NoReturn:
