@@ -93,7 +93,7 @@ def compute_verdict(
         coverage=_add_plan_coverage(plan, coverage),
         digests=_collect_digests(plan, plan_digest, results_digest),
         created_at=plan.created_at,
-        valid_until=plan.valid_until(),
+        valid_until=None if plan.parent else plan.valid_until(),  # a step is no evidence
         command=_format_command(plan),
     )
 

@@ -101,6 +101,8 @@ def _render_gates(verdict: Verdict) -> Iterator[str]:
         difference = style(figures.format_difference(metric), bold=True)
         if figures.has_spread(metric) or not verdict.step:
             difference += f" ({figures.format_interval(metric)})"
+        elif not metric.delta:
+            difference = "no change"
         yield _format_item(checklist.describe_metric(verdict, metric))
         yield (
             f"    {figures.draw_interval(metric)}  {base} → {candidate}"

@@ -165,9 +165,12 @@ def test_a_step_speaks_of_no_claim_and_of_noise_only_if_it_has_some(repo, loop, 
     assert "main/recall over the whole branch: -0.030 in all since" in printed
     assert "it may be 0.05 worse than there, so 0.020 is left to lose" in printed
     for shown in (printed, *read_views(tmp_path / "run")):
-        assert not re.search(r"must (improve|hold)|panel claim|(beyond|within) (its )?noise", shown)
+        assert not re.search(
+            r"[Vv]alid until|must (improve|hold)|panel claim|(beyond|within) (its )?noise", shown
+        )
     loop.commit(scoring("0.9 + int(os.environ['GATEBOT_ROUND']) / 100", 0.47))
-    assert "beyond noise" in loop("try").stdout
+    printed = loop("try").stdout
+    assert "beyond noise" in printed and "0.470 → 0.470  no change" in printed
 
 
 def simulate_step(chance, gain):
