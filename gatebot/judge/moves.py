@@ -13,6 +13,9 @@ FALSE_MOVES = 0.05  # about the chance that a change which does nothing shows an
 SD_PER_MEDIAN_DEVIATION = 1.4826  # of a normal distribution
 FEWEST_TIMINGS_FOR_NOISE = 5
 ASSUMED_TIMING_NOISE = 0.1  # relative, where there are fewer
+FEWEST_CASES_TO_TRIM = 10
+NOISIEST_SHARE = 0.05
+DWARFING = 10  # times the SD of the other cases
 
 
 class Moves(NamedTuple):
@@ -66,11 +69,21 @@ def _measure_noise(differences: Scores) -> Scores:
     rounds, cases = differences.shape
     own_sd = differences.std(axis=0, ddof=1)
     # A few rounds of one case can agree by luck, so the noise of all the cases sets a floor.
-    pooled_sd = math.sqrt(float(np.mean(own_sd**2)))
+    pooled_sd = _pool_noise(own_sd)
     for_any_case = _find_quantile(cases, cases * (rounds - 1)) * np.maximum(own_sd, pooled_sd)
     # Noise that moves a whole pass is the same in every case, and only the rounds measure it.
     for_one_case = _find_quantile(1, rounds - 1) * own_sd
     return np.asarray(np.maximum(for_any_case, for_one_case) / math.sqrt(rounds))
+
+
+def _pool_noise(own_sd: Scores) -> float:
+    """Return the cases' common SD. A few that dwarf the rest, as a timeout does, are left out: they would hide all."""
+    variances = np.sort(own_sd**2)
+    of_all = math.sqrt(float(variances.mean()))
+    if len(variances) < FEWEST_CASES_TO_TRIM:
+        return of_all
+    of_most = math.sqrt(float(variances[: -math.ceil(NOISIEST_SHARE * len(variances))].mean()))
+    return of_most if of_all > DWARFING * of_most else of_all
 
 
 def _estimate_noise_of_one_round(metric: MetricTrial, gain: Scores) -> float:

@@ -158,6 +158,9 @@ def describe_moves(metric: MetricVerdict) -> str:
     """Return how many cases got better and worse, or what was judged in place of the cases."""
     if metric.summary:
         return "for a whole pass" if metric.summary == "total" else f"{metric.summary} of the cases"
+    has_mean_moved = metric.low > 0 or metric.high < 0
+    if has_mean_moved and shows_noise(metric) and metric.cases_better == metric.cases_worse == 0:
+        return "the mean moved, though no single case did beyond noise"
     counts = f"{metric.cases_better:,} better, {metric.cases_worse:,} worse"
     return f"{counts} beyond noise" if shows_noise(metric) else counts
 

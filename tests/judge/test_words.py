@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from gatebot.judge.advice import is_promising
+from gatebot.report.wording import describe_moves
 from tests.support.project import commit_base, system
 from tests.support.trials import judge_metrics, judge_one_metric, list_codes
 
@@ -157,3 +158,18 @@ def test_a_weak_pass_says_so_beside_its_headline(repo, gate):
 def test_a_narrow_interval_is_not_rounded_onto_its_difference():
     (reason,) = judge_one_metric(HOLD, steady(3, 3), [[1.98] * 2, [2] * 2, [2.02] * 2]).reasons
     assert "-1 (-1.03 to -0.966)" in reason.message
+
+
+def test_one_wild_case_does_not_hide_that_the_others_got_worse():
+    base, candidate = np.random.default_rng(3).normal(1, 0.01, (2, 3, 20))
+    candidate -= 0.5
+    candidate[1, 0] = -600
+    (row,) = judge_one_metric({"goal": "watch"}, base, candidate).metrics
+    assert (row.cases_better, row.cases_worse) == (0, 19)
+
+
+def test_a_gain_that_only_the_mean_shows_is_not_put_beside_zero_better():
+    base, candidate = np.random.default_rng(4).normal(0.5, 0.1, (2, 3, 400))
+    (row,) = judge_one_metric(IMPROVE, base, candidate + 0.04).metrics
+    assert row.outcome == "improved"
+    assert describe_moves(row) == "the mean moved, though no single case did beyond noise"
