@@ -116,7 +116,7 @@ class Suite(Model):
     restart: Literal["stop", "kill", "crash"] | None = Field(
         default=None,
         description="End the service after the cases, start it on the same replica, and ask them again. "
-        "[`crash`](faults.md#a-crash-in-the-middle-of-a-write) kills it while they are in flight.",
+        "`crash` kills it while they are in flight.",
     )
     warmup: int = Field(
         default=0,
