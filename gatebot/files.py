@@ -127,12 +127,19 @@ def walk_tree(root: Path) -> Iterator[tuple[Path, os.stat_result]]:
             pending += [(child, child.lstat()) for child in path.iterdir()]
 
 
+def is_real_folder(path: Path) -> bool:
+    """Return whether `path` is a folder, and not a link to one."""
+    return path.is_dir() and not path.is_symlink()
+
+
 def remove_tree(root: Path) -> None:
-    """Remove a folder however deep it is, and even where a tool, such as Go's module cache, took away permissions."""
+    """Remove whatever is at `root`, however deep, and even where a tool such as Go took away permissions."""
+    if not is_real_folder(root):
+        if os.path.lexists(root):
+            root.unlink(missing_ok=True)
+        return
     with contextlib.suppress(RecursionError):
         shutil.rmtree(root, ignore_errors=True)
-    if root.is_symlink() or root.is_file():
-        root.unlink()
     if not root.exists():
         return
     root.chmod(0o700)
@@ -140,7 +147,7 @@ def remove_tree(root: Path) -> None:
     while pending:
         folder = pending.pop()
         for path in list(folder.iterdir()):
-            if path.is_symlink() or not path.is_dir():
+            if not is_real_folder(path):
                 path.unlink()
                 continue
             path.chmod(0o700)

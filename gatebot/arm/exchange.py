@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from gatebot.errors import Failed, GateError, Outage
-from gatebot.files import open_untrusted
+from gatebot.files import is_real_folder, open_untrusted
 from gatebot.formats import READERS, read_pass
 from gatebot.formats.folders import join_reports
 from gatebot.formats.rows import Row
@@ -73,7 +73,7 @@ class Exchange:
     def _open_results(self, key: str, source: str, log: Log) -> contextlib.AbstractContextManager[IO[bytes]]:
         out = self.folder / self._names["GATEBOT_OUT"]
         reader = READERS[self._format]
-        if reader.reads_folders and not out.is_symlink() and out.is_dir():
+        if reader.reads_folders and is_real_folder(out):
             return io.BytesIO(join_reports(out, source))
         if os.path.lexists(out):
             return open_untrusted(out, source)

@@ -17,8 +17,8 @@ from gatebot.git.export import write_files
 from gatebot.model.base import Reason, digest_json
 from gatebot.model.config import Config, Dependencies
 from gatebot.protect.patterns import glob_matches
+from gatebot.sandbox.copying import copy_over, copy_tree
 from gatebot.sandbox.log import SecretMasker, record_log
-from gatebot.sandbox.mounts import copy_over, copy_tree
 from gatebot.sandbox.shell_command import ShellCommand, TimeLimit
 from gatebot.sandbox.variables import read_named_variables
 from gatebot.text import Announce, first_few, storable

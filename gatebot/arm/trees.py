@@ -12,7 +12,7 @@ from gatebot.files import remove_tree
 from gatebot.git import Repository
 from gatebot.git.export import SourcedEntry, expand_submodules, list_files_beneath, undo_changes, write_files
 from gatebot.protect.policy import Policy
-from gatebot.sandbox.mounts import copy_tree
+from gatebot.sandbox.copying import copy_tree
 from gatebot.text import storable
 
 

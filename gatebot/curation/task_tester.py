@@ -23,7 +23,7 @@ from gatebot.model.parse import explain_invalid
 from gatebot.run.experiment import Experiment
 from gatebot.run.one_commit import make_conditions
 from gatebot.run.runner import Runner, open_runner
-from gatebot.sandbox.mounts import copy_over
+from gatebot.sandbox.copying import copy_over
 from gatebot.sandbox.process import Halt
 from gatebot.text import Announce, first_few, printable
 

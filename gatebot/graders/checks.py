@@ -10,13 +10,15 @@ from gatebot.arm.answering import answer_questions
 from gatebot.arm.arm_pass import ArmPass
 from gatebot.arm.exchange import Exchange
 from gatebot.errors import Failed
+from gatebot.files import is_real_folder
 from gatebot.formats.rows import Row
 from gatebot.graders.protocol import Grader
 from gatebot.graders.task_files import RUNS_A_MODULE, copy_hidden_files, remove_shadowing_modules
 from gatebot.jsonl import write_objects
 from gatebot.model.case import HIDDEN, Case, Question
+from gatebot.sandbox.copying import copy_over
 from gatebot.sandbox.log import Log
-from gatebot.sandbox.mounts import Mount, copy_over
+from gatebot.sandbox.mounts import Mount
 from gatebot.sandbox.shell_command import ShellCommand, TimeLimit
 from gatebot.text import counted, first_few, printable
 
@@ -53,7 +55,7 @@ class ChecksGrader(Grader):
                 if row.error is not None:
                     continue
                 work = work_folders / _folder_name(tasks[row.id])
-                if work.is_symlink() or not work.is_dir():
+                if not is_real_folder(work):
                     row.error = "the task's folder is gone"
                     continue
                 result = check_work(arm_pass, tasks[row.id], work, row)

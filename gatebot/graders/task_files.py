@@ -6,7 +6,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from gatebot.sandbox.mounts import copy_over, is_real_folder, remove_path
+from gatebot.files import is_real_folder, remove_tree
+from gatebot.sandbox.copying import copy_over
 
 # `python -m` puts the work folder first on the import path.
 RUNS_A_MODULE = re.compile(r"\bpython[\d.]*( +-\w+)* +-m")
@@ -22,7 +23,7 @@ def copy_hidden_files(hidden: Path, work: Path) -> None:
         # A package or an extension of the same name would be imported instead.
         for path in _list_importable(copy.parent):
             if _module_name(path) == source.stem and not os.path.lexists(source.with_name(path.name)):
-                remove_path(path)
+                remove_tree(path)
 
 
 def remove_shadowing_modules(work: Path, fixture: Path | None) -> Iterator[str]:
@@ -32,7 +33,7 @@ def remove_shadowing_modules(work: Path, fixture: Path | None) -> Iterator[str]:
     reserved = TEST_RUNNER_MODULES - {_module_name(path) for path in fixture_paths}
     for path in _list_importable(work):
         if _module_name(path) in reserved:
-            remove_path(path)
+            remove_tree(path)
             yield path.name
 
 

@@ -24,8 +24,8 @@ from gatebot.model.replica import Replica
 from gatebot.protect.policy import load_policy
 from gatebot.replica.service import Service, choose_service_variables
 from gatebot.replica.supervisor_client import SupervisorClient, build_supervisor_argv, listen_at
+from gatebot.sandbox.copying import copy_tree
 from gatebot.sandbox.log import Log, SecretMasker
-from gatebot.sandbox.mounts import copy_tree
 from gatebot.sandbox.scratch import new_scratch
 from gatebot.snapshot.configured import compute_snapshot_digest, prepare_snapshot_folder
 from gatebot.text import counted, first_few, printable

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from gatebot.errors import GateError
 from gatebot.files import remove_tree
-from gatebot.sandbox.mounts import Mount, copy_tree
+from gatebot.sandbox.copying import copy_tree
+from gatebot.sandbox.mounts import Mount
 from gatebot.sandbox.process import Launch
 from gatebot.text import printable
 
