@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from gatebot.git import Repository
-from gatebot.git.log import list_first_parents
+from gatebot.git.first_parents import list_first_parents
 from gatebot.judge.interval import Scores, Spread
 from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.pairing import pair_scores

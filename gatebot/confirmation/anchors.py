@@ -6,7 +6,7 @@ from gatebot.confirmation.ledger_branch import Ledger
 from gatebot.confirmation.ledger_queries import ConfirmedGain, list_confirmed_gains
 from gatebot.errors import GateError
 from gatebot.git import Repository
-from gatebot.git.first_parents import BranchCommit, find_fork_point, find_last_change, list_first_parents
+from gatebot.git.first_parents import BranchCommit, find_fork_point, find_last_change, list_branch_commits
 from gatebot.git.repository import UNSHALLOW_ADVICE
 from gatebot.model.anchor import Anchor, AnchorKind
 from gatebot.model.config import CONFIG_FILE
@@ -35,7 +35,7 @@ def _list_ratchets(
     if not ratchets:
         return
     configured = _find_last_configuration(repository, plan.base)
-    later = list_first_parents(repository, plan.base, configured.oid)
+    later = list_branch_commits(repository, plan.base, configured.oid)
     gains = list_confirmed_gains(ledger.entries) if ledger else []
     for suite, metric in ratchets:
         confirmed = _find_newest_merge(

@@ -101,7 +101,7 @@ def _download(holdout: Sealed) -> bytes:
     with open_scratch() as scratch:  # never cached: that would be a trace
         path = scratch / "holdout"
         token = read_token(holdout.token_env)
-        download(holdout.source, path, token=token, progress=lambda _: None, limit=MAX_FILE_BYTES)
+        download(holdout.source, path, token=token, announce=lambda _: None, limit=MAX_FILE_BYTES)
         return _read_sealed_file(path)
 
 

@@ -14,9 +14,15 @@ class BranchCommit(NamedTuple):
     subject: str
 
 
-def list_first_parents(repository: Repository, head: str, after: str) -> list[BranchCommit]:
+def list_branch_commits(repository: Repository, head: str, after: str) -> list[BranchCommit]:
     """List the commits on the first-parent line of `head` that `after` does not have, oldest first."""
     return _list_commits(repository, "--reverse", head, f"^{after}", "--")
+
+
+def list_first_parents(repository: Repository, commit: str, most: int) -> list[str]:
+    """Return the commit's first parent, that one's, and so on, as far as this clone has them."""
+    arguments = ("rev-list", "--first-parent", "--skip=1", f"--max-count={most}", commit, "--")
+    return repository.git(*arguments).text.split()
 
 
 def read_branch_commit(repository: Repository, commit: str) -> BranchCommit:

@@ -70,12 +70,6 @@ def walk_commits_since(repository: Repository, head: str, start: datetime) -> It
     return _walk_commits(repository, "--first-parent", "--reverse", f"--since={start.isoformat()}", head)
 
 
-def list_first_parents(repository: Repository, commit: str, most: int) -> list[str]:
-    """Return the commit's first parent, that one's, and so on, as far as this clone has them."""
-    arguments = ("rev-list", "--first-parent", "--skip=1", f"--max-count={most}", commit, "--")
-    return repository.git(*arguments).text.split()
-
-
 def _walk_commits(repository: Repository, *selection: str) -> Iterator[LoggedCommit]:
     arguments = ("rev-list", "--timestamp", "--parents", *ONE_PARENT, *selection, "--")
     for line in stream_lines(repository.root, *arguments):

@@ -15,7 +15,7 @@ from gatebot.text import shorten, storable
 MAX_UNCUT_OUTPUT = 200_000
 MAX_PASS_CHARACTERS = 50_000_000
 MAX_RANKED = 100
-MAX_ID_LENGTH = 200
+MAX_SHOWN_ID = 200
 
 
 def collect_outputs(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -> dict[str, CaseOutput]:
@@ -35,7 +35,7 @@ def collect_outputs(arm_pass: ArmPass, cases: Sequence[Case], rows: list[Row]) -
             input=write(texts.input),
             expected=write(texts.expected),
             output=write(texts.output, MAX_UNCUT_OUTPUT) if ranked is None else None,
-            ranked=ranked and [clean(each, MAX_ID_LENGTH) for each in ranked[:MAX_RANKED]],
+            ranked=ranked and [clean(each, MAX_SHOWN_ID) for each in ranked[:MAX_RANKED]],
             explanation=write(texts.explanation),
         )
 

@@ -13,7 +13,7 @@ from gatebot.errors import GateError, GraderOutage
 from gatebot.exam.cases import compute_population
 from gatebot.exam.loader import load_exam
 from gatebot.git import Repository
-from gatebot.git.first_parents import BranchCommit, find_fork_point, list_first_parents, read_branch_commit
+from gatebot.git.first_parents import BranchCommit, find_fork_point, list_branch_commits, read_branch_commit
 from gatebot.judge.summary import TrialSummary, summarise_trial
 from gatebot.judge.terms import Terms, build_watching_terms, relax_for_step
 from gatebot.loop.records import compute_record_key, make_record, read_records, write_record
@@ -43,7 +43,7 @@ def build_history(
     base = repository.resolve(base_ref)
     head = repository.resolve(head_ref)
     policy = load_policy_with_suites(repository, base)
-    commits = list_first_parents(repository, head, base)
+    commits = list_branch_commits(repository, head, base)
     start = read_branch_commit(repository, _find_start(repository, base, head, commits))
     conditions = make_conditions(repository, base, policy, policy.config.suites, folder)
     with open_round_loop(replace(conditions, use_cache=use_cache)) as loop:

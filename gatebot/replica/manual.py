@@ -9,7 +9,7 @@ import os
 import shlex
 import socket
 import subprocess
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Literal
@@ -28,7 +28,7 @@ from gatebot.sandbox.copying import copy_tree
 from gatebot.sandbox.log import Log, SecretMasker
 from gatebot.sandbox.scratch import new_scratch
 from gatebot.snapshot.configured import compute_snapshot_digest, prepare_snapshot_folder
-from gatebot.text import counted, first_few, printable
+from gatebot.text import Announce, counted, first_few, printable
 
 ENV_FILE = "replica.env"
 RELAY_SOCKET = "relay"
@@ -65,7 +65,7 @@ class ManualReplica:
             return "stopped"
         return "running"
 
-    def start(self, announce: Callable[[str], None]) -> None:
+    def start(self, announce: Announce) -> None:
         """Start the replica from HEAD's snapshot, unless it is running on that already."""
         digest = compute_snapshot_digest(self._repository, "HEAD", self._settings)
         with self._lock:
@@ -98,7 +98,7 @@ class ManualReplica:
                 remove_tree(self._runtime.resolve())
             remove_tree(self.folder)
 
-    def _create(self, digest: str, announce: Callable[[str], None]) -> None:
+    def _create(self, digest: str, announce: Announce) -> None:
         """Copy the snapshot, start the service if there is one, and write replica.env."""
         data = self.folder / "data"
         data.mkdir(parents=True, mode=0o700)

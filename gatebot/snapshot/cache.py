@@ -17,7 +17,7 @@ from gatebot.snapshot.urls import is_url, redact_url
 from gatebot.text import Announce, printable
 
 
-def obtain_snapshot(source: str, digest: str, *, token: str | None, progress: Announce) -> Path:
+def obtain_snapshot(source: str, digest: str, *, token: str | None, announce: Announce) -> Path:
     """Return a frozen, verified copy of `source`, which is an absolute folder or the URL of a tar archive."""
     if not re.fullmatch(r"sha256:[0-9a-f]{64}", digest):
         raise GateError(
@@ -25,10 +25,10 @@ def obtain_snapshot(source: str, digest: str, *, token: str | None, progress: An
         )
     cached = locate_cache_folder() / "snapshots" / digest.replace(":", "-")
     cached.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with _lock_snapshot(cached, progress):
-        _remove_if_damaged(cached, digest, progress)
+    with _lock_snapshot(cached, announce):
+        _remove_if_damaged(cached, digest, announce)
         if not cached.exists():
-            _add_to_cache(cached, source, digest, token, progress)
+            _add_to_cache(cached, source, digest, token, announce)
         elif not is_url(source):
             # Otherwise a folder that has changed would pass here, and fail wherever the cache is cold.
             _require_digest(digest, digest_folder(Path(source)), source)
@@ -37,12 +37,12 @@ def obtain_snapshot(source: str, digest: str, *, token: str | None, progress: An
 
 
 @contextlib.contextmanager
-def _lock_snapshot(cached: Path, progress: Announce) -> Iterator[None]:
+def _lock_snapshot(cached: Path, announce: Announce) -> Iterator[None]:
     lock = filelock.FileLock(cached.with_suffix(".lock"))
     try:
         lock.acquire(timeout=1)
     except filelock.Timeout:
-        progress("waiting for another gatebot that is preparing the same snapshot")
+        announce("waiting for another gatebot that is preparing the same snapshot")
         lock.acquire()
     try:
         yield
@@ -50,18 +50,18 @@ def _lock_snapshot(cached: Path, progress: Announce) -> Iterator[None]:
         lock.release()
 
 
-def _remove_if_damaged(cached: Path, digest: str, progress: Announce) -> None:
+def _remove_if_damaged(cached: Path, digest: str, announce: Announce) -> None:
     if not cached.exists():
         return
-    progress("verifying the cached snapshot")
+    announce("verifying the cached snapshot")
     with contextlib.suppress(GateError, OSError):
         if digest_folder(cached) == digest:
             return
-    progress("the cached snapshot is damaged: rebuilding it")
+    announce("the cached snapshot is damaged: rebuilding it")
     remove_tree(cached)
 
 
-def _add_to_cache(cached: Path, source: str, digest: str, token: str | None, progress: Announce) -> None:
+def _add_to_cache(cached: Path, source: str, digest: str, token: str | None, announce: Announce) -> None:
     scratch = cached.with_suffix(".partial")
     remove_tree(scratch)  # what a killed process left
     folder = scratch / "snapshot"
@@ -71,12 +71,12 @@ def _add_to_cache(cached: Path, source: str, digest: str, token: str | None, pro
             from gatebot.snapshot.download import download  # httpx is slow to import
 
             archive = scratch / "archive"
-            download(source, archive, token=token, progress=progress)
-            progress("unpacking and verifying the snapshot")
+            download(source, archive, token=token, announce=announce)
+            announce("unpacking and verifying the snapshot")
             unpack_archive(archive, folder, redact_url(source))
             folder = _find_verified_root(folder, digest, redact_url(source))
         else:
-            progress(f"copying and verifying {printable(source)}")
+            announce(f"copying and verifying {printable(source)}")
             _require_digest(digest, digest_folder(Path(source), copy_to=folder), source)
         folder.rename(cached)
     finally:

@@ -54,7 +54,7 @@ def prepare_snapshot_folder(
     """
     if not replica.in_base():
         token = read_token(replica.token_env)
-        return obtain_snapshot(replica.snapshot, digest, token=token, progress=announce)
+        return obtain_snapshot(replica.snapshot, digest, token=token, announce=announce)
     write_files(_list_base_files(repository, base, replica.snapshot), spare)
     _require_digest(digest, digest_folder(spare), replica)
     return spare

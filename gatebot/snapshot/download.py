@@ -33,7 +33,7 @@ class _TransientError(Exception):
 
 
 def download(
-    url: str, file: Path, *, token: str | None, progress: Announce, limit: int | None = None
+    url: str, file: Path, *, token: str | None, announce: Announce, limit: int | None = None
 ) -> None:
     """Write what is at `url` to `file`, which a failure removes. `limit` is the free disk space by default."""
     name = redact_url(url)
@@ -43,24 +43,24 @@ def download(
 
     def attempt() -> None:
         try:
-            _download_once(url, file, token, progress, max_bytes)
+            _download_once(url, file, token, announce, max_bytes)
         except BaseException:
             file.unlink(missing_ok=True)
             raise
 
     def choose_pause(error: _TransientError, planned: float) -> float:
         pause = max(planned, error.retry_after)
-        progress(f"downloading {name}: {error.problem}; trying again in {pause:g} s")
+        announce(f"downloading {name}: {error.problem}; trying again in {pause:g} s")
         return pause
 
-    progress(f"downloading {name}")
+    announce(f"downloading {name}")
     try:
         retry(attempt, PAUSES, on=_TransientError, choose_pause=choose_pause)
     except _TransientError as error:
         raise _download_error(url, f"{error.problem}, after {len(PAUSES) + 1} attempts") from None
 
 
-def _download_once(url: str, file: Path, token: str | None, progress: Announce, limit: int) -> None:
+def _download_once(url: str, file: Path, token: str | None, announce: Announce, limit: int) -> None:
     """Follow redirects to the file, and save it. Only the origin of `url` is sent the token."""
     # httpx's own messages may quote the URL or a header, so they are neither shown nor chained.
     try:
@@ -81,7 +81,7 @@ def _download_once(url: str, file: Path, token: str | None, progress: Announce, 
             ):
                 if response.next_request is None:
                     _check_status(url, response)
-                    _save_body(response, file, redact_url(url), progress, limit)
+                    _save_body(response, file, redact_url(url), announce, limit)
                     return
                 current = response.next_request.url
         raise _download_error(url, f"more than {MAX_REDIRECTS} redirects")
@@ -120,7 +120,7 @@ def _check_status(url: str, response: httpx.Response) -> None:
         raise _download_error(url, problem, advice)
 
 
-def _save_body(response: httpx.Response, file: Path, name: str, progress: Announce, limit: int) -> None:
+def _save_body(response: httpx.Response, file: Path, name: str, announce: Announce, limit: int) -> None:
     length = int(response.headers.get("content-length", 0))
     check_size(name, length, limit)
     of_total = f" of {length / MIB:,.0f}" if length else ""
@@ -130,7 +130,7 @@ def _save_body(response: httpx.Response, file: Path, name: str, progress: Announ
             check_size(name, writer.tell() + len(chunk), limit)
             writer.write(chunk)
             if time.monotonic() - reported_at >= PROGRESS_SECONDS:
-                progress(f"downloading {name}: {writer.tell() / MIB:,.0f}{of_total} MiB")
+                announce(f"downloading {name}: {writer.tell() / MIB:,.0f}{of_total} MiB")
                 reported_at = time.monotonic()
 
 

@@ -20,7 +20,7 @@ from gatebot.snapshot.listing import (
     treat_removal_as_change,
     wait_for_clock_tick,
 )
-from gatebot.text import first_few, printable
+from gatebot.text import Announce, first_few, printable
 
 PAUSES = (0.1, 0.3, 1.0, 2.0)  # seconds before each retry
 
@@ -33,9 +33,7 @@ class FrozenStore(NamedTuple):
     sockets: list[str]  # left out
 
 
-def freeze_store(
-    source: Path, dest: Path, selector: str | None, progress: Callable[[str], None]
-) -> FrozenStore:
+def freeze_store(source: Path, dest: Path, selector: str | None, announce: Announce) -> FrozenStore:
     """Make `dest` a snapshot of `source`, which is a folder or one SQLite file."""
     source = source.resolve()
     dest = dest.resolve()
@@ -54,7 +52,7 @@ def freeze_store(
             return _copy_selection(root, selector, draft)
 
     def announce_retry(change: StoreChanged, pause: float) -> float:
-        progress(f"{first_few(change.paths)} changed during the copy: trying again")
+        announce(f"{first_few(change.paths)} changed during the copy: trying again")
         return pause
 
     try:

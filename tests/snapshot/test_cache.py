@@ -72,7 +72,7 @@ def craft_archive(*members):
 
 
 def get(source, digest, token=None, said=None):
-    return obtain_snapshot(str(source), digest, token=token, progress=([] if said is None else said).append)
+    return obtain_snapshot(str(source), digest, token=token, announce=([] if said is None else said).append)
 
 
 def error_from(*arguments, **options):
@@ -211,8 +211,8 @@ def test_a_proxy_does_not_catch_loopback(store, serve, monkeypatch):
 def test_a_download_reports_progress_and_keeps_to_its_limit(serve, tmp_path, monkeypatch):
     monkeypatch.setattr("gatebot.snapshot.download.PROGRESS_SECONDS", 0)
     url, file, said = serve(bytes(2 << 20)).url, tmp_path / "file", []
-    download(url, file, token=None, progress=said.append)
+    download(url, file, token=None, announce=said.append)
     assert said[-1].endswith("2 of 2 MiB")
     with pytest.raises(GateError, match="larger than"):
-        download(url, file, token=None, progress=said.append, limit=1 << 20)
+        download(url, file, token=None, announce=said.append, limit=1 << 20)
     assert not file.exists()

@@ -78,7 +78,7 @@ def servers(certificate, monkeypatch):
 
 
 def fetch(url, folder):
-    download(url, folder / "file", token="secret", progress=lambda _: None)
+    download(url, folder / "file", token="secret", announce=lambda _: None)
     return (folder / "file").read_bytes()
 
 

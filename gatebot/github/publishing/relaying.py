@@ -90,7 +90,7 @@ def _download_verdict(job: Job, client: Client, run: WorkflowRun) -> Verdict | N
         return None
     with tempfile.TemporaryDirectory(prefix="gatebot-") as folder:
         path = Path(folder, "verdict.zip")
-        download(url, path, token=job.token, progress=lambda _: None, limit=MAX_VERDICT_BYTES)
+        download(url, path, token=job.token, announce=lambda _: None, limit=MAX_VERDICT_BYTES)
         try:
             with zipfile.ZipFile(path) as archive, archive.open(VERDICT_FILE) as file:
                 return parse_document(Verdict, file.read(MAX_VERDICT_BYTES), VERDICT_FILE)
