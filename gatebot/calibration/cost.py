@@ -9,9 +9,8 @@ from gatebot.text import counted
 
 def describe_cost(name: str, gateway: Gateway, rounds: int, one_pass: Spend) -> Iterator[str]:
     """Yield the cost of a screening at best and at worst, and a warning for each cap that the worst would reach."""
-    fewest = min(
-        rounds, FIRST_GIVE_UP
-    )  # a change to no request shares every reply, and is given up on at once
+    # A change to no request shares every reply, and is given up on at once.
+    fewest = min(rounds, FIRST_GIVE_UP)
     most = 2 * rounds
     yield (
         f"One pass sends {_describe_passes(one_pass, 1)} through {name}. A verdict takes from "

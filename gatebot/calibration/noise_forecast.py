@@ -30,9 +30,8 @@ class SmallestGain:
     cases: int
     rounds: int
     gain: float  # found with POWER
-    wins: (
-        int | None
-    )  # the fewest cases, or clusters, that must get better with none worse; None if no number will do
+    # The fewest cases, or clusters, that must get better with none worse. None if no number will do.
+    wins: int | None
     attainable: bool
     clusters: int | None  # how many there are, if the suite has them
     is_lower_bound: bool  # no real change showed how unevenly a gain falls on the cases

@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import sqlite3
-import sys
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +14,8 @@ from gatebot.demo.corpus import JsonRow
 from gatebot.demo.example import search
 from gatebot.errors import GateError
 from gatebot.git import Repository, scratch
+from gatebot.jsonl import write_objects
+from gatebot.sandbox.process import find_base_interpreter
 
 EXAMPLE = Path(__file__).parent / "example"
 BASE = "main"
@@ -64,8 +65,8 @@ def build_example(folder: Path, *, sandboxed: bool) -> Repository:
         "search.py": _read_example("search.py"),
         "gatebot.toml": _render_configuration(sandboxed),
         ".gitignore": f"/{RUNS}/\n",
-        CORPUS_FILE: _format_jsonl(corpus.build_documents(functions)),
-        CASES_FILE: _format_jsonl(cases),
+        CORPUS_FILE: write_objects(corpus.build_documents(functions)).decode(),
+        CASES_FILE: write_objects(cases).decode(),
     }
     scratch.create_repository_on_branch(folder, BASE, env=GIT_ENV)
     repository = Repository.open(folder)
@@ -105,8 +106,7 @@ def _render_configuration(sandboxed: bool) -> str:
 
 def _quote_interpreter() -> str:
     """Return this interpreter outside any virtual environment, quoted for the shell inside a TOML string."""
-    interpreter = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-    toml_string = json.dumps(shlex.quote(str(interpreter)), ensure_ascii=False)
+    toml_string = json.dumps(shlex.quote(str(find_base_interpreter())), ensure_ascii=False)
     return toml_string[1:-1]
 
 
@@ -114,7 +114,7 @@ def _build_changed_files(folder: Path, branch: DemoBranch, cases: list[JsonRow])
     """Return the text of each file that a branch commits."""
     files = {"search.py": _edit_search(folder, branch.edits)}
     if branch.edits_answers:
-        files[CASES_FILE] = _format_jsonl(_edit_answers(folder, cases))
+        files[CASES_FILE] = write_objects(_edit_answers(folder, cases)).decode()
     if branch.peeks:
         files["peek.py"] = _read_example("peek.py").replace('"CHECKOUT"', repr(str(folder.resolve())))
     return files
@@ -137,10 +137,6 @@ def _edit_answers(folder: Path, cases: list[JsonRow]) -> list[JsonRow]:
             if hits:
                 edited[position] = case | {"expected": {hits[0]: 1}}
     return edited
-
-
-def _format_jsonl(rows: list[JsonRow]) -> str:
-    return "".join(json.dumps(row) + "\n" for row in rows)
 
 
 def _commit(folder: Path, files: dict[str, str], subject: str) -> None:

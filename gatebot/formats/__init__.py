@@ -31,9 +31,7 @@ class FormatReader(NamedTuple):
     repeats: bool = False  # whether the tool can run a case several times in one go
     metrics: tuple[str, ...] = ()  # what `compare` judges by default, if not every score
     streams: bool = False  # whether the module's `read` also takes an open file
-    has_details: bool = (
-        False  # whether the module's `read` takes `details`, and keeps texts and metadata on request
-    )
+    has_details: bool = False  # whether the module's `read` takes `details`, which keeps texts and metadata
     reads_folders: bool = False  # whether a folder of reports may stand for the file
     may_be_printed: bool = False  # whether the command's own output may stand for the file
 

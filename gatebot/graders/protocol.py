@@ -22,9 +22,7 @@ class Grader:
 
     needs_base: bool = False  # whether it uses the base's tree or HOME, as `setup` left them
     writes_log: ClassVar[bool] = False  # whether it runs commands whose output is worth keeping
-    scores_source: ClassVar[str | None] = (
-        None  # what messages call the scores' origin, if that is not the arm
-    )
+    scores_source: ClassVar[str | None] = None  # what messages call the scores' origin, unless it is the arm
 
     def check_case(self, case: Case) -> None:
         """Raise if the case cannot be graded. This is called before anything runs."""

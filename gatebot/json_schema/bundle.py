@@ -141,9 +141,7 @@ class SchemaBundle:
         return schema
 
     def _resolve_references(self) -> None:
-        postponed: list[
-            tuple[Subschema, str]
-        ] = []  # a file that comes later may have the `$id` that they name
+        postponed: list[tuple[Subschema, str]] = []  # a later file may have the `$id` that they name
         while self._unresolved:
             known_uris = len(self._by_uri)
             schema, keyword = self._unresolved.popleft()

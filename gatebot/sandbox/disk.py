@@ -28,9 +28,8 @@ class Space(NamedTuple):
 FULL = Space(64 << 10, 4)
 # A command that cannot write often deletes what it had begun, and so leaves a little room.
 NEARLY_FULL = Space(256 * MIB, 1000)
-FAIR_USE = Space(
-    4096 * MIB, 1_000_000
-)  # a command that needs no more is never blamed, except on a small disk
+# A command that needs no more is never blamed, except on a small disk.
+FAIR_USE = Space(4096 * MIB, 1_000_000)
 
 
 class Disk(NamedTuple):

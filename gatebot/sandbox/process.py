@@ -59,12 +59,16 @@ class Launch(NamedTuple):
         return self._replace(descriptors=[*self.descriptors, descriptor])
 
 
+def find_base_interpreter() -> Path:
+    """Return the Python that gatebot runs on, outside any virtual environment."""
+    return Path(getattr(sys, "_base_executable", sys.executable)).resolve()
+
+
 def build_script_argv(package: str, file: str) -> list[str]:
     """Return the command that runs one of gatebot's own scripts inside a sandbox."""
     # As text, and with the Python beneath any virtual environment: gatebot's own files are not in the sandbox.
     source = resources.files(package).joinpath(file).read_text()
-    python = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
-    return [str(python), "-I", "-S", "-c", source]
+    return [str(find_base_interpreter()), "-I", "-S", "-c", source]
 
 
 @contextlib.contextmanager

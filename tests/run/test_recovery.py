@@ -51,7 +51,7 @@ def test_a_full_disk_is_named_and_the_run_goes_on_once_there_is_room(repo, on_sm
         f"echo first $?; rm /var/tmp/other; {GATEBOT} run {tmp_path}/run && {GATEBOT} judge {tmp_path}/run"
     )
     assert "first 2" in ran.stdout
-    assert "No space is left on the disk that holds /var/tmp." in ran.stderr
+    assert "No space is left on the disk that holds /var/tmp." in ran.stdout
     assert ran.returncode == 0
 
 
