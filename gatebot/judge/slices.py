@@ -99,7 +99,8 @@ class SlicedRounds:
         if reading.may_pass and mean_holds:
             gained = self._find_gains(reading)
             if gained:
-                return replace(reading, passed=True, gained=gained)
+                # The interval for a gain is wider than the guard's, and may reach past the margin.
+                return replace(reading, outcome="held", passed=True, gained=gained)
         has_given_up = reading.passed is False and not reading.is_last and reading.outcome != "regressed"
         if has_given_up and self._has_promising_slice(question):
             return replace(reading, passed=None)

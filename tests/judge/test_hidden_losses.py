@@ -122,6 +122,14 @@ def test_a_gain_in_one_slice_is_enough_only_if_the_mean_does_not_fall():
         assert [each.value for each in found.metrics[0].slices] == ([] if codes else ["a"])
 
 
+def test_a_mean_that_held_beside_a_slices_gain_is_not_called_inconclusive():
+    candidate = [[0.4, -0.24], [0.4, 0], [0.401, 0.24]]
+    settings = IMPROVE | {"margin": 0.05, "each": "id", "claim": "panel"}
+    (row,) = judge_one_metric(settings, np.zeros((3, 2)), candidate).metrics
+    assert row.low < -row.margin
+    assert (row.passed, row.outcome, row.slices[0].outcome) == (True, "held", "improved")
+
+
 def test_a_list_puts_a_case_in_several_slices_and_no_value_in_one_of_its_own():
     tags = {"tags": [["a", "b"], ["b"], None, ["c"]]}
     found = judge_one_metric(HOLD | {"each": "tags"}, [[0] * 4], [[-4, 2, -2, 9]], groups=tags)
