@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from gatebot.judge.pairing import RELATIVE_TOLERANCE, PairedRound, summarise_pai
 from gatebot.judge.rule import Question, Reading, apply_rule, leans_to_harm
 from gatebot.judge.slices import SlicedRounds, Slices, build_slices
 from gatebot.judge.terms import Terms
+from gatebot.model.catalog import SAME
 from gatebot.model.groups import ID_FIELD, FieldValues, find_clusters
 from gatebot.model.metrics import INSTRUCTIONS, TIMINGS, USAGE, Claim, Goal, Metric, Summary
 from gatebot.model.results import Pass
@@ -91,6 +93,9 @@ class MetricTrial:
             if goal == "watch" or self._is_final(goal):
                 continue
             reading = self._apply_rule(goal)
+            wrong = self._list_wrong_answers(paired)
+            if wrong:  # no later round could bring the mean back to its minimum
+                reading = replace(reading, outcome="regressed", passed=False, wrong=wrong)
             if reading.passed is None:
                 self._settled.pop(goal, None)
             else:
@@ -171,6 +176,12 @@ class MetricTrial:
     def stack_differences(self) -> Scores:
         """Return the oriented differences, indexed [round, case]."""
         return np.array([paired.difference for paired in self.rounds])
+
+    def _list_wrong_answers(self, paired: PairedRound) -> list[str]:
+        """Return the cases whose answer is not the base's, if this is `same` and it allows none."""
+        if not (self.terms.compares_arms and self.name == SAME and self.settings.min == 1):
+            return []
+        return [self.ids[position] for position in np.flatnonzero(paired.difference < 0)]
 
     def _is_final(self, goal: Goal) -> bool:
         """Return whether no later round can change the answer. Under rule 1, none changes a pass either."""

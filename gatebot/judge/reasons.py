@@ -24,6 +24,15 @@ def explain_missed_goal(row: MetricVerdict, reading: Reading) -> Reason:
     label = f"{row.suite}/{row.metric}"
     change = _format_change(row, reading)
     margin = _format_setting(row.margin, row)
+    if reading.wrong:
+        return Reason(
+            code="regression",
+            message=(
+                f"{label} failed: the answer differs from the base's for {counted(len(reading.wrong), 'case')} "
+                f"in round {row.rounds}: {first_few(reading.wrong)}."
+            ),
+            advice="Give the same answers as the base. If only floats differ, the suite needs a `tolerance`.",
+        )
     if reading.lost and row.outcome != "regressed":
         return _explain_lost_slices(row, reading)
     if row.outcome == "regressed":

@@ -78,6 +78,7 @@ class Reading:
     ranks_show_harm: bool = False  # the interval is inconclusive, and the ranks are not
     lost: Sequence[SliceReading] = ()  # the slices that are shown to have lost more than the margin
     gained: Sequence[SliceReading] = ()  # those that earned the pass in place of the mean
+    wrong: Sequence[str] = ()  # under `same`: the cases whose answer differs, where none may
 
     @property
     def too_few_wins(self) -> bool:

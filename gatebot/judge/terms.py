@@ -38,6 +38,7 @@ class Terms:
     rule: RuleVersion = CURRENT_RULE
     anchors: Sequence[Anchor] = ()  # earlier commits against which metrics must also hold
     is_step: bool = False  # a loop's step: lenient, and quick to give up
+    compares_arms: bool = False  # its grader is `same`
     tests: ChangedTests | None = None  # those that the pull request adds or changes
 
     @property
@@ -63,6 +64,7 @@ def build_suite_terms(
         max_errors=suite.max_errors,
         grading="self-reported" if is_self_reported else "base",
         cluster=suite.cluster,
+        compares_arms=suite.grader_spec().compares_arms,
         rule=rule,
     )
 

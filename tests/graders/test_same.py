@@ -64,6 +64,13 @@ def test_one_wrong_answer_in_one_round_blocks_though_the_metric_is_not_listed(ru
     assert "main/same" in verdict["reasons"][0]["message"]
 
 
+def test_a_rare_wrong_answer_ends_the_run_and_is_named(run):
+    verdict = run("i", "-1 if (i, os.environ['GATEBOT_ROUND']) == (5, '2') else i", rounds=15)
+    assert verdict["reasons"][0]["code"] == "regression"
+    assert "differs from the base's for 1 case in round 2: q5." in verdict["reasons"][0]["message"]
+    assert verdict["suites"][0]["rounds"] <= 3
+
+
 def test_a_base_that_does_not_repeat_itself_is_an_error(run):
     verdict = run("random.random()", "random.random()")
     assert (verdict["status"], verdict["reasons"][0]["code"]) == ("error", "not-repeatable")
