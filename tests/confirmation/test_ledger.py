@@ -100,7 +100,7 @@ def test_the_command_lists_each_attempt_in_a_table(repo, gatebot, monkeypatch):
     assert gatebot("ledger", cwd=repo.path).stdout.startswith("0 trees screened, 0 attempts to confirm.\n")
     entry = append(ledger(repo))
     assert gatebot("ledger", cwd=repo.path).stdout.splitlines()[:2] == [
-        f"  1  {entry.at:%Y-%m-%d %H:%M} UTC  head 222222222222  no outcome",
+        f"  1  {entry.at:%Y-%m-%d %H:%M} UTC  head 222222222222  no outcome  spent",
         "0 trees screened, 1 attempt to confirm.",
     ]
 

@@ -34,7 +34,7 @@ def test_a_snapshot_in_the_base_is_protected_and_has_its_folders_digest(repo, ga
     repo.checkout()
     digest = digest_folder(repo.path / "data")
     assert gate({"data/level": "2"}).codes == ["protected-change"]
-    ran = gate(system("1", f"assert os.environ['GATEBOT_SNAPSHOT'] == '{digest}'"))
+    ran = gate(system("1", f"assert os.environ['GATEBOT_SNAPSHOT'] == '{digest}'"), "--hold")
     assert (ran.code, ran.json["digests"]["snapshot"], ran.json["coverage"]["snapshot_pinned"]) == (
         0,
         digest,
