@@ -1,3 +1,3 @@
 """Gate machine-written pull requests. The Python modules are internal: use the command line."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

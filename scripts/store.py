@@ -1,5 +1,6 @@
 """Keep what this version writes in tests/stored/VERSION, which every later version must open."""
 
+import functools
 import json
 import os
 import shutil
@@ -44,11 +45,33 @@ schema = "evals/model.schema.json"
 """
 FILES = gated.FILES | {
     "gatebot.toml": CONFIG,
-    "evals/cases.jsonl": "".join(json.dumps({"id": f"q{n}", "input": n}) + "\n" for n in range(16)),
-    "evals/split.json": json.dumps({f"q{n}": "holdout" if n % 2 else "visible" for n in range(16)}),
+    "evals/cases.jsonl": "".join(json.dumps({"id": f"q{n}", "input": n}) + "\n" for n in range(20)),
+    "evals/split.json": json.dumps({f"q{n}": "holdout" if n % 2 else "visible" for n in range(20)}),
     "evals/model.schema.json": '{"required": ["name"]}\n',
     "model.json": '{"name": "quiz"}\n',
 }
+NIGHT_CONFIG = """\
+[protect]
+paths = ["evals/**"]
+
+[suites.quiz]
+cases = "evals/cases.jsonl"
+holdout = { source = "evals/holdout.sealed", key_env = "GATEBOT_HOLDOUT_KEY" }
+run = "sh system.sh"
+grader = { run = "sh evals/grade.sh", isolated = true }
+env = ["GRADER"]
+rounds = 1
+metrics.accuracy = { goal = "improve", margin = 0.01, ratchet = true }
+
+[confirm]
+"""
+NIGHT = gated.FILES | {
+    "gatebot.toml": NIGHT_CONFIG,
+    "system.sh": gated.SYSTEM.replace("scores", "output"),
+    "evals/grade.sh": '[ $GRADER = up ] && sed s/output/scores/ "$GATEBOT_OUTPUTS" > "$GATEBOT_OUT"\n',
+}
+KEYS = {"GATEBOT_LEDGER_KEY": LEDGER_KEY, "GATEBOT_HOLDOUT_KEY": HOLDOUT_KEY}
+NOT_DOCUMENTS = shutil.ignore_patterns("logs", "*.md", "*.html", ".*", "*.lock")
 CURATED = {
     "gatebot.toml": gated.CONFIG.replace("paths", "hidden"),
     "limit.py": "LIMIT = 30\n",
@@ -74,6 +97,43 @@ COMMAND = {
 }
 
 
+def run_gatebot(repo: Repo, words: str, status: int = 0) -> str:
+    """Run a command in the repository and return what it printed. Exit unless it ends with `status`."""
+    done = subprocess.run([*GATEBOT, *words.split()], cwd=repo.path, capture_output=True, text=True)
+    if done.returncode != status:
+        sys.exit(f"gatebot {words} exited {done.returncode}:\n{done.stdout}{done.stderr}")
+    return done.stdout
+
+
+def store_night(out: Path, scratch: Path) -> None:
+    """Store a loop's records, its sealed holdout, and a run that an outage stopped."""
+    repo = Repo(scratch / "looped")
+    gatebot = functools.partial(run_gatebot, repo)
+    repo.commit("main", {"system.sh": NIGHT["system.sh"]})
+    repo.checkout()
+    for path, content in NIGHT.items():
+        (repo.path / path).parent.mkdir(exist_ok=True)
+        (repo.path / path).write_text(content)
+    gatebot("split seal --cases evals/cases.jsonl --out evals/holdout.sealed")
+    repo.git("add", "--all")
+    repo.git("commit", "--message=Add the exam")
+
+    repo.commit("discarded", gated.WORSE)
+    gatebot("try main discarded", 1)
+    repo.commit("kept", gated.BETTER)
+    gatebot("try main kept")
+    kept = scratch / "night"
+    os.environ["GRADER"] = "down"
+    gatebot("gate main kept --seed 1 --no-cache --out ../night/stopped", 2)
+    os.environ["GRADER"] = "up"
+
+    (kept / "history.json").write_text(gatebot("history main kept --out ../page --json"))
+    (kept / "history.txt").write_text(repo.git("fast-export", "--all") + "\n\n")
+    shutil.copytree(repo.path / ".git/gatebot/steps", kept / "steps")
+    shutil.copy(repo.path / "evals/holdout.sealed", kept)
+    shutil.copytree(kept, out, ignore=NOT_DOCUMENTS)
+
+
 def store_curation(out: Path, scratch: Path) -> None:
     """Store what the `cases` commands write. They get a repository of their own, to keep the gated exam as it is."""
     repo = Repo(scratch / "curated")
@@ -91,25 +151,15 @@ def store_curation(out: Path, scratch: Path) -> None:
         "mine . --out ../curation/mined",
         "mine . --out ../curation/mined --from-log ../curation/commands.jsonl",
     ):
-        subprocess.run([*GATEBOT, "cases", *words.split()], cwd=repo.path, check=True)
+        run_gatebot(repo, f"cases {words}")
     shutil.copytree(repo.path / "evals", kept / "evals")
-    (kept / "unsealed.jsonl").write_text(FILES["evals/cases.jsonl"])
-    seal = [*GATEBOT, "split", "seal", "--cases", "unsealed.jsonl", "--out", "holdout.sealed"]
-    subprocess.run(seal, cwd=kept, env=os.environ | {"GATEBOT_HOLDOUT_KEY": HOLDOUT_KEY}, check=True)
     # The tests' own tools would collect and lint a task's sources.
     shutil.copytree(kept, out, ignore=shutil.ignore_patterns("fixture", "hidden", "solution"))
 
 
 def store(out: Path, scratch: Path) -> None:
     repo = Repo(scratch / "repo")
-    environment = os.environ | {"GATEBOT_LEDGER_KEY": LEDGER_KEY, "XDG_CACHE_HOME": str(scratch / "cache")}
-
-    def gatebot(words: str, status: int = 0) -> str:
-        command = [*GATEBOT, *words.split()]
-        done = subprocess.run(command, cwd=repo.path, env=environment, capture_output=True, text=True)
-        if done.returncode != status:
-            sys.exit(f"gatebot {words} exited {done.returncode}:\n{done.stdout}{done.stderr}")
-        return done.stdout
+    gatebot = functools.partial(run_gatebot, repo)
 
     def commit() -> None:
         repo.git("add", "--all")
@@ -127,7 +177,7 @@ def store(out: Path, scratch: Path) -> None:
         gatebot(f"gate main {name} --seed 1 --out ../kept/{name}", status)
     repo.commit("cancelled", {"system.sh": gated.SYSTEM + "[ $GATEBOT_ROUND = 1 ] || sleep 10\n"})
     gatebot("plan main cancelled --seed 1 --out ../kept/cancelled")
-    with subprocess.Popen([*GATEBOT, "run", "../kept/cancelled"], cwd=repo.path, env=environment) as worker:
+    with subprocess.Popen([*GATEBOT, "run", "../kept/cancelled"], cwd=repo.path) as worker:
         while worker.poll() is None and not any(scratch.glob("kept/cancelled/results/*/*/round-1.json")):
             time.sleep(0.1)
         worker.kill()  # only a worker that dies leaves its claim behind
@@ -149,9 +199,9 @@ def store(out: Path, scratch: Path) -> None:
     (kept / "history.txt").write_text(repo.git("fast-export", "--all") + "\n\n")
     for claim in kept.glob("*/workers/*.json"):
         claim.write_text(json.dumps(json.loads(claim.read_text()) | {"host": "runner"}))
-    views = shutil.ignore_patterns("logs", "*.md", "*.html", ".*", "*.lock")
-    shutil.copytree(kept, out, ignore=views, dirs_exist_ok=True)
+    shutil.copytree(kept, out, ignore=NOT_DOCUMENTS, dirs_exist_ok=True)
     store_curation(out / "curation", scratch)
+    store_night(out / "night", scratch)
 
 
 if __name__ == "__main__":
@@ -159,4 +209,5 @@ if __name__ == "__main__":
     if folder.exists():
         sys.exit(f"{folder} exists, and what was stored is never rewritten. Raise the version first.")
     with tempfile.TemporaryDirectory() as temporary:
+        os.environ.update(KEYS, XDG_CACHE_HOME=f"{temporary}/cache", GRADER="up")
         store(folder, Path(temporary))

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from gatebot.model.schemas import DOCUMENTS
-from scripts.store import LEDGER_KEY
+from scripts.store import KEYS, LEDGER_KEY
 from tests.support.needs import ROOT
 from tests.support.repository import Repo
 
@@ -45,12 +45,11 @@ def restore(version, folder):
 @pytest.fixture(params=VERSIONS, ids=lambda path: path.name)
 def stored(request, tmp_path, monkeypatch):
     monkeypatch.setenv("GATEBOT_LEDGER_KEY", LEDGER_KEY)
-    return restore(request.param, tmp_path / "stored")
+    return restore(request.param, tmp_path / request.param.name)
 
 
 def test_every_format_has_a_stored_document(tmp_path):
     found = {name for each in VERSIONS for name, _ in documents(restore(each, tmp_path / each.name))}
-    found |= {name for name, _ in documents(ROOT / "tests/data/sealed")}  # newer than the last release
     assert found == set(DOCUMENTS), "run `python -m scripts.store`"
 
 
@@ -86,8 +85,30 @@ def test_evidence_verifies_at_its_own_time(stored, gatebot):
 def test_the_repository_goes_on(stored, gatebot):
     repo = stored / "repo"
     ledger = gatebot("ledger", "--json", cwd=repo).json
-    assert ([attempt["outcome"] for attempt in ledger["attempts"]], ledger["left"]) == (["pass"], 19)
+    assert [attempt["outcome"] for attempt in ledger["attempts"]] == ["pass"]
+    assert ledger["left"] == (19 if stored.name == "0.1.0" else 20)  # later passes give their attempt back
     assert gatebot("canary", "--out", stored / "canary", cwd=repo).code == 0
     rotate = ("--file", "evals/split.json", "--count", 1, "--seed", "second")
     assert gatebot("split", "rotate", *rotate, cwd=repo).code == 0
     assert len((repo / "evals/split-history.jsonl").read_text().splitlines()) == 2
+
+
+@pytest.mark.parametrize(
+    "night", sorted(ROOT.glob("tests/stored/*/night")), ids=lambda path: path.parent.name
+)
+def test_a_night_goes_on(night, tmp_path, gatebot, monkeypatch):
+    for name, value in (KEYS | {"GRADER": "up"}).items():
+        monkeypatch.setenv(name, value)
+    repo = Repo(tmp_path / "repo")
+    repo.git("fast-import", "--quiet", stdin=(night / "history.txt").read_bytes())
+    repo.checkout()
+    shutil.copytree(night / "steps", repo.path / ".git/gatebot/steps")
+    run = shutil.copytree(night / "stopped", tmp_path / "run")
+
+    history = gatebot("history", "main", "kept", "--out", tmp_path / "page", "--json", cwd=repo.path).json
+    assert (history["measured_now"], len(history["steps"]), len(history["discarded"])) == (0, 1, 1)
+
+    resumed = gatebot("run", run, cwd=repo.path)
+    assert resumed.code == 0, resumed
+    verdict = gatebot("judge", run, "--json").json
+    assert (verdict["status"], verdict["metrics"][0]["confirmation"]) == ("pass", "confirmed")

@@ -9,6 +9,7 @@ from gatebot.model.config import Config
 from gatebot.model.confirmation import Confirmation
 from gatebot.model.curation import LoggedCommand, Panel, Provenance, Record, Task
 from gatebot.model.freshness import FreshnessReport
+from gatebot.model.history import History, StepRecord
 from gatebot.model.ledger import Entry
 from gatebot.model.plan import Plan
 from gatebot.model.release import Envelope, SelectionState, Statement
@@ -28,6 +29,7 @@ DOCUMENTS: dict[str, type[Model]] = {
     "confirmation-1": Confirmation,
     "envelope-1": Envelope,
     "freshness-1": FreshnessReport,
+    "history-1": History,
     "ledger-1": Entry,
     "panel-1": Panel,
     "plan-1": Plan,
@@ -37,6 +39,7 @@ DOCUMENTS: dict[str, type[Model]] = {
     "round-1": Round,
     "sealed-1": SealedFile,
     "selection-1": SelectionState,
+    "step-1": StepRecord,
     "task-1": Task,
     "verdict-1": Verdict,
 }
