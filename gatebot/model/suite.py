@@ -75,7 +75,7 @@ class Suite(Model):
         default=None, description="A file that says which cases are held out."
     )
     holdout: Sealed | None = Field(
-        default=None, description="In place of `split`: cases kept outside the repository."
+        default=None, description="In place of `split`: held-out cases, sealed or kept elsewhere."
     )
     replica: Name | None = Field(default=None, description="The replica that each pass gets.")
     run: Shell | None = Field(

@@ -1,15 +1,13 @@
 """`gatebot split seal`: what it moves, what it refuses, and what it says."""
 
-import base64
 import codecs
 import functools
-import hashlib
-import json
 import os
+import subprocess
+import sys
 import tomllib
 
 import pytest
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -70,11 +68,9 @@ def test_the_first_format_opens_as_it_is_described():
     content = sealed_file.decrypt(sealed, HOLDOUT_KEY, "stored", "the test")
     assert content.lines == ['{"id": "q2", "input": "café 2"}', '{"id": "q3", "input": "café 3"}']
 
-    salt = bytes.fromhex(sealed.salt)
-    key = hashlib.scrypt(HOLDOUT_KEY.encode(), salt=salt, n=2**17, r=8, p=1, maxmem=2**28, dklen=32)
-    header = sealed.digest_header().encode()
-    plain = AESGCM(key).decrypt(bytes.fromhex(sealed.nonce), base64.b64decode(sealed.ciphertext), header)
-    assert json.loads(plain)["lines"] == content.lines
+    command = [sys.executable, ROOT / "examples/unseal.py", ROOT / "tests/data/sealed/holdout.sealed"]
+    printed = subprocess.check_output(command, env={"GATEBOT_HOLDOUT_KEY": HOLDOUT_KEY}, text=True)
+    assert printed.splitlines() == content.lines
 
 
 def test_fresh_cases_are_added_and_visible_ones_are_never_drawn(start):

@@ -1,16 +1,12 @@
 import json
-import os
-import re
-import subprocess
-from pathlib import Path
 
 import pytest
 
 from gatebot.graders import effects_scores
 from gatebot.model.case import Case
-from tests.support.needs import ROOT, program
+from tests.support.examples import run_readme
+from tests.support.needs import ROOT
 from tests.support.project import PYTHON
-from tests.support.repository import IDENTITY
 from tests.support.sandboxes import use_sandbox
 
 EXAMPLE = ROOT / "examples/effects"
@@ -110,16 +106,6 @@ def test_a_case_that_the_snapshot_satisfies_is_an_error(example, gate, repo):
     assert (ran.code, ran.codes) == (2, ["invalid-cases"])
 
 
-def test_the_manuals_examples_run(tmp_path):
-    script = "".join(
-        re.findall(r"```sh\n(.*?)```", (ROOT / "examples/effects/README.md").read_text(), re.DOTALL)
-    )
-    path = f"{Path(program('gatebot')).parent}:{os.environ['PATH']}"
-    done = subprocess.run(
-        ["sh", "-ec", script.replace("/tmp/notes", str(tmp_path / "notes"))],
-        cwd=ROOT,
-        env=os.environ | IDENTITY | {"PATH": path, "TMPDIR": str(tmp_path)},
-        capture_output=True,
-        text=True,
-    )
+def test_the_examples_readme_runs(tmp_path):
+    done = run_readme("effects", "/tmp/notes", tmp_path)
     assert (done.returncode, "recovery/restart_identity: held" in done.stdout) == (0, True), done

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.support.examples import run_readme
 from tests.support.needs import ROOT
 from tests.support.project import PYTHON
 from tests.support.sandboxes import use_sandbox
@@ -129,3 +130,9 @@ def test_a_suite_that_could_show_nothing_is_an_error(project, gate, name, old, n
     project({name: re.sub(old, new, (FILES | {"gatebot.toml": CONFIG})[name])})
     ran = gate({"notes.txt": ""})
     assert (ran.code, said in ran.text.replace('\\"', '"')) == (2, True), ran
+
+
+def test_the_examples_readme_runs(tmp_path):
+    done = run_readme("crash", "/tmp/store", tmp_path)
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "Blocked"), done
+    assert "silent_failures" in done.stdout
