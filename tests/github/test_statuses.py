@@ -1,5 +1,7 @@
 """What the last job posts beside the comment."""
 
+import json
+
 import pytest
 
 from gatebot.github.publishing.freshness_comment import EVIDENCE_REPLACED
@@ -92,3 +94,17 @@ def test_artifact_findings_become_annotations_that_stay_text(github, propose):
     place, message = annotation.split("::")[1:]
     assert place.split(",")[1] == "file=out/a%2Cline=9%3A%3A%250A\\n.json"
     assert (ran.code, message.split(": ")[0]) == (1, "/size")
+
+
+def test_a_pass_is_posted_whatever_tools_its_caution_names(github, propose):
+    github.repo.commit("main", {"gatebot.toml": CONFIG.replace("sh system.sh", "sh system.sh pytest")})
+    plugins = [
+        "pytest-a\U00020000",
+        "pytest-github-actions-annotate-failures",
+        "pytest-playwright-visual-snapshot",
+    ]
+    packages = {"devDependencies": dict.fromkeys(plugins, "1")}
+    verdict = propose(BETTER | {"package.json": json.dumps(packages)}).all().json
+    assert len(verdict["coverage"]["tool_changes"]) == 3
+    assert posted(github) == [("gatebot/evidence", "success"), ("gatebot", "success")]
+    assert "the arms differ in pytest-a?, pytest-github" in github.statuses[1]["description"]

@@ -11,13 +11,16 @@ from typing import NamedTuple, Self
 
 from gatebot.model.base import Status
 from gatebot.policy.trust import REQUIRED_CHECK
+from gatebot.text import shorten
 
 # The statuses' contexts.
 GATE = REQUIRED_CHECK
 EVIDENCE = "gatebot/evidence"
 
 STATES: dict[Status, str] = {"pass": "success", "blocked": "failure", "error": "error"}
-# No description quotes a candidate, so each fits GitHub's 140 characters.
+# GitHub refuses a description that is longer, or has a character of four bytes.
+MAX_DESCRIPTION = 140
+FOUR_BYTE_CHARACTER = re.compile("[\U00010000-\U0010ffff]")
 DESCRIPTIONS = {
     "success": "Passed.",
     "failure": "Blocked. The comment says why.",
@@ -90,7 +93,9 @@ def add_caveats(status: CommitStatus, caveats: str) -> CommitStatus:
     """Return a gate status that, if it is a success, says what weakens the pass."""
     if status.state != "success" or not caveats:
         return status
-    return status._replace(description=f"{status.description} {caveats}")
+    # They may name the candidate's packages.
+    description = FOUR_BYTE_CHARACTER.sub("?", f"{status.description} {caveats}")
+    return status._replace(description=shorten(description, MAX_DESCRIPTION - len("…")))
 
 
 def make_stale_status(evidence: CommitStatus) -> CommitStatus:
