@@ -108,6 +108,16 @@ def test_the_gateways_keys_reach_only_gatebots_standard_input(tmp_path):
     assert [line for line in printed.splitlines() if "the-key" in line] == ["NAME=the-key"]
 
 
+def test_uv_and_what_it_installs_are_pinned_by_hash_and_not_cached_across_jobs(install, tmp_path):
+    uv_calls = stand_in_programs(tmp_path / "tools", ["uv"])
+    outputs, calls = install(uv=str(tmp_path / "tools/uv"))
+    [of_uv] = [line for line in calls.splitlines() if "requirements/uv.txt" in line]
+    assert {"--require-hashes", "--no-cache-dir"} <= set(of_uv.split())
+    by_uv = uv_calls.read_text()
+    assert {"--require-hashes", "--no-config", "action/requirements/runtime.txt"} <= set(by_uv.split())
+    assert f"--cache-dir {outputs['home']}/cache --python {outputs['home']}/venv/" in by_uv
+
+
 def test_pip_installs_the_same_hashes_where_uv_cannot(install):
     _, calls = install(uv="false")
     [line] = [line for line in calls.splitlines() if "runtime.txt" in line]

@@ -37,6 +37,7 @@ def test_what_it_writes_protects_the_exam_at_once(repo, gatebot, init, write):
     ran = init("--agent", "@my-app[bot]", "--agent", "other")
     assert ran.code == 0 and re.findall("Wrote (.*)", ran.stdout) == USUAL
     assert "make `gatebot` a required check" in ran.stdout
+    assert set(re.findall("runs-on: (.*)", (repo.path / GATE).read_text())) == {"ubuntu-24.04"}
     assert settings(repo)["scope"]["authors"] == ["my-app[bot]", "other"] and "suites" not in settings(repo)
     commit_all(repo)
     repo.commit("evolve/cheat", {"evals/cases.jsonl": "{}"})
