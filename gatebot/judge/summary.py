@@ -55,7 +55,8 @@ def summarise_trial(trial: Trial) -> TrialSummary:
             row = _build_metric_row(metric, reading)
             # A target that failed is no reason to block while another could still have earned the merge.
             is_excused = metric in trial.targets and not targets_failed
-            if reading.passed is False and not is_excused:
+            has_missed_goal = reading.passed is False and not is_excused
+            if has_missed_goal:
                 reasons.append(explain_missed_goal(row, reading))
                 missed.append((row, reading))
             if metric in out_of_bounds:
@@ -66,13 +67,16 @@ def summarise_trial(trial: Trial) -> TrialSummary:
                 anchors=[build_anchor_row(each) for each in anchors if each.against_anchor.rounds]
             )
             missed_anchor = next((each for each in anchors if each.passed("hold") is False), None)
-            if missed_anchor and row.passed is not False:  # otherwise the base gives reason enough
+            has_reason = has_missed_goal or metric in out_of_bounds
+            if missed_anchor and not has_reason:
                 reasons.append(explain_missed_anchor(missed_anchor))
             rows.append(row)
     reasons += [explain_regressed_cases(suite) for suite in trial.find_over_max_regressed()]
     if is_promising(rows, reasons):
         missed.sort(key=lambda pair: not leans_right(pair[0]))
         reasons = [explain_promise(row, reading) for row, reading in missed]
+    if not reasons and trial.cannot_pass():
+        raise RuntimeError("A trial that failed needs a reason: without one it would pass.")
     # Errors come first, then harm, and last the lack of a gain.
     reasons.sort(key=lambda reason: (reason.status != "error", reason.code == "no-improvement"))
     return TrialSummary(rows, [_build_suite_row(suite, trial) for suite in trial.suites], reasons)

@@ -38,6 +38,15 @@ def test_small_losses_share_one_margin(repo, gate):
     )
 
 
+def test_a_missed_anchor_blocks_a_target_while_another_has_yet_to_run(repo, gate):
+    later = config().replace("suites.main", "suites.later")
+    settings = config(metrics=RATCHET) + later[later.index("[suites.later]") :]
+    commit_base(repo, files={"gatebot.toml": settings})
+    merge(repo, "0.494")
+    ran = gate(system("0.488"))
+    assert (ran.code, ran.codes) == (1, ["regression"]) and "since its anchor" in ran.message
+
+
 def test_a_base_that_is_past_the_margin_asks_only_for_no_further_loss(repo, gate):
     commit_base(repo, metrics=RATCHET)
     merge(repo, "0.4")
