@@ -18,19 +18,23 @@ QUICK = tests/test_gate.py tests/test_entry_points.py tests/test_ablate.py tests
 	tests/run/test_passes.py tests/run/test_stages.py \
 	tests/sandbox/test_confinement.py
 
-.PHONY: demo test quick lint generate benchmark lock bubblewrap
+.PHONY: demo test quick lint generate benchmark lock bubblewrap bytecode
 
 demo: .venv-demo/ready bubblewrap
 	$(WITH_TOOLS) .venv-demo/bin/python -m gatebot demo
 
-test: .venv/ready bubblewrap
+test: .venv/ready bubblewrap bytecode
 	$(PYTEST)
 
-quick: .venv/ready bubblewrap
+quick: .venv/ready bubblewrap bytecode
 	$(PYTEST) $(QUICK)
 
 bubblewrap:
 	@$(WITH_TOOLS) scripts/get-bubblewrap.sh .tools/bubblewrap
+
+# Under PYTHONDONTWRITEBYTECODE, each process that a test starts would compile gatebot again.
+bytecode: .venv/ready
+	@$(BIN)/python -m compileall -q gatebot
 
 lint: .venv/ready
 	$(BIN)/ruff check .
