@@ -48,7 +48,7 @@ def test_codspeed_520_both_arms_of_a_case_run_in_one_job_and_waves_stop_early(fi
     assert run.job("wave-3", "wave", *run.after("evaluate-2")).outputs["evaluate"] == "false"
     run.needs["evaluate-3"] = {"result": "skipped"}
     ran = run.report()
-    assert (ran.code, ran.json["suites"][0]["rounds"]) == (0, 6)
+    assert (ran.code, ran.json["suites"][0]["rounds"]) == (0, 5)
 
 
 def test_openhands_148_shards_must_add_up_and_a_rerun_goes_on_from_its_own(first_wave):
