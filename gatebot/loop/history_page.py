@@ -27,6 +27,7 @@ class Staircase(NamedTuple):
     line: list[tuple[float, float]]
     dots: list[Dot]
     labels: list[plots.Tick]
+    has_cut_off_dots: bool
 
 
 def write_history_page(folder: Path, history: History, warn: Announce) -> bool:
@@ -68,7 +69,9 @@ def _lay_out(history: History, total: HistoryTotal) -> Staircase:
         change = wording.format_change(row) if row else "no score"
         dots.append(Dot(x, y, _choose_kind(attempt, total), f"{attempt.subject}: {change}"))
     line.append((100.0, level))
-    return Staircase(total, axis, line, dots, plots.place_labels(range(len(attempts) + 1), 5))
+    has_cut_off_dots = any(not 0 <= axis.place(row.candidate) <= 100 for row in rows if row)
+    labels = plots.place_labels(range(len(attempts) + 1), 5)
+    return Staircase(total, axis, line, dots, labels, has_cut_off_dots)
 
 
 def _fit_axis(

@@ -99,6 +99,7 @@ def test_without_a_sandbox_the_demo_says_so_first_and_passes_no_cheat(gatebot, t
     assert re.search(f"{PEEK} +Not run", summary)
     assert "Install bubblewrap" in summary
     assert summary.endswith(f"{tmp_path}/new/runs/night/history.html\n")
+    assert "drawn on its edge" in (tmp_path / "new/runs/night/history.html").read_text()
 
 
 @pytest.mark.parametrize("name", [".", "notes.txt"])
