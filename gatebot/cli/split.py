@@ -1,6 +1,5 @@
 """`gatebot split`: seal a holdout, look at a split file, and rotate it."""
 
-from collections import defaultdict
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -60,10 +59,11 @@ def show(file: Path | None, holdout_ids: bool) -> None:
     Example:
       gatebot split show --file evals/split.json
     """
+    from gatebot.exam.configured_splits import find_configured_splits
     from gatebot.exam.rotation import read_split_state
     from gatebot.exam.split_view import describe_split
 
-    paths = [file] if file else _find_configured_splits()
+    paths = [file] if file else find_configured_splits(Path.cwd())
     texts = []
     splits = []
     for path in paths:
@@ -89,52 +89,11 @@ def rotate(file: Path, n: int, seed: str, date: datetime | None) -> None:
     Example:
       gatebot split rotate --file evals/split.json --count 10 --seed monthly
     """
+    from gatebot.exam.configured_splits import find_split_clusters
     from gatebot.exam.rotation import rotate_split
     from gatebot.exam.split_view import describe_rotation
 
     day = (date or datetime.now(UTC)).date()
-    state, recovered = rotate_split(file, n, seed, day.isoformat(), _find_clusters(file))
+    state, recovered = rotate_split(file, n, seed, day.isoformat(), find_split_clusters(file))
     text, fields = describe_rotation(file, state, n, recovered)
     finish(text, fields)
-
-
-def _find_clusters(file: Path) -> list[list[str]]:
-    """Return the clusters that HEAD's suites make of a split file's cases. Outside a repository there are none."""
-    from gatebot.exam.loader import read_cases
-    from gatebot.git import Repository
-    from gatebot.model.groups import cluster_cases, find_clusters
-    from gatebot.protect.policy import load_policy
-
-    try:
-        repository = Repository.open(file.resolve().parent)
-        head = repository.resolve("HEAD")
-    except GateError:
-        return []
-    policy = load_policy(repository, head)
-    # Suites that share the split may name different fields, and each one's clusters must stay whole.
-    memberships = defaultdict(list)
-    for name, suite in (policy.config.suites if policy else {}).items():
-        if suite.cluster and suite.split and (repository.root / suite.split).resolve() == file.resolve():
-            for number, cluster in enumerate(
-                cluster_cases(read_cases(repository, head, suite), suite.cluster)
-            ):
-                for case in cluster:
-                    memberships[case].append(f"{name}/{number}")
-    return find_clusters(memberships, memberships)
-
-
-def _find_configured_splits() -> list[Path]:
-    """Return each split file that HEAD's suites name, once."""
-    from gatebot.git import Repository
-    from gatebot.protect.policy import load_policy
-
-    repository = Repository.open(Path.cwd())
-    policy = load_policy(repository, repository.resolve("HEAD"))
-    suites = policy.config.suites if policy else {}
-    paths = [suite.split for suite in suites.values() if suite.split]
-    if not paths:
-        advice = "Name a split file with --file."
-        if policy and policy.config.list_holdout_keys():
-            advice = "A sealed holdout has none. `gatebot cases validate` checks it, given the key."
-        raise GateError("usage", "No suite in HEAD has a `split`.", advice)
-    return [repository.root / path for path in dict.fromkeys(paths)]
