@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from gatebot.cli import options
 from gatebot.cli.output import CliCommand, finish
-from gatebot.cli.release import at_option, parse_ref_name
 from gatebot.errors import GateError
 from gatebot.text import printable
 
@@ -30,11 +30,13 @@ def _parse_duration(text: str) -> str:
 
 @click.command(cls=CliCommand)
 @click.argument("source", metavar="RUN", type=click.Path(path_type=Path))
-@click.option("--against", type=parse_ref_name, metavar="REF", required=True, help="The base as it is now.")
+@click.option(
+    "--against", type=options.parse_ref_name, metavar="REF", required=True, help="The base as it is now."
+)
 @click.option(
     "--max-age", type=_parse_duration, metavar="D", help="Such as 12h, in place of `freshness.max_age`."
 )
-@at_option
+@options.at
 def freshness(source: Path, against: str, max_age: str | None, at: datetime) -> None:
     """Say whether a run or a release artifact is still good. Exits 1 if it is stale.
 

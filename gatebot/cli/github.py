@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gatebot.cli.output import CliGroup, convert_to_gate_error, finish, finish_verdict
+from gatebot.cli.progress import announce, show_progress
 
 if TYPE_CHECKING:
     from gatebot.github.actions.job import Job
@@ -43,7 +44,6 @@ def plan(path: Path) -> None:
 @click.option("--matrix", default="", metavar="JSON", help="The job's `matrix` context.")
 def run(path: Path, needs: str, matrix: str) -> None:
     """Run both arms: this job's share of the rounds or, after the reserve job, the confirmation."""
-    from gatebot.cli.progress import show_progress
     from gatebot.github.steps.run import run_arms
 
     job = _start_job()
@@ -127,7 +127,7 @@ def canary(path: Path) -> None:
 
     job = _start_job()
     _read_gateway_keys()
-    finish(*run_nightly_canary(job, path, _print_activity))
+    finish(*run_nightly_canary(job, path, announce))
 
 
 @github.command()
@@ -183,7 +183,3 @@ def _open_folder(path: Path) -> "RunFolder":
 
 def _parse_paths(lines: str) -> list[Path]:
     return [Path(line.strip()) for line in lines.splitlines() if line.strip()]
-
-
-def _print_activity(activity: str) -> None:
-    click.echo(f"gatebot: {activity}", err=True)

@@ -9,7 +9,7 @@ import click
 
 from gatebot.cli.output import CliCommand, finish, get_output_mode
 from gatebot.git import Repository
-from gatebot.github.workflows.templates import WorkflowSettings
+from gatebot.github.workflows.templates import DEFAULT_RUNNER, WorkflowSettings
 from gatebot.init.action import find_default_action
 from gatebot.init.next_steps import list_next_steps, render_init_result
 from gatebot.init.set_up import InitOptions, set_up_repository
@@ -39,7 +39,7 @@ LABEL = _build_pattern_type(r"(\w[\w .-]*)", "a runner's label, such as self-hos
 )
 @click.option("--agent", type=LOGIN, multiple=True, metavar="LOGIN", help="Your agent's login. Repeatable.")
 @click.option(
-    "--runs-on", type=LABEL, default="ubuntu-24.04", metavar="LABEL", help="By default, ubuntu-24.04."
+    "--runs-on", type=LABEL, default=DEFAULT_RUNNER, metavar="LABEL", help=f"By default, {DEFAULT_RUNNER}."
 )
 @click.option(
     "--secret", multiple=True, metavar="NAME", help="A secret that candidate code may read. Repeatable."

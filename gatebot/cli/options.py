@@ -50,3 +50,18 @@ def parse_time_option(ctx: click.Context, parameter: click.Parameter, text: str 
         raise click.BadParameter(
             f"{printable(text, 60)} is not a time such as 2030-01-31T12:00:00Z."
         ) from None
+
+
+def parse_ref_name(text: str) -> str:
+    """Return the name of a ref. Refuse a blank one, which is what an unset shell variable gives."""
+    if not text.strip():
+        raise click.BadParameter("it is empty. Name a branch, tag or commit.")
+    return text
+
+
+at = click.option(
+    "--at",
+    metavar="TIME",
+    callback=parse_time_option,
+    help="An ISO 8601 time in place of now. UTC unless it says otherwise.",
+)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from gatebot.cli.progress import announce
 from gatebot.errors import GateError
 from gatebot.text import printable
 
@@ -92,7 +93,7 @@ def announce_page(folder: "RunFolder") -> None:
     """Say on standard error where the run's HTML report is, if it has one."""
     page = folder.page_path
     if page.is_file():
-        click.echo(f"gatebot: the page is {printable(str(page))}", err=True)
+        announce(f"the page is {printable(str(page))}")
 
 
 def convert_to_gate_error(error: BaseException) -> GateError:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gatebot.cli import options
-from gatebot.cli.options import parse_time_option
 from gatebot.cli.output import CliGroup, finish
+from gatebot.cli.progress import announce
 from gatebot.errors import GateError
 from gatebot.files import MIB, read_bytes, write_atomically
 from gatebot.text import counted, printable, storable
@@ -26,20 +26,7 @@ def _parse_key_name(text: str) -> str:
     return text
 
 
-def parse_ref_name(text: str) -> str:
-    """Return the name of a ref. Refuse a blank one, which is what an unset shell variable gives."""
-    if not text.strip():
-        raise click.BadParameter("it is empty. Name a branch, tag or commit.")
-    return text
-
-
 artifact_argument = click.argument("file", type=options.FILE)
-at_option = click.option(
-    "--at",
-    metavar="TIME",
-    callback=parse_time_option,
-    help="An ISO 8601 time in place of now. UTC unless it says otherwise.",
-)
 subject_option = click.option(
     "--subject",
     "subjects",
@@ -123,7 +110,9 @@ def sign(file: Path, key: str | None, key_env: str | None) -> None:
 @release.command()
 @artifact_argument
 @public_key_option
-@click.option("--ref", type=parse_ref_name, metavar="REF", help="A commit that must have the evaluated tree.")
+@click.option(
+    "--ref", type=options.parse_ref_name, metavar="REF", help="A commit that must have the evaluated tree."
+)
 @subject_option
 @click.option(
     "--require",
@@ -132,7 +121,7 @@ def sign(file: Path, key: str | None, key_env: str | None) -> None:
     metavar="LAYER",
     help="A layer that its suites must cover. Repeatable.",
 )
-@at_option
+@options.at
 def verify(
     file: Path,
     keys: tuple[str, ...],
@@ -180,7 +169,7 @@ def verify(
 @click.option(
     "--state", type=options.FILE, metavar="FILE", required=True, help="Where transitions are recorded."
 )
-@at_option
+@options.at
 def select(candidate: Path, stable: Path, keys: tuple[str, ...], state: Path, at: datetime) -> None:
     """Print the path of the artifact that a deployment should serve.
 
@@ -193,9 +182,9 @@ def select(candidate: Path, stable: Path, keys: tuple[str, ...], state: Path, at
     public_pems = [_read_key_file(key) for key in keys]
     statement, transition, recorded, state_error = select_release(candidate, stable, public_pems, state, at)
     if transition.cause:
-        click.echo(f"gatebot: serving stable. Candidate: {printable(transition.cause.message)}", err=True)
+        announce(f"serving stable. Candidate: {printable(transition.cause.message)}")
     if state_error:
-        click.echo(f"gatebot: {printable(state_error.message)} {state_error.advice}", err=True)
+        announce(f"{printable(state_error.message)} {state_error.advice}")
     path = candidate if transition.selected == "candidate" else stable
     fields = {
         **transition.model_dump(mode="json", include={"selected", "cause"}),

@@ -7,6 +7,7 @@ import click
 
 from gatebot.cli.options import FOLDER
 from gatebot.cli.output import CliGroup, finish
+from gatebot.cli.progress import announce
 from gatebot.text import first_few, storable
 
 if TYPE_CHECKING:
@@ -54,13 +55,13 @@ def snapshot(source: Path, dest: Path, selector: str | None) -> None:
     """
     from gatebot.snapshot.store import freeze_store
 
-    frozen = freeze_store(source, dest, selector, _announce)
+    frozen = freeze_store(source, dest, selector, announce)
     if not any(dest.iterdir()):
-        _announce("the snapshot is empty: is the store mounted?")
+        announce("the snapshot is empty: is the store mounted?")
     if frozen.databases:
-        _announce(f"took through SQLite's backup API: {first_few(frozen.databases)}")
+        announce(f"took through SQLite's backup API: {first_few(frozen.databases)}")
     if frozen.sockets:
-        _announce(f"left out sockets: {first_few(frozen.sockets)}")
+        announce(f"left out sockets: {first_few(frozen.sockets)}")
     left_out = [storable(path) for path in frozen.sockets]
     finish(frozen.digest, {"digest": frozen.digest, "left_out": left_out})
 
@@ -75,7 +76,7 @@ def start(name: str | None) -> None:
       . "$(gatebot replica start)"
     """
     manual = _open_replica(name, starting=True)
-    manual.start(_announce)
+    manual.start(announce)
     finish(str(manual.env_path), _read_json_fields(manual))
 
 
@@ -130,7 +131,3 @@ def _read_json_fields(manual: "ManualReplica") -> dict[str, str | None]:
         "state": state,
         "env": str(manual.env_path) if state == "running" else None,
     }
-
-
-def _announce(text: str) -> None:
-    click.echo(f"gatebot: {text}", err=True)

@@ -25,9 +25,8 @@ def interrupt_on_signals() -> Iterator[None]:
             previous_handlers[signal.SIGALRM] = signal.signal(signal.SIGALRM, interrupt)
             signal.setitimer(signal.ITIMER_REAL, REPEAT_SECONDS, REPEAT_SECONDS)
             sys.unraisablehook = lambda _: None
-        if (
-            number == signal.SIGINT or not _is_handling_interrupt()
-        ):  # only a second Ctrl-C cuts clean-up short
+        # Only a second Ctrl-C cuts clean-up short.
+        if number == signal.SIGINT or not _is_handling_interrupt():
             raise KeyboardInterrupt
 
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):

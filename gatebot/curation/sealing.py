@@ -164,6 +164,7 @@ class _Sealer:
         copies = self._find_copies(sealed)
         for path, data in writes.items():
             _replace_durably(path, data)
+        not_elsewhere = {case.id for case in staying} - {case.id for case in elsewhere}
         to_commit = [path for path in writes if path != self._cases_file or not self._is_extra_file()]
         return Sealing(
             source=self._sealed_file.relative_to(self._root).as_posix(),
@@ -175,9 +176,7 @@ class _Sealer:
             recovered=recovered,
             in_history=in_history,
             copies=copies,
-            left_over=len({case.id for case in staying} - {case.id for case in elsewhere})
-            if self._is_extra_file()
-            else 0,
+            left_over=len(not_elsewhere) if self._is_extra_file() else 0,
             is_shallow=bool(self._repository and self._repository.shallow),
             changed=[path.relative_to(self._root) for path in to_commit if path.is_relative_to(self._root)],
         )

@@ -98,14 +98,11 @@ def _try_cases(
             for number, case in enumerate(cases, 1):
                 announce(f"trying task {number:,} of {len(cases):,}")
                 task = f"Task {printable(case.id, 80)}"
-                problems = tester.find_problems(case)
-                yield (
-                    case,
-                    [
-                        Reason(code="invalid-task", message=f"{task}: {p.text}", advice=p.advice)
-                        for p in problems
-                    ],
-                )
+                reasons = [
+                    Reason(code="invalid-task", message=f"{task}: {problem.text}", advice=problem.advice)
+                    for problem in tester.find_problems(case)
+                ]
+                yield case, reasons
 
 
 def _check_labels(suite: Suite, case: Case) -> list[Reason]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from gatebot.doctor.code_owners import OWNER_FILES, has_owner
-from gatebot.doctor.github_settings import locate_repository
 from gatebot.doctor.observations import Checkup, Observation, Unchecked
+from gatebot.doctor.repository_address import locate_repository
 from gatebot.doctor.workflow_run_checks import check_workflows_can_run
 from gatebot.errors import GateError
 from gatebot.git.remote import read_origin_url

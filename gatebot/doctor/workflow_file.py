@@ -59,9 +59,8 @@ class WorkflowFile:
     def split_off(self, job: str) -> tuple["WorkflowFile", "WorkflowFile"]:
         """Return a workflow of this job alone, and one of all the rest."""
         others = {name: each for name, each in self.jobs.items() if name != job}
-        return WorkflowFile({"jobs": {job: self.jobs.get(job)}}), WorkflowFile(
-            self._document | {"jobs": others}
-        )
+        alone = WorkflowFile({"jobs": {job: self.jobs.get(job)}})
+        return alone, WorkflowFile(self._document | {"jobs": others})
 
     def _walk_steps(self) -> Iterator[dict[Any, Any]]:
         for job in self.jobs.values():

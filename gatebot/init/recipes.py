@@ -32,7 +32,7 @@ PLACES = "PLACES"
 NAME = "NAME"  # stands for what the group of that name in `sign` matched
 NODE_TOOLS = '"$HOME/tools"'  # outside the tree, so that the project's own package manager is not disturbed
 
-PYTEST_FILES = ("**/test_*.py", "**/*_test.py")
+PYTEST_TESTS = ("**/test_*.py", "**/*_test.py")
 PYTEST_SETTINGS = (
     "**/conftest.py",
     "**/*pytest.ini",
@@ -79,7 +79,7 @@ metrics.accuracy = { goal = "improve", margin = 0.02 }  # `gatebot calibrate` su
 RECIPES = (
     Recipe(
         "pytest",
-        PYTEST_FILES,
+        PYTEST_TESTS,
         f"""run = '.venv/bin/python -m pytest PLACES --junitxml="$GATEBOT_OUT"'\n{TESTS_MUST_HOLD}""",
         sign=r"\A(?![\s\S]*^(from|import) deepeval)[\s\S]*\bdef test",
         unless=r"(^|/)(bench\w*|perf\w*)/",
@@ -136,7 +136,7 @@ JEST_JUNIT_OUTPUT_FILE="$GATEBOT_OUT" JEST_JUNIT_ADD_FILE_ATTRIBUTE=true JEST_JU
     ),
     Recipe(
         "pytest-benchmark",
-        (*PYTEST_FILES, "**/bench*.py"),
+        (*PYTEST_TESTS, "**/bench*.py"),
         f"""\
 run = '.venv/bin/python -m pytest PLACES --benchmark-only --benchmark-json="$GATEBOT_OUT"'
 format = "pytest-benchmark"
@@ -222,7 +222,7 @@ metrics.match = { goal = "improve", margin = 0.02 }""",
     ),
     Recipe(
         "deepeval",
-        PYTEST_FILES,
+        PYTEST_TESTS,
         """\
 # Protect the test's data too. Name your own metric in place of "Answer Relevancy".
 run = '''

@@ -8,8 +8,8 @@ from urllib.parse import parse_qs, unquote, urlsplit
 import pytest
 
 from gatebot.doctor.code_owners import has_owner
-from gatebot.doctor.github_settings import PUBLIC_API, RepositoryAddress, locate_repository
 from gatebot.doctor.observations import Unchecked
+from gatebot.doctor.repository_address import PUBLIC_API, RepositoryAddress, locate_repository
 from tests.support.act import workflow
 
 OWNERS = {".github/CODEOWNERS": "/.github/ @maintainer\n"}

@@ -86,7 +86,7 @@ def test_a_folder_that_keeps_moving_is_refused(store, snapshot, writer):
 
 def test_a_folder_that_comes_to_rest_is_taken(store, snapshot, writer, monkeypatch):
     process = writer(store, APPENDER)
-    monkeypatch.setattr("gatebot.cli.replica._announce", lambda text: (process.kill(), process.wait()))
+    monkeypatch.setattr("gatebot.cli.replica.announce", lambda text: (process.kill(), process.wait()))
     assert snapshot().json["digest"] == digest_folder(store)
 
 

@@ -61,9 +61,8 @@ def _build_command(runner: str, tests: Mapping[str, str], files: Sequence[str]) 
     texts = tests.values()
     if runner == "sh":
         return " && ".join(f"sh {argument}" for argument in arguments)
-    if runner == PYTEST and not any(
-        "def test" in text or "TestCase" in text for text in texts
-    ):  # plain scripts
+    are_plain_scripts = not any("def test" in text or "TestCase" in text for text in texts)
+    if runner == PYTEST and are_plain_scripts:
         return " && ".join(f'PYTHONPATH="$PWD:$PWD/src" python3 {argument}' for argument in arguments)
 
     if all("node:test" in text for text in texts):

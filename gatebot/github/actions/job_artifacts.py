@@ -103,9 +103,8 @@ class JobArtifacts:
     def send(self, name: str, explain: ErrorExplainer) -> Iterator[None]:
         """Pack what is made inside as an artifact, with the cause of a failure: only the last job can comment."""
         artifact = declare_upload(self._job, self._folder.path, name)
-        write_atomically(
-            artifact / "sender", name
-        )  # never empty, or an earlier attempt's artifact would stay
+        # It is never empty, or an earlier attempt's artifact would stay.
+        write_atomically(artifact / "sender", name)
         try:
             yield
         except Exception as error:

@@ -15,6 +15,7 @@ from gatebot.github.actions.job import Job
 from gatebot.github.api.retries import call_with_retries
 from gatebot.github.api.rulesets import read_rules
 from gatebot.github.api.statuses import CommitStatus
+from gatebot.policy.logins import BOT_SUFFIX
 from gatebot.policy.slash_commands import WORKFLOW_LOGIN
 from gatebot.text import printable
 
@@ -48,7 +49,7 @@ class Client:
         self.writes = 0
         if job.app:
             self._status_repository = _connect(job, job.app.token).get_repo(self._name)
-            self.status_login = f"{job.app.slug}[bot]"
+            self.status_login = job.app.slug + BOT_SUFFIX
         else:
             self._status_repository = self.repository
             self.status_login = WORKFLOW_LOGIN

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from gatebot.github.api.client import Client
+from gatebot.policy.logins import BOT_SUFFIX
 
 ACTOR_FRAGMENT = "fragment actor on Actor { __typename login }\n"
 
@@ -28,7 +29,7 @@ def read_login(actor: dict[str, str] | None) -> str:
     """Return an actor's login, with an App's as SLUG[bot], or "" for a deleted account."""
     if not actor:
         return ""
-    login = actor["login"].removesuffix("[bot]")
+    login = actor["login"].removesuffix(BOT_SUFFIX)
     if actor["__typename"] == "Bot":  # GraphQL leaves the suffix off
-        return f"{login}[bot]"
+        return login + BOT_SUFFIX
     return login

@@ -55,9 +55,8 @@ class VerdictPoster:
         """Write the verdict's comment. Out of scope, an earlier comment is edited but none is created."""
         head: str | None = self._event.commit
         if self._event.queue_base:
-            if (
-                self._verdict.status == "pass"
-            ):  # it says only "no harm", and would replace the gain's evidence
+            # A pass there says only "no harm", and would replace the gain's evidence.
+            if self._verdict.status == "pass":
                 return
             head = self._verdict.head
         create = even_out_of_scope or self._verdict.coverage.skipped != "out-of-scope"

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from gatebot.errors import GateError
 from gatebot.text import printable
 
+DEFAULT_RUNNER = "ubuntu-24.04"
 ACTION_REFERENCE = re.compile(r"[\w.-]+(/[\w.-]+)+@[\w./+-]+", re.ASCII)
 # gatebot's own secrets must never reach a step that runs candidate code.
 SECRET_NAME = re.compile(r"(?!GITHUB_|GATEBOT_)[A-Z_][A-Z0-9_]*", re.ASCII | re.IGNORECASE)
@@ -20,7 +21,7 @@ class WorkflowSettings:
     """The choices that shape a repository's workflows."""
 
     action: str = "OWNER/gatebot@COMMIT"
-    runs_on: str = "ubuntu-24.04"
+    runs_on: str = DEFAULT_RUNNER
     secrets: tuple[str, ...] = ()  # names, for the steps that evaluate
     snapshot_tokens: tuple[str, ...] = ()  # names of secrets that only gatebot itself reads
     gateway_keys: tuple[str, ...] = ()
