@@ -129,7 +129,7 @@ def _describe_lack_of_approval(
     return Reason(
         code="protected-change",
         message=" ".join([f"{summary}: {first_few(paths)}.", *refusals]),
-        advice=describe_how_to_approve(request.terms.approvals, request.digest),
+        advice=describe_how_to_approve(request.settings.approvals, request.digest),
     )
 
 

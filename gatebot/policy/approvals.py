@@ -30,48 +30,50 @@ class Discussion(Protocol):
         """Return whether this account has write access to the repository."""
 
 
-def find_approver(discussion: Discussion, digest: str | None, terms: Protect) -> tuple[str | None, list[str]]:
+def find_approver(
+    discussion: Discussion, digest: str | None, settings: Protect
+) -> tuple[str | None, list[str]]:
     """Return who approves the protected changes with this digest or, if nobody does, the problems."""
-    command, problems = _find_valid_command(discussion, "approve", digest, terms)
+    command, problems = _find_valid_command(discussion, "approve", digest, settings)
     if command is None:
         return None, problems
     return command.by, []
 
 
-def find_waiver(discussion: Discussion, head: str, terms: Protect) -> tuple[Waiver | None, list[str]]:
+def find_waiver(discussion: Discussion, head: str, settings: Protect) -> tuple[Waiver | None, list[str]]:
     """Return the waiver for this head or, if there is none, the problems."""
-    command, problems = _find_valid_command(discussion, "waive", head, terms)
+    command, problems = _find_valid_command(discussion, "waive", head, settings)
     if command is None:
         return None, problems
     return Waiver(by=command.by, reason=printable(command.reason, MAX_REASON_LENGTH)), []
 
 
 def find_withdrawn(
-    discussion: Discussion, terms: Protect, *, protection: Protection | None, waived_head: str | None
+    discussion: Discussion, settings: Protect, *, protection: Protection | None, waived_head: str | None
 ) -> Literal["approval", "waiver"] | None:
     """Return which comment that a pass rests on has stopped counting, if any has.
 
     `waived_head` is None if the pass needed no waiver.
     """
     if protection and protection.approval and protection.approval.method == "comment":
-        approver, _ = find_approver(discussion, protection.digest, terms)
+        approver, _ = find_approver(discussion, protection.digest, settings)
         if not approver:
             return "approval"
     if waived_head:
-        waiver, _ = find_waiver(discussion, waived_head, terms)
+        waiver, _ = find_waiver(discussion, waived_head, settings)
         if not waiver:
             return "waiver"
     return None
 
 
 def explain_invalid_command(
-    discussion: Discussion, command: SlashCommand, subject: str | None, terms: Protect
+    discussion: Discussion, command: SlashCommand, subject: str | None, settings: Protect
 ) -> str | None:
     """Return a sentence that says why a command does not count, or None if it counts.
 
     `subject` is the digest or the head that the command has to name.
     """
-    problem = _find_command_problem(discussion, command, subject, terms)
+    problem = _find_command_problem(discussion, command, subject, settings)
     if problem is None:
         return None
     noun = "approval" if command.verb == "approve" else "waiver"
@@ -91,14 +93,14 @@ def find_commenter_problem(login: str, author: str, can_write: Callable[[str], b
 
 
 def _find_valid_command(
-    discussion: Discussion, verb: str, subject: str | None, terms: Protect
+    discussion: Discussion, verb: str, subject: str | None, settings: Protect
 ) -> tuple[SlashCommand | None, list[str]]:
     """Return the first command with this verb that counts or, if none does, the latest problems."""
     problems: list[str] = []
     for command in discussion.commands:
         if command.verb != verb:
             continue
-        problem = explain_invalid_command(discussion, command, subject, terms)
+        problem = explain_invalid_command(discussion, command, subject, settings)
         if problem is None:
             return command, []
         if problem not in problems:
@@ -107,24 +109,24 @@ def _find_valid_command(
 
 
 def _find_command_problem(
-    discussion: Discussion, command: SlashCommand, subject: str | None, terms: Protect
+    discussion: Discussion, command: SlashCommand, subject: str | None, settings: Protect
 ) -> str | None:
     if command.edited:
         return "the comment was edited, which anyone with write access can do, so post a new one"
     if command.verb == "approve":
-        problem = _find_approval_problem(command, subject, terms)
+        problem = _find_approval_problem(command, subject, settings)
     else:
         problem = _find_waiver_problem(command, subject)
     if problem:
         return problem
-    approvers = [login.lower() for login in terms.approvers]
+    approvers = [login.lower() for login in settings.approvers]
     if approvers and command.by.lower() not in approvers:
         return "the base's protect.approvers does not list them"
     return find_commenter_problem(command.by, discussion.author, discussion.can_write)
 
 
-def _find_approval_problem(command: SlashCommand, digest: str | None, terms: Protect) -> str | None:
-    if "comment" not in terms.approvals:
+def _find_approval_problem(command: SlashCommand, digest: str | None, settings: Protect) -> str | None:
+    if "comment" not in settings.approvals:
         return 'the base\'s protect.approvals does not have "comment"'
     if digest is None:
         return "there is no protected change to approve"

@@ -22,7 +22,7 @@ class ApprovalRequest(NamedTuple):
     base: str
     head: str
     digest: str  # from `digest_changes`
-    terms: Protect  # the base's [protect] table
+    settings: Protect  # the base's [protect] table
 
 
 # Takes the digest and the base's [protect] table.
@@ -65,8 +65,8 @@ def _check_signed_digest(request: ApprovalRequest, digests: list[str]) -> str:
     if not is_ssh_signature(signature):
         raise _InvalidApprovalError("the head commit's signature is not an SSH signature")
 
-    file = printable(request.terms.signers)
-    signers = request.repository.read(request.base, request.terms.signers, MIB)
+    file = printable(request.settings.signers)
+    signers = request.repository.read(request.base, request.settings.signers, MIB)
     if signers is None:
         raise _InvalidApprovalError(f"the base has no {file}, so nobody can sign")
     principal = find_signer(payload, signature, decode(signers, file))
@@ -98,8 +98,8 @@ def find_approval(
     message = request.repository.read_message(request.head)
     problems: list[str] = []
     if comments:
-        login, problems = comments(request.digest, request.terms)
-        if login and "comment" in request.terms.approvals:
+        login, problems = comments(request.digest, request.settings)
+        if login and "comment" in request.settings.approvals:
             return Approval(method="comment", by=login), []
 
     for method, (key, check) in _COMMIT_METHODS.items():
@@ -107,7 +107,7 @@ def find_approval(
         if not values:
             continue
         try:
-            if method not in request.terms.approvals:
+            if method not in request.settings.approvals:
                 raise _InvalidApprovalError(f'the base\'s protect.approvals does not have "{method}"')
             approver = check(request, values)
         except _InvalidApprovalError as error:
