@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gatebot.errors import GateError
 from gatebot.exam.cases import apply_qrels, parse_cases
 from gatebot.exam.sealed_file import list_sealed_cases, load_sealed_file, open_sealed_file
-from gatebot.exam.sources import fetch_sealed, read_source
+from gatebot.exam.sources import fetch_outside_holdout, read_source
 from gatebot.exam.split import Sides, divide, load_split, require_whole_clusters
 from gatebot.formats.qrels import parse_qrels
 from gatebot.git import Repository
@@ -147,7 +147,7 @@ def _read_holdout(suite: Suite, sides: Sides) -> list[Case]:
         content = open_sealed_file(sides.sealed, suite.holdout)
         with _withhold_details(suite):
             return list_sealed_cases(content, with_qrels=bool(suite.qrels))
-    data = fetch_sealed(suite.holdout)
+    data = fetch_outside_holdout(suite.holdout)
     with _withhold_details(suite):
         return parse_cases(data, "The holdout")
 

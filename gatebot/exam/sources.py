@@ -78,12 +78,12 @@ def _run_export_command(repository: Repository, tree: str, command: str, timeout
         return parse_cases(read_bytes(out if out.exists() else printed), "The export of the cases")
 
 
-def fetch_sealed(holdout: Sealed) -> bytes:
+def fetch_outside_holdout(holdout: Sealed) -> bytes:
     """Return the content of a holdout that is kept outside the repository, checked against its digest."""
     data = (
         _download(holdout)
         if holdout.source.startswith(WEB_SCHEMES)
-        else _read_sealed_file(Path(holdout.source))
+        else _read_holdout_file(Path(holdout.source))
     )
     digest = digest_bytes(data)
     if digest != holdout.digest:
@@ -102,10 +102,10 @@ def _download(holdout: Sealed) -> bytes:
         path = scratch / "holdout"
         token = read_token(holdout.token_env)
         download(holdout.source, path, token=token, announce=lambda _: None, limit=MAX_FILE_BYTES)
-        return _read_sealed_file(path)
+        return _read_holdout_file(path)
 
 
-def _read_sealed_file(path: Path) -> bytes:
+def _read_holdout_file(path: Path) -> bytes:
     try:
         return read_bytes(path)
     except GateError as error:

@@ -13,7 +13,7 @@ MAX_VISIBLE_IDS = 20  # in the text; `--json` has them all
 
 def describe_split(file: Path, state: SplitState, *, holdout_ids: bool) -> tuple[str, dict[str, Any]]:
     """Describe a split for `split show`. The holdout's ids appear only with `holdout_ids`."""
-    lines, fields = _summarize(file, state)
+    lines, fields = _summarise(file, state)
     visible = list_ids(state.split, "visible")
     fields["visible_ids"] = visible
     lines.append(f"  Visible: {first_few(visible, MAX_VISIBLE_IDS) or 'none'}")
@@ -30,7 +30,7 @@ def describe_rotation(
     file: Path, state: SplitState, swapped: int, recovered: Rotation | None
 ) -> tuple[str, dict[str, Any]]:
     """Describe what `split rotate` did. `recovered` is the interrupted rotation that it finished, if any."""
-    summary, fields = _summarize(file, state)
+    summary, fields = _summarise(file, state)
     lines = []
     if recovered:
         lines.append(f"Finished the interrupted rotation of {printable(recovered.date)}.")
@@ -46,7 +46,7 @@ def describe_rotation(
     return "\n".join(lines), fields | {"swapped": swapped, "recovered": bool(recovered)}
 
 
-def _summarize(file: Path, state: SplitState) -> tuple[list[str], dict[str, Any]]:
+def _summarise(file: Path, state: SplitState) -> tuple[list[str], dict[str, Any]]:
     fields: dict[str, Any] = {
         "file": printable(str(file)),
         "fingerprint": compute_split_fingerprint(state.split),
