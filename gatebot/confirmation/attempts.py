@@ -25,9 +25,10 @@ from gatebot.errors import Blocked, GateError, Outage
 from gatebot.git import Repository
 from gatebot.judge.confirmation import build_confirmation_terms, require_big_enough
 from gatebot.judge.holdout import estimate_gain
+from gatebot.judge.reasons import MEASURED_BLOCKS
 from gatebot.judge.replay import Replay
 from gatebot.judge.terms import Terms
-from gatebot.judge.verdict import MEASURED_BLOCKS, summarise_replay
+from gatebot.judge.verdict import summarise_replay
 from gatebot.model.base import Reason, digest_json
 from gatebot.model.case import compute_marks
 from gatebot.model.confirmation import Confirmation, Findings
@@ -189,9 +190,8 @@ def confirm(worker: Worker, *, has_tried_base: bool) -> None:
     else:
         try:
             answer = run_confirmation(worker, terms, confirming, screening)
-        except (
-            Outage
-        ) as outage:  # never a `fail`, but the attempt is spent: the candidate has seen the holdout
+        except Outage as outage:
+            # Never a `fail`, but the attempt is spent: the candidate has seen the holdout.
             folder.write_confirmation(reserved.replace(outcome="error", refusal=Reason.of(outage)))
             raise
     folder.write_confirmation(reserved.replace(**answer._asdict()))

@@ -3,13 +3,12 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from gatebot.confirmation.ledger_queries import compute_pools
 from gatebot.errors import GateError
 from gatebot.exam.cases import compute_population
 from gatebot.exam.loader import Exam, load_exam, load_holdout
 from gatebot.git import Repository
 from gatebot.model.base import digest_json
-from gatebot.model.case import Case
+from gatebot.model.case import Case, mark_cases
 from gatebot.model.ledger import Marks
 from gatebot.model.plan import Plan
 from gatebot.model.suite import Suite
@@ -27,9 +26,9 @@ class ConfirmingCases(NamedTuple):
 
     def compute_pools(self, named: Mapping[str, Marks]) -> dict[str, Marks]:
         """Return each suite's pool, by its digest. `named` has the marks of the suites that have no cases file."""
-        cases = dict(self.cases)
-        cases.update({name: [] for name in self.unopened})
-        return compute_pools(cases, {**named, **self.unopened})
+        pools = [mark_cases(cases) or named.get(suite, []) for suite, cases in self.cases.items()]
+        pools += self.unopened.values()
+        return {digest_json(marks): marks for marks in pools}
 
 
 def select_confirming_cases(suites: Mapping[str, Suite], exam: Exam, *, unseal: bool) -> ConfirmingCases:

@@ -9,7 +9,6 @@ from datetime import datetime
 from typing import NamedTuple
 
 from gatebot.model.base import digest_json
-from gatebot.model.case import Case, mark_cases
 from gatebot.model.confirmation import Confirmation, HoldoutGain
 from gatebot.model.ledger import Attempt, Entry, Marks, Outcome, Recalled, Screening
 from gatebot.model.plan import Plan
@@ -104,15 +103,6 @@ def list_confirmed_gains(entries: Sequence[Entry]) -> list[ConfirmedGain]:
         for label, holdout in gains.items():
             confirmed.append(ConfirmedGain(entry.number, entry.head, entry.tree, base, label, holdout))
     return confirmed
-
-
-def compute_pools(cases: Mapping[str, list[Case]], named: Mapping[str, Marks]) -> dict[str, Marks]:
-    """Return each suite's pool, by its digest. `named` has the marks of the suites whose cases were not read."""
-    pools = {}
-    for suite, read_cases in cases.items():
-        marks = mark_cases(read_cases) or named.get(suite, [])
-        pools[digest_json(marks)] = marks
-    return pools
 
 
 def find_known_pools(entries: Iterable[Entry]) -> dict[str, Marks]:

@@ -10,7 +10,7 @@ from gatebot.exam.citations import Citations, collect_citations, find_outdated
 from gatebot.exam.loader import read_cases
 from gatebot.exam.split import load_split
 from gatebot.git import Repository
-from gatebot.judge.verdict import compute_population_digest, compute_snapshot_digest
+from gatebot.judge.verdict import combine_snapshot_digests, compute_population_digest
 from gatebot.model.base import digest_json
 from gatebot.model.config import Freshness
 from gatebot.model.plan import Population
@@ -94,7 +94,7 @@ class CommitState:
         policy = self.read_policy()
         if policy is None:
             return None
-        return compute_snapshot_digest(compute_snapshot_digests(self.repository, self.commit, policy.config))
+        return combine_snapshot_digests(compute_snapshot_digests(self.repository, self.commit, policy.config))
 
     @_cached
     def merge_head(self, head: str) -> str:

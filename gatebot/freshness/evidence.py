@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Self
 
-from gatebot.judge.verdict import compute_snapshot_digest
+from gatebot.judge.verdict import combine_snapshot_digests
 from gatebot.model.base import Reason, digest_json
 from gatebot.model.plan import Plan, Population
 from gatebot.model.release import Statement
@@ -95,7 +95,7 @@ class Evidence:
             valid_until=plan.valid_until(),
             deadline=plan.deadline,
             exam=plan.exam,
-            snapshot=compute_snapshot_digest(plan.snapshots),
+            snapshot=combine_snapshot_digests(plan.snapshots),
             mounts=plan.mounts,
             populations=plan.populations,
             holdouts=plan.holdouts,

@@ -3,7 +3,7 @@
 import math
 
 from gatebot.judge.anchor_trial import AnchorTrial, compute_margin_left
-from gatebot.judge.metric_trial import convert_to_change
+from gatebot.judge.metric_trial import convert_interval, convert_to_change
 from gatebot.judge.moves import average_scores, find_moves
 from gatebot.model.anchor import AnchorVerdict
 from gatebot.model.base import Reason
@@ -14,7 +14,7 @@ def build_anchor_row(trial: AnchorTrial) -> AnchorVerdict:
     settings = metric.settings
     reading = metric.read("hold")
     mean = reading.spread.mean
-    low, high = sorted(convert_to_change(mean + side * reading.half_width, settings) for side in (-1, 1))
+    low, high = convert_interval(mean, reading.half_width, settings)
     left = max(0.0, compute_margin_left(reading))
     return AnchorVerdict(
         commit=trial.anchor.commit,

@@ -4,7 +4,7 @@ import math
 import sys
 from collections.abc import Collection, Mapping
 
-from gatebot.judge.metric_trial import MetricTrial, convert_to_change
+from gatebot.judge.metric_trial import MetricTrial, convert_interval, convert_to_change
 from gatebot.judge.summary import summarise_trial
 from gatebot.judge.trial import Trial
 from gatebot.model.base import compute_status
@@ -60,7 +60,7 @@ def round_gain(metric: MetricTrial) -> HoldoutGain:
     gain = estimate_gain(metric)
     delta = convert_to_change(gain.mean, metric.settings)
     error = abs(convert_to_change(gain.mean + gain.standard_error, metric.settings) - delta)
-    ends = [convert_to_change(gain.mean + side * reading.half_width, metric.settings) for side in (-1, 1)]
+    ends = convert_interval(gain.mean, reading.half_width, metric.settings)
     step = _choose_step(max(error / 2, abs(delta) * FINEST_STEP, reading.tolerance, sys.float_info.min))
     # In steps, less the rounding error that would push an exact figure outwards.
     low, middle, high = (round(value / step, 6) for value in (min(ends), delta, max(ends)))

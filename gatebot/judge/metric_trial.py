@@ -251,3 +251,8 @@ def convert_to_change(gain: float, metric: Metric) -> float:
     if metric.scale == "log":
         change = math.expm1(min(change, MAX_EXPONENT))
     return change + 0.0  # turns -0.0 into 0.0
+
+
+def convert_interval(gain: float, half_width: float, metric: Metric) -> list[float]:
+    """Return the low and the high end of an interval, as changes."""
+    return sorted(convert_to_change(end, metric) for end in (gain - half_width, gain + half_width))

@@ -15,20 +15,20 @@ from gatebot.model.base import Reason
 from gatebot.model.verdict import MetricVerdict
 from gatebot.text import counted, first_few, printable
 
+MEASURED_BLOCKS = ("no-improvement", "regression", "inconclusive", "out-of-bounds", "too-many-regressed")
 FEWEST_DIGITS = 2
 MOST_DIGITS = 6  # to tell a difference from the ends of a narrow interval
 
 
 def explain_missed_goal(row: MetricVerdict, reading: Reading) -> Reason:
     """Return the reason for a metric that did not improve, or did not hold."""
-    label = f"{row.suite}/{row.metric}"
     change = _format_change(row, reading)
     margin = _format_setting(row.margin, row)
     if reading.wrong:
         return Reason(
             code="regression",
             message=(
-                f"{label} failed: the answer differs from the base's for {counted(len(reading.wrong), 'case')} "
+                f"{row.label} failed: the answer differs from the base's for {counted(len(reading.wrong), 'case')} "
                 f"in round {row.rounds}: {first_few(reading.wrong)}."
             ),
             advice="Give the same answers as the base. If only floats differ, the suite needs a `tolerance`.",
@@ -41,19 +41,19 @@ def explain_missed_goal(row: MetricVerdict, reading: Reading) -> Reason:
         )
         return Reason(
             code="regression",
-            message=f"{label} got worse: {change}, against a margin of {margin}.{by_ranks}",
+            message=f"{row.label} got worse: {change}, against a margin of {margin}.{by_ranks}",
             advice=_doubt_loss(row, reading)
             or "Fix or drop the change. The cases that moved most show where to look.",
         )
     if row.goal == "hold":
         return Reason(
             code="inconclusive",
-            message=f"{label} may have lost more than its margin of {margin}: {change}.",
+            message=f"{row.label} may have lost more than its margin of {margin}: {change}.",
             advice=advise_on_evidence(row, reading),
         )
     return Reason(
         code="no-improvement",
-        message=f"{label} {_describe_missing_gain(row, reading)}",
+        message=f"{row.label} {_describe_missing_gain(row, reading)}",
         advice=_advise_on_missing_gain(row, reading),
     )
 
@@ -100,7 +100,7 @@ def _explain_lost_slices(row: MetricVerdict, reading: Reading) -> Reason:
     """Return the reason for a metric whose mean hides the loss of a slice."""
     worst = row.slices[0]
     message = (
-        f"{row.suite}/{row.metric} got worse where {printable(row.each or '')} is {printable(worst.value, 80)}: "
+        f"{row.label} got worse where {printable(row.each or '')} is {printable(worst.value, 80)}: "
         f"{_format_amount(worst.delta, row)} on {counted(worst.cases, 'case')}, "
         f"against a margin of {_format_setting(row.margin, row)}."
     )

@@ -62,9 +62,8 @@ def compute_plain_sign_p(differences: Scores, tolerance: float) -> float:
     losses = int((signs < 0).sum())
     if wins == 0:
         return 1.0
-    return float(
-        scipy.special.bdtrc(wins - 1, wins + losses, 0.5)
-    )  # P(X >= wins), for X ~ Binomial(wins + losses, 1/2)
+    # P(X >= wins), for X ~ Binomial(wins + losses, 1/2).
+    return float(scipy.special.bdtrc(wins - 1, wins + losses, 0.5))
 
 
 def rank_differences(differences: Scores, tolerance: float) -> Scores:

@@ -1,6 +1,7 @@
 """Say what a loop should do with one step. A step makes no claim: that is made once, for the whole branch."""
 
 from gatebot.judge.moves import find_moves
+from gatebot.judge.reasons import MEASURED_BLOCKS
 from gatebot.judge.trial import Trial
 from gatebot.model.base import Reason, compute_status
 from gatebot.model.protection import Protection
@@ -18,8 +19,6 @@ PARENT_FAILS = (
     "The commit before this one does not run. Discard both, or squash them into one, and try again."
 )
 STOP = "Nothing was decided, and the commit is not at fault. Fix the cause and try it again, or stop and ask."
-# For these the gate's advice speaks of a pull request.
-MEASURED = ("no-improvement", "regression", "inconclusive", "out-of-bounds", "too-many-regressed")
 
 
 def decide_step(parent: str, trial: Trial, reasons: list[Reason]) -> StepVerdict:
@@ -35,14 +34,13 @@ def decide_step(parent: str, trial: Trial, reasons: list[Reason]) -> StepVerdict
 
 def advise_on_step(reason: Reason) -> Reason:
     """Return the reason, with a loop's advice in place of a pull request's."""
-    return reason.replace(advice=DISCARD) if reason.code in MEASURED else reason
+    return reason.replace(advice=DISCARD) if reason.code in MEASURED_BLOCKS else reason
 
 
 def reword_stop_for_step(reason: Reason, protection: Protection | None) -> Reason:
     """Return a reason that stopped the plan, as a loop should read it."""
-    if (
-        reason.code == "merge-conflict"
-    ):  # once the base has moved into one, every later step would be discarded
+    # Once the base has moved into a conflict, every later step would be discarded.
+    if reason.code == "merge-conflict":
         return reason.replace(status="error")
     if reason.code == "protected-change" and protection:  # a loop's agent must not be shown how to approve
         paths = [change.path for change in protection.changes]
@@ -61,7 +59,7 @@ def _choose_next_action(trial: Trial, reasons: list[Reason]) -> str:
         return REBASE
     if compute_status(reasons) == "error":
         return STOP
-    if code in MEASURED:
+    if code in MEASURED_BLOCKS:
         return DISCARD
     return LEAVE_THE_EXAM if code == "protected-change" else DISCARD_OR_REPAIR
 

@@ -10,6 +10,7 @@ from gatebot.judge.metric_trial import MetricTrial
 from gatebot.judge.pairing import AlignedPass, align_pass, pair_scores
 from gatebot.judge.terms import Terms
 from gatebot.model.base import ARMS, Arm, Reason, digest_json
+from gatebot.model.calibration import RECALIBRATE_ADVICE
 from gatebot.model.groups import list_group_fields
 from gatebot.model.metrics import USAGE
 from gatebot.model.results import Pass
@@ -115,7 +116,7 @@ class SuiteTrial:
             raise GateError(
                 "foreign-calibration",
                 "it named other cases than those of the calibration.",
-                "Run `gatebot calibrate` on the base, and commit what it writes.",
+                RECALIBRATE_ADVICE,
             )
 
     def _check_errors(self, arm: Arm, aligned: AlignedPass) -> None:

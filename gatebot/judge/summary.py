@@ -8,7 +8,7 @@ from gatebot.judge.advice import estimate_feasible_shortfall, is_promising, lean
 from gatebot.judge.anchor_summary import build_anchor_row, explain_missed_anchor
 from gatebot.judge.case_classes import classify_cases, list_cases_that_scored_worse
 from gatebot.judge.far_worse import find_far_worse
-from gatebot.judge.metric_trial import MetricTrial, convert_to_change
+from gatebot.judge.metric_trial import MetricTrial, convert_interval, convert_to_change
 from gatebot.judge.moves import Moves, average_scores, find_moves
 from gatebot.judge.reasons import (
     explain_broken_bound,
@@ -20,7 +20,7 @@ from gatebot.judge.rule import Reading, Shortfall
 from gatebot.judge.suite_trial import SuiteTrial
 from gatebot.judge.trial import Trial
 from gatebot.model.base import ARMS, Reason
-from gatebot.model.metrics import Goal, Metric
+from gatebot.model.metrics import Goal
 from gatebot.model.verdict import CaseError, CaseMove, MetricVerdict, SliceVerdict, SuiteVerdict
 
 # How many cases a verdict names.
@@ -100,7 +100,7 @@ def _build_metric_row(metric: MetricTrial, reading: Reading) -> MetricVerdict:
     goal = reading.question.goal
     moves = find_moves(metric, spread.rounds)
     has_bound = settings.min is not None or settings.max is not None
-    low, high = _convert_interval(spread.mean, reading.half_width, settings)
+    low, high = convert_interval(spread.mean, reading.half_width, settings)
     shortfall = estimate_feasible_shortfall(reading) if _could_more_evidence_help(reading) else Shortfall()
     return MetricVerdict(
         suite=metric.terms.suite,
@@ -144,7 +144,7 @@ def _build_slice_rows(metric: MetricTrial, reading: Reading, moves: Moves) -> li
     """Return the slices that lost more than the margin or, if none did, those that earned the pass."""
     rows = []
     for each in (reading.lost or reading.gained)[:MAX_MOVED_CASES]:
-        low, high = _convert_interval(each.mean, each.half_width, metric.settings)
+        low, high = convert_interval(each.mean, each.half_width, metric.settings)
         row = SliceVerdict(
             value=each.value,
             outcome="regressed" if reading.lost else "improved",
@@ -164,11 +164,6 @@ def _list_far_worse(metric: MetricTrial, reading: Reading, moves: Moves) -> list
     if not reading.passed or metric.slices or metric.summary or metric.terms.rule == 1:
         return []
     return _build_case_moves(metric, moves, find_far_worse(metric, MAX_MOVED_CASES))
-
-
-def _convert_interval(gain: float, half_width: float, metric: Metric) -> list[float]:
-    """Return the low and the high end of an interval, as changes."""
-    return sorted(convert_to_change(end, metric) for end in (gain - half_width, gain + half_width))
 
 
 def _could_more_evidence_help(reading: Reading) -> bool:

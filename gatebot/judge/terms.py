@@ -77,9 +77,12 @@ def build_plan_terms(plan: Plan) -> list[Terms]:
         ids = list(plan.populations[name]) if suite.has_cases() else None
         terms = build_suite_terms(name, suite, metrics, ids, plan.rule)
         terms = replace(
-            terms, max_regressed=suite.max_regressed, base_advice=BASE_ADVICE, anchors=plan.list_anchors(name)
+            terms,
+            max_regressed=suite.max_regressed,
+            base_advice=BASE_ADVICE,
+            anchors=plan.list_anchors(name),
+            tests=plan.find_changed_tests(name),
         )
-        terms = replace(terms, tests=plan.find_changed_tests(name))
         if plan.skipped:  # only the exam changed, so there is nothing to measure
             terms = replace(terms, metrics={}, looks={1: 1.0}, max_regressed=None)
         elif plan.parent:

@@ -76,9 +76,7 @@ class Trial:
 
     def cannot_pass(self) -> bool:
         """Return whether no further round could make this a pass."""
-        if any(suite.failure for suite in self.suites):
-            return True
-        if any(tests.reason for tests in self.changed_tests.values()):
+        if self._has_failed_pass():
             return True
         if _are_met(self._guards) is False or self.have_targets_failed():
             return True
@@ -110,11 +108,15 @@ class Trial:
                 unfinished[suite] = last_round
         return unfinished
 
+    def _has_failed_pass(self) -> bool:
+        """Return whether an arm gave no usable scores, or the pull request's own tests failed."""
+        if any(suite.failure for suite in self.suites):
+            return True
+        return any(tests.reason for tests in self.changed_tests.values())
+
     def _find_suite_with_unrun_tests(self) -> SuiteTrial | None:
         """Return a suite whose changed tests have yet to run, if a waiver could still make the run a pass."""
-        if any(suite.failure for suite in self.suites) or any(
-            each.reason for each in self.changed_tests.values()
-        ):
+        if self._has_failed_pass():
             return None
         return next((suite for suite in self.suites if suite.terms.tests and not suite.rounds), None)
 

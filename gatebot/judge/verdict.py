@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from gatebot.errors import GateError
 from gatebot.judge.advice import is_promising
 from gatebot.judge.confirmation import explain_confirmation, mark_confirmed_metrics
+from gatebot.judge.reasons import MEASURED_BLOCKS
 from gatebot.judge.replay import Replay, Stored
 from gatebot.judge.step import advise_on_step, decide_step
 from gatebot.judge.summary import TrialSummary, summarise_trial
@@ -19,7 +20,6 @@ from gatebot.model.values import WEB_SCHEMES
 from gatebot.model.verdict import Coverage, Digests, HoldoutKind, MetricVerdict, SuiteVerdict, Verdict
 from gatebot.text import first_few
 
-MEASURED_BLOCKS = ("no-improvement", "regression", "inconclusive", "out-of-bounds", "too-many-regressed")
 WAIVABLE = (*MEASURED_BLOCKS, "not-confirmed", "overfit", "budget-spent")
 NOTHING_COMMITTED = "Commit your change: gatebot reads commits, and the head is still the base."
 NOT_FRESH = Reason(
@@ -144,7 +144,7 @@ def compute_population_digest(populations: Mapping[str, Population], holdouts: M
     return digest_json([digests, dict(holdouts)])
 
 
-def compute_snapshot_digest(snapshots: dict[str, str]) -> str | None:
+def combine_snapshot_digests(snapshots: dict[str, str]) -> str | None:
     """Return the only snapshot's own digest, a digest of several by name, or None if there is none."""
     if len(snapshots) > 1:
         return digest_json(snapshots)
@@ -263,7 +263,7 @@ def _collect_digests(plan: Plan, plan_digest: str, results_digest: str) -> Diges
         plan=plan_digest,
         exam=plan.exam,
         population=None if plan.skipped else compute_population_digest(plan.populations, plan.holdouts),
-        snapshot=compute_snapshot_digest(plan.snapshots),
+        snapshot=combine_snapshot_digests(plan.snapshots),
         results=results_digest or None,
     )
 

@@ -208,7 +208,7 @@ def _add_confirmed_gains(
     if not config.confirm:
         return totals
     gains = list_confirmed_gains(open_ledger(repository, config.confirm.branch).entries)
-    by_label = {f"{total.suite}/{total.metric}": total for total in totals}
+    by_label = {total.label: total for total in totals}
     for commit in commits:
         for gain in gains:
             if gain.label in by_label and (gain.head == commit.oid or gain.tree == commit.tree):

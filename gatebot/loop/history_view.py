@@ -39,7 +39,7 @@ def render_history(history: History) -> str:
 def _format_steps(history: History, total: HistoryTotal | None) -> str:
     if not history.steps:
         return ""
-    name = printable(wording.name_metric(total)) if total else "Score"
+    name = printable(total.label) if total else "Score"
     header = ("Step", "Commit", name, "", "Difference", "Discarded", "Subject")
     return format_table(_list_rows(history, total), header, indent=2)
 
@@ -88,7 +88,7 @@ def _format_other_totals(history: History) -> str:
         confirmed = f"confirmed: {wording.format_holdout(total)}" if total.holdout else ""
         rows.append(
             (
-                f"Also {printable(wording.name_metric(total))}",
+                f"Also {printable(total.label)}",
                 f"{start} → {end}",
                 f"{total.better} is better",
                 confirmed,

@@ -10,10 +10,6 @@ from gatebot.text import counted, first_few, format_duration
 SHORT_ID = 8
 
 
-def name_metric(total: HistoryTotal) -> str:
-    return f"{total.suite}/{total.metric}"
-
-
 def format_headline(history: History) -> str:
     """Say what the branch did to its first metric."""
     commits = counted(len(history.steps), "commit")
@@ -23,7 +19,7 @@ def format_headline(history: History) -> str:
         return f"None of its {commits} could be measured."
     total = history.totals[0]
     start, end = figures.format_pair(total.start, total.end)
-    return f"{name_metric(total)} went from {start} to {end} on the visible cases, in {commits}."
+    return f"{total.label} went from {start} to {end} on the visible cases, in {commits}."
 
 
 def describe_claim(history: History, total: HistoryTotal) -> str:

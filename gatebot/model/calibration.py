@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, Field
 from gatebot.model.base import Digest, Model, ObjectId
 
 FEWEST_SAMPLES = 2
+RECALIBRATE_ADVICE = "Run `gatebot calibrate` on the base, and commit what it writes."
 Band = Annotated[list[float], Field(min_length=2, max_length=2)]
 
 

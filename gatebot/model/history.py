@@ -75,6 +75,10 @@ class HistoryTotal(Model):
     )
     holdout: HoldoutGain | None = Field(default=None, description="That gain, as measured on the holdout.")
 
+    @property
+    def label(self) -> str:
+        return f"{self.suite}/{self.metric}"
+
 
 class History(Model):
     """The `--json` of `gatebot history`."""

@@ -7,13 +7,12 @@ from gatebot.errors import GateError
 from gatebot.exam.split import compute_split_fingerprint, load_split
 from gatebot.git import Repository
 from gatebot.model.base import digest_json
-from gatebot.model.calibration import FEWEST_SAMPLES, Binding, Calibration
+from gatebot.model.calibration import FEWEST_SAMPLES, RECALIBRATE_ADVICE, Binding, Calibration
 from gatebot.model.config import Config
 from gatebot.model.parse import parse_document
 from gatebot.model.plan import Bands, Population
 from gatebot.text import printable
 
-RECALIBRATE_ADVICE = "Run `gatebot calibrate` on the base, and commit what it writes."
 # A calibration is bound to every key outside these two sets, and so to any that a later version adds.
 # These keys change how results are judged, not how they are measured.
 JUDGING_KEYS = {

@@ -25,7 +25,7 @@ def _format_rows(results: Mapping[str, TrialSummary]) -> Iterator[tuple[str, ...
         for metric in result.metrics:
             yield (
                 condition,
-                printable(f"{metric.suite}/{metric.metric}"),
+                printable(metric.label),
                 *figures.format_pair(metric.base, metric.candidate),
                 f"{figures.format_difference(metric)} ({figures.format_interval(metric)})",
                 figures.draw_interval(metric),

@@ -112,7 +112,7 @@ def _describe_measurements(verdict: Verdict) -> str:
 
 def name_metric(verdict: Verdict, metric: MetricVerdict) -> str:
     """Return a metric's name as the Eval-Target trailer spells it."""
-    return metric.metric if is_comparison(verdict, metric.suite) else f"{metric.suite}/{metric.metric}"
+    return metric.metric if is_comparison(verdict, metric.suite) else metric.label
 
 
 def is_comparison(verdict: Verdict, suite: str) -> bool:
@@ -132,9 +132,8 @@ def list_reasons(verdict: Verdict) -> list[Reason]:
     for reason in verdict.reasons:
         advice = reason.advice
         if reason.code == "protected-change" and list_ways_to_approve(verdict):
-            advice = (
-                APPROVAL_ADVICE  # the short form, because the views set out the ways to approve themselves
-            )
+            # The short form, because the views set out the ways to approve themselves.
+            advice = APPROVAL_ADVICE
         reasons.append(reason.replace(advice="" if advice in given_advice else advice))
         given_advice.add(advice)
     return reasons

@@ -19,7 +19,7 @@ from gatebot.run.experiment import Experiment
 from gatebot.run.resuming import RoundProgress
 from gatebot.text import counted, first_few
 
-REPEATS = 2  # of the reference, before a difference is held against another arm
+REFERENCE_REPEATS = 2  # before a difference is held against another arm
 
 
 @dataclass
@@ -59,11 +59,10 @@ class RoundPasses:
         answers = self.progress.answers
         reference = answers[arms[0].name]
         grader = find_grader(self.suite)
-        repeats = (
-            1 if len(arms) == 1 else 0
-        )  # alone, as in a calibration, it can only be compared with itself
+        # Alone, as in a calibration, it can only be compared with itself.
+        repeats = 1 if len(arms) == 1 else 0
         if any(grader.list_differences(self.suite, rows, reference) for rows in answers.values()):
-            repeats = REPEATS
+            repeats = REFERENCE_REPEATS
         try:
             for number in range(1, repeats + 1):
                 self._require_repeat(arms[0], f"repeat-{number}")

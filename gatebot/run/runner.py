@@ -125,14 +125,10 @@ class Runner:
         output = InstallOutput(experiment.logs, _log_folder(shard), experiment.announce)
         failures = self._install_arms(to_answer, reference, output)
         passes |= {name: Pass(failure=failure) for name, failure in failures.items()}
-        if (
-            to_run
-            and find_grader(self._config.suites[slot.suite]).needs_base
-            and reference.name not in failures
-        ):
+        suite = self._config.suites[slot.suite]
+        if to_run and find_grader(suite).needs_base and reference.name not in failures:
             self.installer.require_base(output)
 
-        suite = self._config.suites[slot.suite]
         where = f"{slot.suite}, shard {shard}" if shard else slot.suite
         open_pass = partial(self.open_pass, slot=slot, shard=shard, replies=progress.replies)
         running = RoundPasses(open_pass, experiment, suite, cases, progress, f"{where}, round {slot.round}")
