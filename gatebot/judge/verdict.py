@@ -71,7 +71,7 @@ def compute_verdict(
     if plan.parent:
         blocks = [advise_on_step(reason) for reason in blocks]
 
-    waiver = _apply_waiver(plan, found, blocks)
+    waiver = _apply_waiver(plan, replay, blocks)
     waived = waiver.waived if waiver else []
     reasons += [reason for reason in blocks if reason not in waived]
 
@@ -133,11 +133,6 @@ def compute_coverage(found: TrialSummary) -> Coverage:
     )
 
 
-def has_failed_base(suites: Sequence[SuiteVerdict]) -> bool:
-    """Return whether the base gave no usable scores in some suite."""
-    return any(suite.failed == "base" for suite in suites)
-
-
 def compute_population_digest(populations: Mapping[str, Population], holdouts: Mapping[str, str]) -> str:
     """Return one digest of every suite's cases, holdouts included."""
     digests = {suite: digest_json(cases) for suite, cases in populations.items()}
@@ -179,12 +174,12 @@ def _advise_if_uncommitted(plan: Plan, reason: Reason) -> Reason:
     return reason
 
 
-def _apply_waiver(plan: Plan, found: TrialSummary, blocks: Sequence[Reason]) -> Waiver | None:
+def _apply_waiver(plan: Plan, replay: Replay, blocks: Sequence[Reason]) -> Waiver | None:
     """Return the plan's waiver with the blocks that it lifts, or None if it lifts none."""
     if not plan.waiver:
         return None
     # A base that cannot be measured would otherwise stop the pull request that repairs it.
-    excused = found.reasons if has_failed_base(found.suites) else []
+    excused = [suite.failure for suite in replay.trial.suites if suite.failed == "base"]
     waived = [reason for reason in blocks if reason.code in WAIVABLE or reason in excused]
     if not waived:
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from gatebot.judge.verdict import WAIVABLE, add_up_spend, has_failed_base
+from gatebot.judge.verdict import WAIVABLE, add_up_spend
 from gatebot.model.base import Reason
 from gatebot.model.gateway import Spend
 from gatebot.model.plan import Plan
@@ -61,7 +61,10 @@ def is_waivable(verdict: Verdict) -> bool:
     """Return whether a waiver is worth offering for this verdict."""
     if verdict.status == "pass":
         return False
-    return has_failed_base(verdict.suites) or all(reason.code in WAIVABLE for reason in verdict.reasons)
+    if any(suite.tests and not suite.tests.passed for suite in verdict.suites):
+        return False
+    has_failed_base = any(suite.failed == "base" for suite in verdict.suites)
+    return has_failed_base or all(reason.code in WAIVABLE for reason in verdict.reasons)
 
 
 def offer_waiver(verdict: Verdict, head: str, problems: Sequence[str]) -> Verdict:

@@ -2,6 +2,12 @@
 
 import pytest
 
+from gatebot import pipeline
+from gatebot.git import Repository
+from gatebot.judge.workflow_verdict import is_waivable
+from gatebot.model.protection import Waiver
+from gatebot.plan.freeze import PlanOptions
+from gatebot.run_folder import RunFolder
 from tests.support import gated
 from tests.support.steps import Loop
 from tests.support.tested import APPROVED, CONFIG, FILES, check
@@ -94,6 +100,17 @@ def test_an_approved_change_can_repair_a_base_whose_tests_crash(repo, gate):
     repo.commit("main", {"tests/conftest.py": "raise ImportError\n"})
     ran = gate({"tests/conftest.py": None}, message=APPROVED)
     assert (ran.code, ran.json["metrics"], ran.json["coverage"]["measured"]) == (0, [], False)
+
+
+def test_a_waiver_of_a_failing_base_does_not_lift_a_failing_test(repo, tmp_path):
+    repo.commit("main", {"tests/test_broken.py": "def test_broken(absent_fixture): ...\n"})
+    repo.commit("topic", FAILING)
+    options = PlanOptions(waiver=Waiver(by="maintainer", reason="the base is broken"))
+    folder = RunFolder(tmp_path / "run")
+    verdict = pipeline.gate(Repository.open(repo.path), "main", "topic", folder, options, lambda *_: None)
+    assert (verdict.status, [reason.code for reason in verdict.reasons]) == ("blocked", ["new-failure"])
+    assert [reason.code for reason in verdict.waiver.waived] == ["too-many-errors"]
+    assert not is_waivable(verdict)
 
 
 def test_tests_that_need_a_new_command_are_said_not_to_have_run(gate):
