@@ -13,7 +13,7 @@ SCRIPT = ROOT / "examples/loop/night.sh"
 # It keeps what it was told, and copies in the files of its next idea.
 AGENT = """
 idea=$(ls -d "$0"/* | head -n 1)
-[ -z "${GATEBOT_LEDGER_KEY:-}" ] || exit
+[ -z "${GATEBOT_LEDGER_KEY:-}${GATEBOT_HOLDOUT_KEY:-}" ] || exit
 cat > "$0.told" && cp -r "$idea"/. . && rm -r "$idea" && basename "$idea"
 """
 
@@ -24,7 +24,8 @@ def run_night(repo, tmp_path, ideas):
         for path, text in files.items():
             (tmp_path / "ideas" / name / path).write_text(text)
     path = f"{Path(program('gatebot')).parent}:{os.environ['PATH']}"
-    env = os.environ | IDENTITY | {"PATH": path, "TMPDIR": str(tmp_path), "GATEBOT_LEDGER_KEY": "k" * 64}
+    keys = {"GATEBOT_LEDGER_KEY": "k" * 64, "GATEBOT_HOLDOUT_KEY": "h" * 64}
+    env = os.environ | IDENTITY | keys | {"PATH": path, "TMPDIR": str(tmp_path)}
     command = [SCRIPT, "main", str(len(ideas)), "sh", "-c", AGENT, tmp_path / "ideas"]
     return subprocess.run(command, cwd=repo.path, env=env, capture_output=True, text=True)
 
