@@ -16,6 +16,8 @@ from gatebot.protect.patterns import PathPattern, parse_pattern, parse_pattern_l
 from gatebot.protect.policy import Policy
 from gatebot.text import printable
 
+ADD_ONLY = "protect.add_only"
+
 
 def check_cases(tree: FileTree, policy: Policy) -> Iterator[Observation]:
     """Yield a reason for each suite whose cases do not load."""
@@ -38,9 +40,13 @@ def check_patterns(tree: FileTree, policy: Policy) -> Iterator[Observation]:
     links = tree.repository.list_links(tree.commit)
     for place, patterns in patterns_by_place.items():
         for pattern in _find_unmatched(patterns, modes, links):
+            unmatched = f'"{printable(pattern.rule, 120)}" in {printable(place)} matches no file'
+            if place == ADD_ONLY:  # its files may be yet to come
+                yield Remark(f"{unmatched} yet. If it is meant for files that you have, correct it.")
+                continue
             yield Reason(
                 code="unmatched-pattern",
-                message=f'"{printable(pattern.rule, 120)}" in {printable(place)} matches no file.',
+                message=f"{unmatched}.",
                 advice="Correct it or remove it. Patterns start at the root, and `*` stops at `/`.",
             )
 
@@ -51,7 +57,7 @@ def _collect_patterns(tree: FileTree, config: Config) -> dict[str, list[PathPatt
         "protect.paths": config.protect.paths,
         "protect.hidden": config.protect.hidden,
         "protect.editable": config.protect.editable or [],
-        "protect.add_only": config.protect.add_only,
+        ADD_ONLY: config.protect.add_only,
         "freshness.watch": config.freshness.watch,
         "artifacts.files": [rule.files for rule in config.artifacts if rule.required],
     }

@@ -77,6 +77,12 @@ def test_each_pattern_that_matches_nothing_is_named(doctor, repo):
     assert named == ["eval/**", "*.jsonl", "build/**", "src", "gone.py"]
 
 
+def test_an_add_only_pattern_may_wait_for_its_first_file(doctor):
+    ran = doctor({"gatebot.toml": f'{SCOPE}[protect]\nadd_only = ["tests/**"]\n'})
+    assert (ran.code, ran.codes) == (0, [])
+    assert "in protect.add_only matches no file yet" in str(ran.checks["patterns"])
+
+
 def test_cases_must_load(doctor):
     task = {"evals/tasks/one/task.json": '{"check_cmd": "true"}'}
     assert doctor(task | project(cases="evals/tasks", grader="checks")).codes == []
