@@ -1,7 +1,7 @@
 """Decides which judgment of a case counts, and finds the judges who disagree."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from gatebot.curation.provenance import ReviewsByCase
@@ -35,6 +35,13 @@ def choose_digest(reviews: Sequence[Provenance], consensus: Consensus | None) ->
     if most < consensus.size or len(leaders) > 1:
         return None
     return leaders.pop()
+
+
+def list_absent_judges(reviews: Iterable[Provenance], consensus: Consensus | None) -> list[str]:
+    """List the judges who count towards a consensus and have no review at all, as after a typing mistake."""
+    if consensus is None:
+        return []
+    return sorted(set(consensus.judges) - {review.judge.casefold() for review in reviews})
 
 
 def find_disagreements(

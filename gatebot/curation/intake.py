@@ -8,7 +8,13 @@ from typing import NamedTuple
 from gatebot.curation.aliases import Aliases
 from gatebot.curation.cases_file import CaseChanges, CasesFile
 from gatebot.curation.checkout import Checkout
-from gatebot.curation.consensus import Consensus, Disagreement, choose_digest, find_disagreements
+from gatebot.curation.consensus import (
+    Consensus,
+    Disagreement,
+    choose_digest,
+    find_disagreements,
+    list_absent_judges,
+)
 from gatebot.curation.provenance import group_reviews
 from gatebot.curation.records import ReviewedRecord, read_records
 from gatebot.curation.suite_files import SuiteFiles, find_cases_path
@@ -37,6 +43,7 @@ class IntakeResult(NamedTuple):
     no_consensus: int  # cases that some judge accepted, and that are left out
     missing: int  # cases with a consensus whose input and labels are neither in the file nor in the records
     disagreements: list[Disagreement]
+    absent_judges: list[str]  # who count towards the consensus, and have no record
     written: list[str]  # the files that changed
 
 
@@ -106,6 +113,7 @@ def add_records(
         no_consensus=len(waiting) - missing,
         missing=missing,
         disagreements=find_disagreements(records, reviews, consensus),
+        absent_judges=list_absent_judges([*stored, *new], consensus),
         written=written,
     )
 

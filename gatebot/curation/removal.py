@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gatebot.curation.cases_file import CasesFile
 from gatebot.curation.checkout import Checkout
-from gatebot.curation.consensus import Consensus, choose_digest
+from gatebot.curation.consensus import Consensus, choose_digest, list_absent_judges
 from gatebot.curation.panel import locate_members
 from gatebot.curation.provenance import ReviewsByCase, group_reviews, list_stated_sources
 from gatebot.curation.suite_files import SuiteFiles
@@ -26,6 +26,7 @@ class Removal(NamedTuple):
     missing: int  # cases that other sources accept with labels that are not in the file
     in_panel: int  # withdrawn cases that the frozen panel has a copy of
     history: list[str]  # the commits that changed the cases or their provenance, newest first
+    absent_judges: list[str]  # who count towards the consensus, and had no record
     written: list[str]
 
 
@@ -60,6 +61,7 @@ def remove_source(checkout: Checkout, source: str, consensus: Consensus | None) 
         missing=sum(chosen[case_id] is not None for case_id in absent),
         in_panel=in_panel,
         history=list_commits_changing(checkout.repository, [files.cases_path, files.provenance_path]),
+        absent_judges=list_absent_judges(stored, consensus),
         written=written,
     )
 

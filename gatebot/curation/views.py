@@ -1,7 +1,7 @@
 """Words what the `gatebot cases` commands print."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -36,7 +36,7 @@ def describe_intake(records: "RecordsByJudge", result: "IntakeResult") -> str:
         cases = counted(result.no_consensus, "case")
         lines.append(f"Left out {cases} on which too few listed judges agree under one rubric.")
     lines += [_describe_disagreement(disagreement) for disagreement in result.disagreements]
-    return "\n".join(lines + _list_next_steps(result.missing, result.written))
+    return "\n".join(lines + _list_next_steps(result))
 
 
 def _describe_disagreement(disagreement: "Disagreement") -> str:
@@ -68,15 +68,20 @@ def describe_removal(source: str, removal: "Removal", *, sealed: bool) -> str:
         )
     else:
         lines.append("git's history in this clone holds no version of these files.")
-    return "\n".join(lines + _list_next_steps(removal.missing, removal.written))
+    return "\n".join(lines + _list_next_steps(removal))
 
 
-def _list_next_steps(missing: int, written: Sequence[str]) -> list[str]:
+def _list_next_steps(result: "IntakeResult | Removal") -> list[str]:
     lines = []
-    if missing:
-        cases = counted(missing, "case")
+    if result.absent_judges:
+        judges = counted(len(result.absent_judges), "listed judge")
+        lines.append(
+            f"No record is from {judges}: {first_few(result.absent_judges)}. Check the spelling before you commit."
+        )
+    if result.missing:
+        cases = counted(result.missing, "case")
         lines.append(f"The judgments admit {cases} that the file lacks. Add the accepted records again.")
-    lines.append(f"Commit {', '.join(written)}." if written else "No file changed.")
+    lines.append(f"Commit {', '.join(result.written)}." if result.written else "No file changed.")
     return lines
 
 

@@ -71,6 +71,15 @@ def test_dropping_a_judge_withdraws_the_case_and_its_records_bring_it_back(exam)
     assert exam("add").code == 2
 
 
+def test_a_listed_judge_without_any_record_is_named(exam):
+    exam.add(vote("ana"), vote("Bo"), vote("cy", source="tickets"), flags=TWO)
+    assert exam("add", "--judge", "ANA", "--judge", "bo", *TWO, "--json").json["absent_judges"] == []
+    mistyped = ["--judge", "ana", "--judge", "ob", *TWO]
+    ran = exam("add", *mistyped)
+    assert "1 withdrawn" in ran.stdout and "No record is from 1 listed judge: ob." in ran.stdout
+    assert "listed judge: ob." in exam("remove", "--source", "tickets", *mistyped).stdout
+
+
 def test_an_outvoted_judge_leaves_the_provenance_known(exam):
     exam.add(vote("ana"), vote("bo"), vote("cy", None, 2), flags=TWO)
     assert exam("show", "--json").json["provenance"]["known"] == 1
