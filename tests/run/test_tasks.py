@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -81,6 +82,14 @@ def test_a_check_that_hangs_has_not_passed(project, gate):
     project(tasks=2, case_timeout="1500ms")
     ran = gate(agent(f"os.mkfifo('answer') if '1' in task['prompt'] else {SOLVE}"))
     assert ran.json["metrics"][0]["candidate"] == 0.5
+
+
+def test_no_view_of_a_pass_claims_a_treatment_that_nothing_checked(project, gate):
+    project()
+    ran = gate(agent(SOLVE, '{"scores": {"tokens": 1}, "confirmed": True}'))
+    assert ran.code == 0, ran
+    for name in ("verdict.json", "comment.md", "report.html"):
+        assert not re.search(r"treatment|\bconfirmed", (ran.folder / name).read_text(), re.IGNORECASE)
 
 
 def test_an_unconfirmed_treatment_cannot_support_a_gain(project, gate):
