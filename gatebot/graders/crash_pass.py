@@ -1,7 +1,8 @@
-"""One pass under `restart = "crash"`: write, kill, start again, read, retry, and read once more."""
+"""One pass under `restart = "crash"`: a kill among writes in flight, a kill at a reply, and a reading after each."""
 
 import random
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from gatebot.arm.arm_pass import ArmPass
@@ -11,24 +12,27 @@ from gatebot.graders.effects_scores import EffectLabels, ExpectedItems, measure
 from gatebot.model.case import Case
 from gatebot.model.catalog import SILENT_FAILURES
 from gatebot.model.metrics import LATENCY
-from gatebot.replica.interrupted_writes import WRITERS, InterruptedWrites
+from gatebot.replica.interrupted_writes import WRITERS, InterruptedWrites, send_fatal_write
 from gatebot.replica.service import Service
 from gatebot.replica.service_requests import ServiceReply, ServiceRequest, build_request, send_requests
 from gatebot.sandbox.shell_command import name_phase
 from gatebot.text import counted, printable
 
 MIN_WRITES = 10  # with fewer, a service could guess the moment
+LOST = "Acknowledged, and lost in the crash."
+DOUBLED = "Stored more than once."
 Records = Mapping[str, list[Any]]  # what the service lists, by route
 
 
 def run_crash_pass(arm_pass: ArmPass, cases: Sequence[Case]) -> list[Row]:
-    """Send each case to the arm's service as a write, with a crash on the way. Return what became of each."""
+    """Send each case to the arm's service as a write, with two crashes on the way. Return what became of each."""
     labels = {case.id: EffectLabels.read(case) for case in cases}
     expected = {case: each.expected for case, each in labels.items()}
     _require_distinct_writes(expected)
     writes = [build_request(arm_pass.suite, case.question()) for case in cases]
     chance = random.Random(arm_pass.env["GATEBOT_SEED"])
     chance.shuffle(writes)
+    last = writes.pop()
     moment = chance.randint(1, len(writes) - WRITERS)
     # The round's seed would tell the service the moment.
     env = arm_pass.arm_env | {"GATEBOT_SEED": arm_pass.env["GATEBOT_ROUND"]}
@@ -43,13 +47,49 @@ def run_crash_pass(arm_pass: ArmPass, cases: Sequence[Case]) -> list[Row]:
             unsent = {case: items for case, items in expected.items() if case not in before.sent}
             _refuse_unsent_items(unsent, recovered)
             later = _send_the_rest(arm_pass, service, writes, before)
-            final = _read_records(arm_pass, service, expected)
+            settled = _read_records(arm_pass, service, expected)
+        last_row, final = _crash_at_reply(arm_pass, service, last, labels[last.id], expected)
 
-    return [
-        _score_write(labels[case.id], before.replies.get(case.id), later.get(case.id), recovered, final)
-        for case in cases
-        if case.id in before.replies or case.id in later
-    ]
+    rows = {last.id: last_row}
+    for case in before.replies.keys() | later.keys():
+        row = _score_write(labels[case], before.replies.get(case), later.get(case), recovered, settled)
+        rows[case] = _rescore_write(row, labels[case], final)
+    return [rows[case.id] for case in cases if case.id in rows]
+
+
+def _crash_at_reply(
+    arm_pass: ArmPass,
+    service: Service,
+    write: ServiceRequest,
+    labels: EffectLabels,
+    expected: Mapping[str, ExpectedItems],
+) -> tuple[Row, Records]:
+    """Kill the service as it answers `write`, and start it again. Return that write's row, and the records.
+
+    The first kill comes a moment after a reply, in which a store that writes straight afterwards may finish.
+    """
+    early = send_fatal_write(service, arm_pass.suite, write, arm_pass.limit)
+    arm_pass.restart_service(service)
+    with name_phase("after the restart"):
+        recovered = _read_records(arm_pass, service, expected)
+        if early:
+            return _score_write(labels, early, None, recovered, recovered), recovered
+        with arm_pass.limit.running():
+            [late] = send_requests(service, arm_pass.suite, [write], arm_pass.limit)
+        final = _read_records(arm_pass, service, expected)
+    return _score_write(labels, None, late, recovered, final), final
+
+
+def _rescore_write(row: Row, labels: EffectLabels, final: Records) -> Row:
+    """Return the row of an earlier write, as a failure if the second crash lost or doubled it."""
+    if not row.measured or not row.texts or row.measured[SILENT_FAILURES]:
+        return row
+    records = final[labels.expected.read]
+    scores = measure(labels, "ok", records, records)
+    if scores["persisted"] and scores["duplicates"] <= row.measured["duplicates"]:
+        return row
+    texts = row.texts._replace(explanation=DOUBLED if scores["persisted"] else LOST)
+    return replace(row, measured={**row.measured, **scores}, texts=texts)
 
 
 def _send_the_rest(
@@ -82,7 +122,7 @@ def _score_write(
 
     scores = measure(labels, "ok", at_restart if early else at_end, at_end)
     if early and not has_survived:
-        outcome = "Acknowledged, and lost in the crash."
+        outcome = LOST
     elif not scores["persisted"]:
         outcome = "Lost after the restart." if has_survived else "Acknowledged, and never stored."
     elif not scores["duplicates"]:
@@ -90,9 +130,9 @@ def _score_write(
     elif is_repeat:
         # The retry's copy is gatebot's doing, so only `duplicates` counts it.
         scores = measure(labels, "ok", at_restart, at_restart) | {"duplicates": scores["duplicates"]}
-        outcome = "Stored more than once." if scores[SILENT_FAILURES] else "Stored again when it was retried."
+        outcome = DOUBLED if scores[SILENT_FAILURES] else "Stored again when it was retried."
     else:
-        outcome = "Stored more than once."
+        outcome = DOUBLED
     texts = CaseTexts(None, None, reply.output, outcome)
     return Row(reply.id, measured=scores | {LATENCY: reply.milliseconds}, texts=texts)
 

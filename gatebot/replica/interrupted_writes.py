@@ -1,4 +1,4 @@
-"""Sending writes to a service, several at a time, and killing it while some are in flight."""
+"""Sending writes to a service and killing it: while several are in flight, or as it answers one."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -12,6 +12,21 @@ from gatebot.sandbox.shell_command import TimeLimit
 from gatebot.text import counted, printable
 
 WRITERS = 4  # fewer than the five connections that the simplest servers let wait
+
+
+def send_fatal_write(
+    service: Service, suite: Suite, write: ServiceRequest, limit: TimeLimit
+) -> ServiceReply | None:
+    """Send one write, and kill the service as it starts to answer. Return None if the status was cut off."""
+    service.control.send_request("kill-at-reply")
+    try:
+        with limit.running():
+            [reply] = send_requests(service, suite, [write._replace(reads_body=False)], limit)
+    except Failed as failed:
+        if failed.code != "service-failed":
+            raise
+        return None
+    return reply
 
 
 class InterruptedWrites:

@@ -29,6 +29,7 @@ class ServiceRequest(NamedTuple):
     method: str
     route: str
     content: bytes = b""
+    reads_body: bool = True  # False if the reply's status is all that can be expected
 
 
 @dataclass
@@ -111,7 +112,7 @@ def _send_request(
         with client.stream(
             request.method, request.route, content=request.content, headers=HEADERS, timeout=timeout
         ) as response:
-            body = _read_body(response, deadline)
+            body = _read_body(response, deadline) if request.reads_body else b""
             milliseconds = (time.monotonic() - start) * 1000
     except httpx.TimeoutException:
         if deadline >= pass_deadline:

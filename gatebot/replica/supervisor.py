@@ -21,6 +21,7 @@ import time
 from _collections_abc import Callable
 
 GRACE_SECONDS = 2
+F_SETSIG = 10
 PR_SET_DUMPABLE = 4
 PR_SET_CHILD_SUBREAPER = 36
 INIT_PID = 1
@@ -31,6 +32,7 @@ PRIVATE_PIDS = sys.argv[-1] == "private-pids" and os.getpid() == FIRST_COMMAND_P
 
 pids: dict[str, int] = {}  # by the name that a command was started under
 exit_statuses: dict[int, int] = {}  # by pid
+groups_to_kill: list[int] = []  # the process group that dies when it answers the next connection, if any
 
 
 def start_command(name: str, argv: list[str], env: dict[str, str], log: int, handed: int = 0) -> None:
@@ -85,8 +87,20 @@ def shield_memory() -> None:
         ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
 
 
+def kill_at_next_reply() -> None:
+    """Have the next connection's first reply kill the service's process group. Only Linux can do that."""
+    running = find_processes()
+    if running and sys.platform == "linux":
+        oldest = min(running)  # `start`, or the daemon that it left
+        try:
+            groups_to_kill[:] = [os.getpgid(oldest)]
+        except ProcessLookupError:
+            return
+
+
 def end_processes(at_once: bool = False) -> None:
     """End everything that was started: with SIGTERM, then with SIGKILL once the grace period is over."""
+    groups_to_kill.clear()
     deadline = time.monotonic() + (0 if at_once else GRACE_SECONDS)
     if at_once:  # all are stopped first, so that none can act on another's death
         send_signal(find_processes(), _signal.SIGSTOP)
@@ -174,9 +188,27 @@ def relay_connections(listener: _socket.socket) -> None:
 def relay_connection(caller: _socket.socket) -> None:
     """Copy bytes both ways between the caller and a new connection to the service."""
     service = connect_to_service()
-    if service:
+    if service and groups_to_kill:
+        relay_fatal_connection(caller, service, groups_to_kill.pop())
+    elif service:
         _thread.start_new_thread(copy_stream, (caller, service))
         copy_stream(service, caller)
+
+
+def relay_fatal_connection(caller: _socket.socket, service: _socket.socket, group: int) -> None:
+    """Relay a connection on which the service's first bytes make the kernel kill `group`.
+
+    The signal is raised inside the service's call to send them. A kill from here would race with its next step.
+    """
+    import fcntl
+    import select
+
+    fcntl.fcntl(service, fcntl.F_SETOWN, -group)
+    fcntl.fcntl(service, F_SETSIG, _signal.SIGKILL)
+    fcntl.fcntl(service, fcntl.F_SETFL, os.O_ASYNC)
+    _thread.start_new_thread(copy_stream, (caller, service))
+    select.select([service], [], [])  # Linux raises no signal while a thread waits in recv
+    copy_stream(service, caller)
 
 
 def copy_stream(source: _socket.socket, sink: _socket.socket) -> None:
@@ -199,6 +231,7 @@ HANDLERS: dict[str, Callable[..., int | None]] = {
     "occupied": may_be_running,
     "bridge": bridge_port,
     "shield": shield_memory,
+    "kill-at-reply": kill_at_next_reply,
     "end": end_processes,
 }
 

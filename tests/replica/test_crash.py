@@ -21,6 +21,7 @@ def store(old, new):
 
 BATCHING = store("COMMIT_EVERY = 1 ", "COMMIT_EVERY = 100 ")
 APPENDING = store(" PRIMARY KEY", "")
+FORGETTING = 'database.execute("DELETE FROM notes WHERE rowid = 1 AND (SELECT count(*) FROM notes) = 30")\n'
 
 
 @pytest.fixture
@@ -40,25 +41,39 @@ def test_a_store_that_acknowledges_before_it_writes_is_blocked(project, gate, ki
     assert "Acknowledged, and lost in the crash." in (ran.folder / "comment.md").read_text()
 
 
+@pytest.mark.parametrize("kind", ["overlay", "off"])
+def test_a_store_that_writes_straight_after_its_reply_is_blocked_in_one_round(project, gate, kind):
+    project(kind=kind)
+    insert = 'database.execute("INSERT'
+    code = store("self.reply(201, note)", "")["store.py"]
+    ran = gate({"store.py": code.replace(insert, f"self.reply(201, note); {insert}")})
+    assert (ran.code, ran.json["metrics"][0]["base"], "out-of-bounds" in ran.codes) == (1, 0, True), ran
+    assert "Acknowledged, and lost in the crash." in (ran.folder / "comment.md").read_text()
+
+
+def test_a_write_whose_status_the_kill_cut_off_is_retried(project, gate):
+    project()
+    in_two_parts = "self.send_response(status); self.flush_headers()"
+    ran = gate(store("self.send_response(status)", in_two_parts))
+    assert (ran.code, ran.json["metrics"][0]["candidate"]) == (0, 0), ran
+
+
 def test_both_arms_meet_one_moment_which_neither_is_told(project, gate):
+    telling = {
+        "store.py": "import os; print('seed', os.environ['GATEBOT_SEED'], flush=True)\n"
+        + BATCHING["store.py"]
+    }
     # Only `persisted` is listed, and the base is no better: the loss blocks all the same.
-    project(BATCHING, re.sub("(metrics.*\n)+", 'metrics.persisted = { goal = "watch" }\n', CONFIG))
-    lost = []
+    project(telling, re.sub("(metrics.*\n)+", 'metrics.persisted = { goal = "watch" }\n', CONFIG))
+    moments = []
     for seed in (1, 2):
-        ran = gate(
-            {
-                "store.py": "import os; print('seed', os.environ['GATEBOT_SEED'], flush=True)\n"
-                + BATCHING["store.py"]
-            },
-            "--seed",
-            seed,
-        )
-        row = next(row for row in ran.json["metrics"] if row["metric"] == "silent_failures")
+        ran = gate({"notes.txt": ""}, "--seed", seed)
         assert (ran.code, "out-of-bounds" in ran.codes) == (1, True), ran
-        assert abs(row["base"] - row["candidate"]) * 30 < 3.5  # the other writes in flight may get through
-        assert "seed 1\n" in (ran.folder / "logs/writes/round-1-candidate-service.log").read_text()
-        lost.append(row["base"] * 30)
-    assert abs(lost[0] - lost[1]) > 3.5
+        logs = [ran.folder / f"logs/writes/round-1-{arm}-service.log" for arm in ("base", "candidate")]
+        base, candidate = (log.read_text().split("seed 1\n")[1].count("POST") for log in logs)
+        assert abs(base - candidate) <= 3  # the other writes in flight may get through
+        moments.append(base)
+    assert abs(moments[0] - moments[1]) > 3
 
 
 def test_a_retry_may_be_answered_with_a_conflict_and_a_write_with_no_body(project, gate):
@@ -83,9 +98,10 @@ def test_a_store_need_not_recognise_a_retry_but_must_not_double_what_it_recovers
     ("change", "said"),
     [
         (APPENDING, "Stored again when it was retried."),
-        (store("reply(201", "reply(503"), "acknowledged 0 of 30 writes"),
+        (store("reply(201", "reply(503"), "acknowledged 0 of 29 writes"),
         (store("reply(201", "reply(503 if note['key'] == 'n7' else 201"), "above its maximum"),
         (store(":key, :text)", ":key, nullif(:text, 'Note 7'))"), "Acknowledged, and"),
+        (store("class Handler", FORGETTING + "class Handler"), "lost in the crash"),
         (store("self.reply(201, note)", "os._exit(0)"), "broke off case"),
         (store("reply(200, [", "reply(200, None and ["), "with a JSON list"),
         (
@@ -103,6 +119,7 @@ def test_a_store_need_not_recognise_a_retry_but_must_not_double_what_it_recovers
         "refuses all",
         "refuses one",
         "drops one",
+        "loses one in the second recovery",
         "dies",
         "lists nothing",
         "lists the cases",
