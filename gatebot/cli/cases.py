@@ -8,8 +8,8 @@ from typing import Literal
 import click
 
 from gatebot.cli import options
-from gatebot.cli.options import parse_time_option
 from gatebot.cli.output import CliGroup, finish
+from gatebot.cli.progress import announce
 from gatebot.errors import GateError
 from gatebot.text import counted
 
@@ -28,7 +28,7 @@ consensus_option = click.option(
 
 
 def _read_optional_time(context: click.Context, option: click.Parameter, text: str | None) -> datetime | None:
-    return None if text is None else parse_time_option(context, option, text)
+    return None if text is None else options.parse_time_option(context, option, text)
 
 
 @click.group(cls=CliGroup)
@@ -131,7 +131,7 @@ def validate(folder: Path | None, holdout_ids: bool, suite: str | None) -> None:
     opened = open_tasks_alone(folder) if folder else contextlib.nullcontext(Checkout(Path.cwd(), suite))
     with opened as checkout:
         total, invalid, unreviewed, reasons, has_unread_holdout = validation.validate(
-            checkout, _announce, holdout_ids=holdout_ids
+            checkout, announce, holdout_ids=holdout_ids
         )
     text = describe_validation(total, invalid, unreviewed, sealed=has_unread_holdout)
     finish(text, {"cases": total, "invalid": invalid, "needs_review": unreviewed}, reasons)
@@ -158,7 +158,7 @@ def freeze(size: int | None, at: datetime | None, suite: str | None) -> None:
     from gatebot.curation.views import describe_panel_progress
 
     checkout = Checkout(Path.cwd(), suite)
-    progress = advance_panel(checkout, size, at, _announce)
+    progress = advance_panel(checkout, size, at, announce)
     members = locate_members(checkout)
     text, reasons = describe_panel_progress(
         progress, checkout.format_path(members.parent), checkout.format_path(members)
@@ -186,7 +186,7 @@ def show(suite: str | None) -> None:
     from gatebot.curation.views import build_counts_json, describe_counts
 
     checkout = Checkout(Path.cwd(), suite)
-    counts = count_cases(checkout, _announce)
+    counts = count_cases(checkout, announce)
     panel = read_panel(checkout)
     finish(describe_counts(checkout.name, counts, panel), build_counts_json(checkout.name, counts, panel))
 
@@ -222,7 +222,3 @@ def mine(repo: Path, out: Path, log: Path | None) -> None:
         found_fields = {"commits": commits}
     fields = {**found_fields, "tasks": miner.written, "skipped": miner.skipped, "shallow": miner.shallow}
     finish(describe_mining(miner, found, out), fields)
-
-
-def _announce(activity: str) -> None:
-    click.echo(f"gatebot: {activity}", err=True)
