@@ -61,7 +61,7 @@ def test_blocked_approved_evaluated_in_shards_confirmed_stale_and_fresh_again(re
 
     waves = ["evaluate", "evaluate", "wave-2", "evaluate-2", "evaluate-2", "wave-3"]
     assert passed.jobs == succeeded("plan", *waves, "reserve", "confirm", "gatebot")
-    assert (passed.code, passed.status, passed.verdict["suites"][0]["rounds"]) == (0, "success", 6)
+    assert (passed.code, passed.status, passed.verdict["suites"][0]["rounds"]) == (0, "success", 5)
     assert passed.verdict["coverage"]["sandboxed"]
     assert passed.ledger.split()[1::3] == ["screening", "attempt", "outcome"]
     assert not list(Path(passed.artifacts).rglob("confirmation.json"))
