@@ -7,7 +7,7 @@ from gatebot.model.anchor import AnchorKind, AnchorVerdict
 from gatebot.model.confirmation import Result
 from gatebot.model.verdict import MetricVerdict, SuiteVerdict, Verdict
 from gatebot.report import confirmation_wording, figures, wording
-from gatebot.text import counted, first_few
+from gatebot.text import counted, first_few, printable
 
 CheckState = Literal["passed", "failed", "warning", "open"]
 
@@ -177,11 +177,7 @@ def _describe_suite(verdict: Verdict, suite: SuiteVerdict) -> ChecklistItem:
         warnings.append(f"{counted(suite.ignored, 'id')} that the base lacks ignored")
     state: CheckState = "warning" if warnings else "passed"
 
-    unchanged = suite.cases - suite.improved - suite.regressed
-    unmoved = "unchanged"
-    if suite.rounds > 1:
-        unmoved = wording.name_unmoved(*(each for each in verdict.metrics if each.suite == suite.suite))
-    classes = f"{suite.improved:,} better, {suite.regressed:,} worse, {unchanged:,} {unmoved}"
+    classes = _describe_classes(verdict, suite)
     if suite.max_regressed is not None:
         scored_worse = suite.regressed if suite.scored_worse is None else suite.scored_worse
         if scored_worse > suite.regressed:
@@ -190,6 +186,18 @@ def _describe_suite(verdict: Verdict, suite: SuiteVerdict) -> ChecklistItem:
         if scored_worse > suite.max_regressed:
             state = "failed"
     return ChecklistItem(state, subject, "; ".join([size, classes, *warnings]))
+
+
+def _describe_classes(verdict: Verdict, suite: SuiteVerdict) -> str:
+    """Return how many cases got better and worse, or that a mean moved while none did."""
+    metrics = [metric for metric in verdict.metrics if metric.suite == suite.suite]
+    if suite.improved == suite.regressed == 0:
+        for metric in metrics:
+            if metric.goal != "watch" and wording.has_only_mean_moved(metric):
+                return f"the mean of {printable(metric.metric, 60)} moved, {wording.NO_CASE_MOVED}"
+    unchanged = suite.cases - suite.improved - suite.regressed
+    unmoved = wording.name_unmoved(*metrics) if suite.rounds > 1 else "unchanged"
+    return f"{suite.improved:,} better, {suite.regressed:,} worse, {unchanged:,} {unmoved}"
 
 
 def _describe_skipped_run(verdict: Verdict) -> Iterator[ChecklistItem]:

@@ -26,6 +26,7 @@ GLOBALS = {
     "format_number": figures.format_number,
     "format_pair": figures.format_pair,
     "format_time": wording.format_time,
+    "has_only_mean_moved": wording.has_only_mean_moved,
     "list_absent": differences.list_absent,
     "list_closing_items": checklist.list_closing_items,
     "list_exceptions": checklist.list_exceptions,

@@ -12,6 +12,7 @@ from gatebot.report import confirmation_wording, figures, timings
 from gatebot.text import counted, first_few, printable
 
 MAX_LAYERS = 20
+NO_CASE_MOVED = "though no single case did beyond noise"
 SKIPPED = {
     "stopped": "stopped before any run",
     "exam-only": "only the exam changed",
@@ -153,13 +154,18 @@ def describe_next_step(verdict: Verdict) -> str:
     return "Review the diff, then merge." if verdict.head else "Nothing stands in the way."
 
 
+def has_only_mean_moved(metric: MetricVerdict) -> bool:
+    """Return whether the mean over the cases moved, while each case stayed within its noise."""
+    has_mean_moved = not metric.summary and (metric.low > 0 or metric.high < 0)
+    return has_mean_moved and shows_noise(metric) and metric.cases_better == metric.cases_worse == 0
+
+
 def describe_moves(metric: MetricVerdict) -> str:
     """Return how many cases got better and worse, or what was judged in place of the cases."""
     if metric.summary:
         return "for a whole pass" if metric.summary == "total" else f"{metric.summary} of the cases"
-    has_mean_moved = metric.low > 0 or metric.high < 0
-    if has_mean_moved and shows_noise(metric) and metric.cases_better == metric.cases_worse == 0:
-        return "the mean moved, though no single case did beyond noise"
+    if has_only_mean_moved(metric):
+        return f"the mean moved, {NO_CASE_MOVED}"
     counts = f"{metric.cases_better:,} better, {metric.cases_worse:,} worse"
     return f"{counts} beyond noise" if shows_noise(metric) else counts
 

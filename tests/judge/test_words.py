@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from gatebot.judge.advice import is_promising
+from gatebot.report import terminal
 from gatebot.report.wording import describe_moves
+from tests.report.verdicts import gated
 from tests.support.project import commit_base, system
 from tests.support.trials import judge_metrics, judge_one_metric, list_codes
 
@@ -173,3 +175,13 @@ def test_a_gain_that_only_the_mean_shows_is_not_put_beside_zero_better():
     (row,) = judge_one_metric(IMPROVE, base, candidate + 0.04).metrics
     assert row.outcome == "improved"
     assert describe_moves(row) == "the mean moved, though no single case did beyond noise"
+
+
+@pytest.mark.parametrize(("gain", "is_explained"), [(0.04, True), (0, False), (1, False)])
+def test_the_suites_line_says_when_only_the_mean_moved(gain, is_explained):
+    base, candidate = np.random.default_rng(4).normal(0.5, 0.1, (2, 3, 400))
+    found = judge_one_metric(IMPROVE, base, candidate + gain)
+    shown = terminal.render(gated(suites=found.suites, metrics=found.metrics))
+    (line,) = [line for line in shown.splitlines() if "Suite" in line]
+    assert ("moved, though no single case did beyond noise" in line) == is_explained
+    assert (" better, " in line) != is_explained

@@ -146,3 +146,12 @@ def test_an_axis_on_which_lower_is_better_runs_the_other_way():
     at = plots.place_interval(metric(100, 90, 0.02, better="lower", scale="log", margin=0.05))
     assert [tick.label for tick in at.ticks] == ["+20%", "+10%", "0", "-10%", "-20%"]
     assert at[:4] == pytest.approx((66, 70, 74, 40))
+
+
+def test_a_gain_that_only_the_mean_shows_is_explained_wherever_cases_are_counted(repo, gate):
+    commit_base(repo, rounds=3, cases=30)
+    page = page_of(gate(system("0.55 + ((i + int(os.environ['GATEBOT_ROUND'])) % 3 - 1) / 5")))
+    assert "0 better" not in words(page)
+    assert "the mean of accuracy moved, though no single case did" in words(page)
+    for name in ("metrics", "cases"):
+        assert "the mean moved, though no single case did" in words(section(page, name))
