@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from typing import NamedTuple
 
 from gatebot.confirmation import attempts
 from gatebot.confirmation.anchors import find_anchors
@@ -21,6 +22,13 @@ from gatebot.run.stage import Progress, Share, Worker, open_worker, run_rounds
 from gatebot.run_folder import RunFolder
 from gatebot.sandbox.scratch import clear_abandoned_scratch
 from gatebot.snapshot.mounts import digest_mounts
+
+
+class WorkDone(NamedTuple):
+    """What one call of the run stage ran."""
+
+    rounds: int
+    has_run_confirmation: bool
 
 
 def gate(
@@ -72,8 +80,10 @@ def plan(
     return frozen
 
 
-def run(repository: Repository, folder: RunFolder, progress: Progress, share: Share | None = None) -> int:
-    """Run the rounds that are still needed, then any confirmation. Return how many rounds that was."""
+def run(
+    repository: Repository, folder: RunFolder, progress: Progress, share: Share | None = None
+) -> WorkDone:
+    """Run the rounds that are still needed, then any confirmation."""
     share = share or Share()
     clear_abandoned_scratch()  # even if nothing is left to run
     with open_worker(repository, folder, share) as worker:
@@ -82,21 +92,24 @@ def run(repository: Repository, folder: RunFolder, progress: Progress, share: Sh
         # A worker with only a share leaves confirmation to whoever has the whole.
         if settings and share.is_whole():
             with worker.locks.own([CONFIRMATION]):
-                _confirm(worker, settings, progress)
-    return rounds
+                return WorkDone(rounds, _confirm(worker, settings, progress))
+    return WorkDone(rounds, has_run_confirmation=False)
 
 
-def _confirm(worker: Worker, settings: Confirm, progress: Progress) -> None:
+def _confirm(worker: Worker, settings: Confirm, progress: Progress) -> bool:
+    """Run the confirmation if one is due, and return whether it was."""
     folder = worker.folder
     ledger = open_ledger(worker.repository, settings.branch)
     attempts.record(folder, ledger)  # in case the last worker died just before it could
     done = folder.read_confirmation()
     if done and done.outcome in ("pass", "fail"):
-        return
-    if attempts.reserve(worker.repository, folder, ledger, worker):
-        progress("confirming", 1, 1)
-        attempts.confirm(worker, has_tried_base=True)
-        attempts.record(folder, ledger)
+        return False
+    if not attempts.reserve(worker.repository, folder, ledger, worker):
+        return False
+    progress("confirming", 1, 1)
+    attempts.confirm(worker, has_tried_base=True)
+    attempts.record(folder, ledger)
+    return True
 
 
 def judge(folder: RunFolder) -> Verdict:

@@ -33,7 +33,14 @@ def run(folder: Path, shard: int | None, look: int | None, jobs: int, no_cache: 
     reasons = run_folder.read_plan().reasons
     repository = Repository.open(Path.cwd())
     with show_progress() as progress:
-        rounds = pipeline.run(
+        done = pipeline.run(
             repository, run_folder, progress, Share(shard, look, jobs, use_cache=not no_cache)
         )
-    finish(f"Ran {counted(rounds, 'round')}. Next: gatebot judge {folder}", {"rounds": rounds}, reasons)
+    finish(f"Ran {_describe_work(done)}. Next: gatebot judge {folder}", {"rounds": done.rounds}, reasons)
+
+
+def _describe_work(done: pipeline.WorkDone) -> str:
+    rounds = counted(done.rounds, "round")
+    if not done.has_run_confirmation:
+        return rounds
+    return f"{rounds} and the confirmation" if done.rounds else "the confirmation"

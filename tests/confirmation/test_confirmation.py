@@ -286,6 +286,14 @@ def test_only_the_planned_holdout_confirms(project, repo, gatebot, tmp_path, res
     assert [attempt["spent"] for attempt in project.ledger()["attempts"]] == [False] * reserved
 
 
+def test_run_says_that_it_also_ran_the_confirmation(project, repo, gatebot, tmp_path):
+    project()
+    repo.commit("topic", {"system.py": HONEST})
+    folder = RunFolder(tmp_path / "run")
+    pipeline.plan(Repository.open(repo.path), "main", "topic", folder, PlanOptions())
+    assert " and the confirmation. Next:" in gatebot("run", folder.path, cwd=repo.path).text
+
+
 def test_overlapping_runs_of_one_tree_get_the_first_outcome(project, repo, gatebot, tmp_path):
     project()
     repo.commit("topic", {"system.py": HONEST})

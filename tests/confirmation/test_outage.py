@@ -36,7 +36,9 @@ def test_a_graders_crash_is_named_leaves_no_trace_and_costs_an_attempt(repo, gat
     stored = [path.read_text() for path in ran.folder.rglob("*") if path.is_file()]
     assert not any("zebra" in text for text in [ran.text, *stored])
 
-    assert gatebot("run", ran.folder, cwd=repo.path, env={"BROKEN": "no"}).code == 0
+    resumed = gatebot("run", ran.folder, cwd=repo.path, env={"BROKEN": "no"})
+    assert resumed.code == 0 and "Ran the confirmation." in resumed.text
+    assert "Ran 0 rounds." in gatebot("run", ran.folder, cwd=repo.path).text
     assert gatebot("judge", ran.folder).code == 0
     attempts = gatebot("ledger", "--json", cwd=repo.path).json["attempts"]
     assert [attempt["outcome"] for attempt in attempts] == ["error", "pass"]
