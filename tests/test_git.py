@@ -84,6 +84,16 @@ def test_not_a_repository(tmp_path):
     assert failure(Repository.open, tmp_path).code == "not-a-repository"
 
 
+def test_another_users_repository_is_named_as_that(forked, tmp_path, monkeypatch):
+    launcher = tmp_path / "bin" / "git"
+    launcher.parent.mkdir()
+    launcher.write_text(f'#!/bin/sh\nGIT_TEST_ASSUME_DIFFERENT_OWNER=1 exec {shutil.which("git")} "$@"\n')
+    launcher.chmod(0o755)
+    monkeypatch.setenv("PATH", str(launcher.parent), prepend=os.pathsep)
+    error = failure(Repository.open, forked.path)
+    assert "Another user owns it" in error.advice and "\\n" not in error.message
+
+
 @pytest.mark.parametrize("depth", [1, 2])
 def test_a_shallow_clone_needs_the_history_since_the_fork(forked, tmp_path, depth):
     clone = tmp_path / "clone"

@@ -35,11 +35,11 @@ class Repository:
         # A bare repository answers all but the last question.
         answers = os.fsdecode(result.stdout).splitlines()
         if len(answers) < 3:
-            raise GateError(
-                "not-a-repository",
-                f"git finds no repository at {folder}: {printable(result.stderr.strip())}",
-                "Run gatebot inside the repository that it should gate.",
-            )
+            cause = printable(result.stderr.strip().partition("\n")[0])
+            advice = "Run gatebot inside the repository that it should gate."
+            if "safe.directory" in result.stderr:
+                advice = "Another user owns it. Run gatebot as that user, or add it to git's safe.directory."
+            raise GateError("not-a-repository", f"git finds no repository at {folder}: {cause}", advice)
         shallow, git_dir, common_dir, *top_level = answers
         root = top_level[0] if top_level else git_dir
         return cls(Path(root), Path(git_dir), Path(common_dir), shallow == "true")

@@ -17,6 +17,7 @@ from gatebot.text import first_few, printable, suggest_name
 M = TypeVar("M", bound=Model)
 MAX_CONFIG_BYTES = 1 << 20
 CONFIG_ADVICE = "docs/configuration.md lists every key."
+TOP_LEVEL_SETTINGS = ("dependencies", "setup", "setup_timeout")  # TOML gives a key to the table above it
 
 
 def parse_config(text: str) -> Config:
@@ -65,6 +66,8 @@ def explain_invalid(error: ValidationError, model: type[Model]) -> str:
     keys = _list_keys(problem)
     path = ".".join(_format_key(key) for key in keys)
     if problem["type"] == "extra_forbidden":
+        if model is Config and keys[-1] in TOP_LEVEL_SETTINGS:
+            return f"{path} belongs at the top of the file, above the first [table]."
         hint = suggest_name(keys[-1], _list_allowed_keys(model, keys[:-1]))
         return f"{path} is not a key that gatebot knows.{hint}"
     if problem["type"] == "missing":

@@ -17,6 +17,8 @@ SECOND_SUITE = '[suites.speed]\ncases = "evals/cases.jsonl"\nrun = "x"\nmetrics.
         ("a = " + "[" * 5000, "nested too deeply"),
         ("[protcet]", "protcet is not a key that gatebot knows. Did you mean protect?"),
         (config(round=3), "suites.main.round is not a key that gatebot knows. Did you mean rounds?"),
+        (config(dependencies={"run": "x"}), "suites.main.dependencies belongs at the top of the file"),
+        ('[protect]\nsetup = "x"', "protect.setup belongs at the top of the file, above the first [table]."),
         (config(grader={"rn": "x"}), "Did you mean run?"),
         (
             config(grader="exact"),
