@@ -41,7 +41,7 @@ def test_the_example_shows_a_wrong_answer_and_what_a_pass_took(repo, gatebot, tm
     result = gatebot("gate", "main", "head", "--out", tmp_path / "run", cwd=repo.path)
     page, comment = ((tmp_path / "run" / name).read_text() for name in ("report.html", "comment.md"))
     assert result.code == 1
-    assert "speed/same got worse" in result.stdout
+    assert "speed/same failed: the answer differs from the base's" in result.stdout
     assert "nonsense" in page
     for view in (result.stdout, page, comment):
         assert re.search(r"A pass took: speed [\d.]+ s → [\d.]+ s", view)
