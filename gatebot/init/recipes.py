@@ -80,7 +80,10 @@ RECIPES = (
     Recipe(
         "pytest",
         PYTEST_TESTS,
-        f"""run = '.venv/bin/python -m pytest PLACES --junitxml="$GATEBOT_OUT"'\n{TESTS_MUST_HOLD}""",
+        # Without the flag pytest stops at one file that does not load, as a release's new tests do in the last tag.
+        f"""\
+run = '.venv/bin/python -m pytest PLACES --continue-on-collection-errors --junitxml="$GATEBOT_OUT"'
+{TESTS_MUST_HOLD}""",
         sign=r"\A(?![\s\S]*^(from|import) deepeval)[\s\S]*\bdef test",
         unless=r"(^|/)(bench\w*|perf\w*)/",
         protects="folders",

@@ -13,6 +13,10 @@ from gatebot.model.suite import Suite
 from gatebot.model.verdict import Grading
 
 BASE_ADVICE = "This is not the pull request's fault: fix the base or its suite."
+RELEASE_ADVICE = (
+    "The base runs with the release's exam, which may need code that the base lacks. Have the runner go on past "
+    "such cases, as pytest does with --continue-on-collection-errors, and allow for them in `max_errors`."
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ def build_plan_terms(plan: Plan) -> list[Terms]:
         terms = replace(
             terms,
             max_regressed=suite.max_regressed,
-            base_advice=BASE_ADVICE,
+            base_advice=RELEASE_ADVICE if plan.demand == "release" else BASE_ADVICE,
             anchors=plan.list_anchors(name),
             tests=plan.find_changed_tests(name),
         )

@@ -132,19 +132,40 @@ def test_setup_installs_what_a_python_project_declares(turn_on, files, ending):
     assert turn_on({"tests/test_a.py": TEST} | files).setup.strip().endswith(ending)
 
 
-def test_the_pytest_recipe_gates_a_repository(repo, turn_on, gatebot):
-    turn_on({"app.py": "A = 1", "tests/test_a.py": "import app\ndef test_a():\n    assert app.A == 1\n"})
+def commit_pytest_recipe(repo):
     file = repo.path / "gatebot.toml"
     setup = tomllib.loads(file.read_text())["setup"]  # it would need the network
     file.write_text(file.read_text().replace(setup, "true").replace(".venv/bin/python", sys.executable))
     repo.git("add", "--all")
     repo.git("commit", "--message", "Add gatebot")
+
+
+def test_the_pytest_recipe_gates_a_repository(repo, turn_on, gatebot):
+    turn_on({"app.py": "A = 1", "tests/test_a.py": "import app\ndef test_a():\n    assert app.A == 1\n"})
+    commit_pytest_recipe(repo)
     repo.commit(
         "tested", {"app.py": "A = B = 1", "tests/test_b.py": "import app\ndef test_b():\n    assert app.B\n"}
     )
     repo.commit("broken", {"app.py": "A = 2"})
     assert gatebot("gate", "main", "tested", "--json", cwd=repo.path).codes == []
     assert "regression" in gatebot("gate", "main", "broken", "--json", cwd=repo.path).codes
+
+
+def test_the_pytest_recipe_gates_a_release_whose_tests_import_new_code(repo, turn_on, gatebot):
+    many = "import pytest\n@pytest.mark.parametrize('n', range(20))\ndef test_a(n):\n    assert n < 20\n"
+    turn_on({"app.py": "", "tests/test_a.py": many})
+    commit_pytest_recipe(repo)
+    new_test = {"tests/test_b.py": "from app import B\ndef test_b():\n    assert B\n"}
+
+    def release(name, files):
+        repo.commit(name, new_test | files)
+        return gatebot("gate", "--release", "main", name, "--json", cwd=repo.path)
+
+    assert release("works", {"app.py": "B = 1"}).code == 0
+    assert release("fails", {"app.py": "B = 0"}).codes == ["new-failure"]
+    unmeasured = release("all-new", {"app.py": "B = 1", "tests/test_a.py": f"from app import B\n{many}"})
+    assert unmeasured.codes == ["too-many-errors"]
+    assert "code that the base lacks" in unmeasured.json["reasons"][0]["advice"]
 
 
 def test_a_printed_metric_is_only_watched_until_its_direction_is_known(repo, turn_on, gatebot):
