@@ -134,7 +134,7 @@ def test_a_trec_run_is_graded_against_protected_hidden_qrels(repo, gate):
         qrels="qrels",
         format="trec",
         run="test ! -e qrels && cp run.txt $GATEBOT_OUT",
-        metrics={"mrr": {"goal": "improve", "margin": 0}},
+        metrics={"mrr": {"goal": "improve", "margin": 0, "claim": "panel"}},
     )
     repo.commit("main", {"gatebot.toml": settings, "qrels": "1 0 a 1\n2 0 a 1\n"} | run("b", "a"))
     ran = gate(run("a", "b"))
