@@ -77,7 +77,7 @@ def _load_evidence(source: Path) -> "Evidence":
 
 
 def _format_report(report: "FreshnessReport") -> str:
-    from gatebot.freshness.lifetime import format_time
+    from gatebot.freshness.lifetime import format_iso_time
 
     state = "Stale" if report.reasons else "Fresh"
     counts = [f"{number:,} {kind}" for kind, number in report.population if number is not None]
@@ -86,6 +86,6 @@ def _format_report(report: "FreshnessReport") -> str:
     cases = ", ".join(counts) or "not counted"
     return (
         f"{state} against {report.against[:12]}.\n"
-        f"Evaluated at {format_time(report.evaluated_at)}, valid until {format_time(report.valid_until)}.\n"
+        f"Evaluated at {format_iso_time(report.evaluated_at)}, valid until {format_iso_time(report.valid_until)}.\n"
         f"Cases: {cases}."
     )

@@ -15,7 +15,7 @@ from gatebot import __version__
 from gatebot.cli.memory import fit_memory_limit
 from gatebot.cli.output import OutputMode, convert_to_gate_error, finish_verdict
 from gatebot.cli.signals import interrupt_on_signals
-from gatebot.sandbox.holdout_keys import KEY_VARIABLE, hide_keys
+from gatebot.sandbox.holdout_keys import HOLDOUT_KEY_VARIABLE, hide_keys
 
 # Each command's summary, under its job and in the order of the help text. A command is defined in the module
 # of its name, which is imported only to run it: some take a second to import. A test keeps the summaries equal
@@ -107,7 +107,7 @@ class RootGroup(click.Group):
         try:
             fit_memory_limit()
             # Whether or not this commit's configuration names the key: an older base does not.
-            with interrupt_on_signals(), hide_keys([KEY_VARIABLE]):
+            with interrupt_on_signals(), hide_keys([HOLDOUT_KEY_VARIABLE]):
                 return super().invoke(ctx)
         except click.exceptions.Exit:
             raise

@@ -232,10 +232,10 @@ def _read_key_variable(variable: str) -> bytes:
 
 
 def _describe_artifact(path: Path, statement: "Statement") -> str:
-    from gatebot.freshness.lifetime import format_time
+    from gatebot.freshness.lifetime import format_iso_time
 
     predicate = statement.predicate
-    valid_until = format_time(predicate.valid_until)
+    valid_until = format_iso_time(predicate.valid_until)
     return f"{printable(str(path))}: tree {predicate.tree[:12]}, valid until {valid_until}."
 
 

@@ -34,18 +34,18 @@ def seal(cases: Path, out: Path, share: float) -> None:
     """
     from gatebot.curation.seal_view import describe_sealing
     from gatebot.curation.sealing import seal_cases
-    from gatebot.sandbox.holdout_keys import KEY_VARIABLE, read_key
+    from gatebot.sandbox.holdout_keys import HOLDOUT_KEY_VARIABLE, read_holdout_key
 
     if not 0 < share <= 1:
         raise GateError(
             "usage", f"--share is {share:g}.", "Give a fraction above 0 and up to 1, such as 0.4."
         )
-    key = read_key(KEY_VARIABLE)
+    key = read_holdout_key(HOLDOUT_KEY_VARIABLE)
     if not key:
-        advice = f"Make one, and keep a copy: export {KEY_VARIABLE}=$(openssl rand -hex 32)"
+        advice = f"Make one, and keep a copy: export {HOLDOUT_KEY_VARIABLE}=$(openssl rand -hex 32)"
         if out.exists():
             advice = "Set it to the key that the file was sealed with."
-        raise GateError("unset-variable", f"{KEY_VARIABLE} is not set.", advice)
+        raise GateError("unset-variable", f"{HOLDOUT_KEY_VARIABLE} is not set.", advice)
     finish(*describe_sealing(cases, seal_cases(cases, out, share, key), len(key)))
 
 

@@ -23,7 +23,7 @@ from gatebot.model.parse import parse_document
 from gatebot.retry import repeat_pause, retry
 from gatebot.text import printable
 
-KEY_VARIABLE = "GATEBOT_LEDGER_KEY"
+LEDGER_KEY_VARIABLE = "GATEBOT_LEDGER_KEY"
 WRITE_TIMEOUT_SECONDS = 120
 PAUSE_SECONDS = 0.2
 MAX_REFUSED_WRITES = 5  # in a row, while nobody else is writing: then it is not a race
@@ -173,12 +173,12 @@ class Ledger:
             return entry
         if number == 1 and not entry.mac:
             raise self._broken_error(
-                f"it was started without {KEY_VARIABLE}.",
+                f"it was started without {LEDGER_KEY_VARIABLE}.",
                 "Point `branch` under [confirm] at a new name, or have an administrator delete this one.",
             )
         stated_mac = entry.mac or ""
         if not hmac.compare_digest(stated_mac.encode(), _compute_mac(self.key, data).encode()):
-            raise self._broken_error(f"entry {number} was not written with this {KEY_VARIABLE}.")
+            raise self._broken_error(f"entry {number} was not written with this {LEDGER_KEY_VARIABLE}.")
         return entry
 
     def _build_entry(self, subject: str, head: str, tree: str, event: Event) -> Entry:
@@ -186,7 +186,7 @@ class Ledger:
         if not self.key and any(entry.mac for entry in self.entries):
             raise GateError(
                 "no-ledger-key",
-                f"The ledger is authenticated, and {KEY_VARIABLE} is not set.",
+                f"The ledger is authenticated, and {LEDGER_KEY_VARIABLE} is not set.",
                 "Set it. On GitHub it is a secret, and Dependabot's runs get only Dependabot's own secrets.",
             )
         entry = Entry(
@@ -240,7 +240,7 @@ class Ledger:
 
 def open_ledger(repository: Repository, branch: str, env: Mapping[str, str] | None = None) -> Ledger:
     """Read the ledger, with the key in GATEBOT_LEDGER_KEY if that is set. `env` lets git reach the remote."""
-    key = os.fsencode(os.environ.get(KEY_VARIABLE, "").strip())
+    key = os.fsencode(os.environ.get(LEDGER_KEY_VARIABLE, "").strip())
     return Ledger(repository, branch, key or None, env or {})
 
 

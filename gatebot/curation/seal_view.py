@@ -7,7 +7,7 @@ from typing import Any
 
 from gatebot.curation.sealing import Sealing
 from gatebot.model.config import CONFIG_FILE
-from gatebot.sandbox.holdout_keys import KEY_VARIABLE
+from gatebot.sandbox.holdout_keys import HOLDOUT_KEY_VARIABLE
 from gatebot.text import counted, first_few, printable, storable
 
 SHORT_KEY = 20  # characters
@@ -41,7 +41,7 @@ def _find_key_variable(done: Sealing) -> str:
     for name, suite in done.suites.by_name.items():
         if name not in done.suites.lacking_holdout and suite.holdout and suite.holdout.key_env:
             return suite.holdout.key_env
-    return KEY_VARIABLE
+    return HOLDOUT_KEY_VARIABLE
 
 
 def _describe_moves(file: str, done: Sealing) -> Iterator[str]:
@@ -98,6 +98,6 @@ def _list_next_steps(file: str, done: Sealing, line: str) -> Iterator[str]:
         yield "On GitHub, make the key a secret of the confirm job. `gatebot doctor` checks the workflow for that."
     if done.changed:
         yield f"Commit {first_few([str(path) for path in done.changed])}."
-    if _find_key_variable(done) != KEY_VARIABLE:
+    if _find_key_variable(done) != HOLDOUT_KEY_VARIABLE:
         yield f"Where the holdout runs, {_find_key_variable(done)} must have the same key."
-    yield f"Keep {KEY_VARIABLE} safe, and from the agent. Without it, the sealed cases are lost."
+    yield f"Keep {HOLDOUT_KEY_VARIABLE} safe, and from the agent. Without it, the sealed cases are lost."

@@ -29,7 +29,7 @@ from gatebot.git.log import list_versions, list_versions_by_suffix
 from gatebot.graders.table import find_grader
 from gatebot.model.case import Case, mark_cases
 from gatebot.model.sealed import SealedContent, SealedFile
-from gatebot.sandbox.holdout_keys import KEY_VARIABLE
+from gatebot.sandbox.holdout_keys import HOLDOUT_KEY_VARIABLE
 from gatebot.text import printable
 
 DISTINCTIVE_INPUT = 16  # characters of JSON. A shorter input under another id may be a coincidence
@@ -122,7 +122,7 @@ class _Sealer:
                 raise
             advice = "Nothing was changed. Restore it from git, or give --out another name."
             raise FileError(error.code, name, error.problem, advice) from None
-        return sealed, decrypt(sealed, self._key, name, KEY_VARIABLE)
+        return sealed, decrypt(sealed, self._key, name, HOLDOUT_KEY_VARIABLE)
 
     def seal(self, share: float) -> Sealing:
         """Choose the cases, and write the files."""

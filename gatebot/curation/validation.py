@@ -16,7 +16,7 @@ from gatebot.graders.table import find_grader
 from gatebot.model.base import Reason
 from gatebot.model.case import Case
 from gatebot.model.suite import Suite
-from gatebot.sandbox.holdout_keys import hide_keys, read_key
+from gatebot.sandbox.holdout_keys import hide_keys, read_holdout_key
 from gatebot.text import Announce, counted, printable
 
 
@@ -60,7 +60,7 @@ def _add_sealed_cases(checkout: Checkout, sides: Sides) -> Sides:
     if not (holdout and holdout.key_env):
         return sides
     sealed = load_sealed_file(checkout.repository, checkout.tree, holdout.source)
-    if not read_key(holdout.key_env):
+    if not read_holdout_key(holdout.key_env):
         return sides
     cases = list_sealed_cases(open_sealed_file(sealed, holdout), with_qrels=bool(checkout.suite.qrels))
     return Sides(sides.visible, cases, sealed)

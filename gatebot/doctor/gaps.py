@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gatebot.doctor.proof import has_target
 from gatebot.exam.loader import load_exam
-from gatebot.exam.sealed_file import KEY_VARIABLE, load_sealed_file
+from gatebot.exam.sealed_file import load_sealed_file
 from gatebot.exam.sealed_history import plan_seal
 from gatebot.git import Repository
 from gatebot.git.log import list_versions
@@ -20,6 +20,7 @@ from gatebot.model.config import CONFIG_FILE, Config
 from gatebot.model.metrics import TIMINGS
 from gatebot.model.suite import Suite
 from gatebot.model.values import Command, GraderCommand
+from gatebot.sandbox.holdout_keys import HOLDOUT_KEY_VARIABLE
 from gatebot.text import first_few, printable
 
 FEWEST_TO_CONFIRM = 9  # cases, with plain wins and losses and the default budget
@@ -97,7 +98,7 @@ def _advise_new_cases(name: str, sealed: str) -> str:
 
 def _describe_sealing(name: str, sealed: str, flags: list[str]) -> str:
     """Return the two steps. The suite comes first: `split seal` empties a file only for one that it knows."""
-    line = f'holdout = {{ source = {json.dumps(sealed, ensure_ascii=False)}, key_env = "{KEY_VARIABLE}" }}'
+    line = f'holdout = {{ source = {json.dumps(sealed, ensure_ascii=False)}, key_env = "{HOLDOUT_KEY_VARIABLE}" }}'
     command = shlex.join(["gatebot", "split", "seal", *flags, "--out", sealed])
     return printable(f"Give suites.{name} `{line}`. With a secret in that variable, run `{command}`.", 1000)
 

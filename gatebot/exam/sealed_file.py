@@ -13,8 +13,7 @@ from gatebot.model.case import Case
 from gatebot.model.confirmation import Sealed
 from gatebot.model.parse import parse_document
 from gatebot.model.sealed import SealedContent, SealedFile
-from gatebot.sandbox.holdout_keys import KEY_VARIABLE as KEY_VARIABLE
-from gatebot.sandbox.holdout_keys import read_key
+from gatebot.sandbox.holdout_keys import read_holdout_key
 from gatebot.text import printable
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ def open_sealed_file(sealed: SealedFile, holdout: Sealed) -> SealedContent:
     """Decrypt a suite's sealed file with the key that its `key_env` names."""
     assert holdout.key_env
     name = printable(holdout.source)
-    key = read_key(holdout.key_env)
+    key = read_holdout_key(holdout.key_env)
     if not key:
         raise GateError(
             "unset-variable",

@@ -12,15 +12,15 @@ def require_in_time(created_at: datetime, valid_until: datetime, at: datetime) -
     if at < created_at:
         raise Blocked(
             "not-yet-valid",
-            f"The evidence was made at {format_time(created_at)}, which is after {format_time(at)}.",
+            f"The evidence was made at {format_iso_time(created_at)}, which is after {format_iso_time(at)}.",
             "Check the clocks of both machines, and any --at.",
         )
     if at > valid_until:
         raise Blocked(
-            "evidence-expired", f"The evidence expired at {format_time(valid_until)}.", RUN_AGAIN_ADVICE
+            "evidence-expired", f"The evidence expired at {format_iso_time(valid_until)}.", RUN_AGAIN_ADVICE
         )
 
 
-def format_time(time: datetime) -> str:
+def format_iso_time(time: datetime) -> str:
     """Return the time in UTC, to the second: 2030-01-31T12:00:00Z."""
     return time.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")

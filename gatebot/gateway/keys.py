@@ -21,7 +21,7 @@ def use_given_keys(lines: str) -> Iterator[None]:
         _given_keys.clear()
 
 
-def read_key(name: str, settings: Gateway) -> str:
+def read_provider_key(name: str, settings: Gateway) -> str:
     """Return a gateway's key, or "" if it takes none."""
     variable = settings.key_env
     if not variable:

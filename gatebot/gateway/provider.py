@@ -9,7 +9,7 @@ import httpx
 
 from gatebot.errors import Outage
 from gatebot.files import MIB
-from gatebot.gateway.keys import read_key
+from gatebot.gateway.keys import read_provider_key
 from gatebot.gateway.recording import Recording
 from gatebot.gateway.request_check import CheckedRequest
 from gatebot.gateway.usage import BrokenReply, ReplyReader
@@ -51,7 +51,7 @@ class Provider:
     def __init__(self, name: str, settings: Gateway) -> None:
         self.name = name
         self.settings = settings
-        self._key = read_key(name, settings)
+        self._key = read_provider_key(name, settings)
         self._client = httpx.Client(
             follow_redirects=False,
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=64),

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from gatebot import __version__
-from gatebot.confirmation.ledger_branch import KEY_VARIABLE, Ledger, open_ledger
+from gatebot.confirmation.ledger_branch import LEDGER_KEY_VARIABLE, Ledger, open_ledger
 from gatebot.confirmation.ledger_queries import recall_screening
 from gatebot.errors import Blocked, GateError
 from gatebot.freshness.lifetime import require_in_time
@@ -66,7 +66,7 @@ def open_release_ledger(folder: Path, branch: str) -> Ledger:
             error.code,
             f"This run is under [confirm], so its artifact needs the ledger on {branch}, "
             f"and git finds no clone at {printable(str(folder))}.",
-            f"Run this in a clone of the gated repository, with {KEY_VARIABLE} set.",
+            f"Run this in a clone of the gated repository, with {LEDGER_KEY_VARIABLE} set.",
         ) from error
     return open_ledger(repository, branch)
 
@@ -85,7 +85,7 @@ def _require_confirmation(plan: Plan, ledger: Ledger | None) -> Confirmation:
     if ledger is None or not ledger.key:
         raise GateError(
             "no-ledger-key",
-            f"{NO_ARTIFACT} without {KEY_VARIABLE}: its confirmation must be authenticated in the ledger.",
+            f"{NO_ARTIFACT} without {LEDGER_KEY_VARIABLE}: its confirmation must be authenticated in the ledger.",
             "Set it.",
         )
     recalled = recall_screening(ledger.entries, plan, plan.created_at, authenticated=True)

@@ -6,13 +6,13 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 
-KEY_VARIABLE = "GATEBOT_HOLDOUT_KEY"
+HOLDOUT_KEY_VARIABLE = "GATEBOT_HOLDOUT_KEY"
 PR_SET_DUMPABLE = 4
 
 _hidden: dict[str, str] = {}  # by variable
 
 
-def read_key(variable: str) -> str:
+def read_holdout_key(variable: str) -> str:
     """Return the key in a variable, hidden or not, or "" if there is none. A pasted secret may end in a newline."""
     return _hidden.get(variable, os.environ.get(variable, "")).strip()
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from gatebot import pipeline
-from gatebot.confirmation.ledger_branch import KEY_VARIABLE
+from gatebot.confirmation.ledger_branch import LEDGER_KEY_VARIABLE
 from gatebot.errors import Blocked, GateError
 from gatebot.git import Repository, refs
 from gatebot.github.actions.checkout import JobCheckout, open_workspace
@@ -110,7 +110,7 @@ def _plan_pull_request(job: Job, folder: RunFolder, event: PullRequestEvent) -> 
     if event.queue_base:
         demand = relax_for_merge_queue(demand)
     in_merge_queue = bool(event.queue_base)
-    key_is_set = KEY_VARIABLE in job.variables
+    key_is_set = LEDGER_KEY_VARIABLE in job.variables
     if config and trust.reaches_ledger_key(
         config, demand, key_is_set=key_is_set, in_merge_queue=in_merge_queue
     ):

@@ -1,7 +1,7 @@
 """The reserve step: record the screening in the ledger and, if it passed, an attempt to confirm it."""
 
 from gatebot.confirmation import attempts
-from gatebot.confirmation.ledger_branch import KEY_VARIABLE
+from gatebot.confirmation.ledger_branch import LEDGER_KEY_VARIABLE
 from gatebot.github.actions.checkout import open_temporary_checkout
 from gatebot.github.actions.confirmation_outputs import format_reservation
 from gatebot.github.actions.event import PullRequestEvent, read_gate_event
@@ -52,4 +52,4 @@ def _reserve_in_ledger(job: Job, folder: RunFolder) -> dict[str, str]:
 def _is_fork_without_secrets(job: Job) -> bool:
     """Return whether this is a fork's run without the ledger's key. A private repository may choose to send it."""
     event = read_gate_event(job)
-    return isinstance(event, PullRequestEvent) and event.fork and not job.variables.get(KEY_VARIABLE)
+    return isinstance(event, PullRequestEvent) and event.fork and not job.variables.get(LEDGER_KEY_VARIABLE)

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 
 from gatebot import pipeline
 from gatebot.confirmation import attempts
-from gatebot.confirmation.ledger_branch import KEY_VARIABLE
+from gatebot.confirmation.ledger_branch import LEDGER_KEY_VARIABLE
 from gatebot.errors import GateError, Outage
 from gatebot.git import Repository
 from gatebot.github.actions.checkout import open_workspace
@@ -46,10 +46,10 @@ def run_arms(
 
 def _prepare_workspace(job: Job, artifacts: JobArtifacts, needs: Needs) -> Repository:
     """Get the plan, the earlier results and the commits, and return the repository that has those."""
-    if job.variables.get(KEY_VARIABLE):
+    if job.variables.get(LEDGER_KEY_VARIABLE):
         raise GateError(
             "invalid-workflow",
-            f"{KEY_VARIABLE} is set in a job that runs the pull request's code.",
+            f"{LEDGER_KEY_VARIABLE} is set in a job that runs the pull request's code.",
             "Set it on the plan, reserve and report steps only.",
         )
     plan = artifacts.receive_plan(needs)
