@@ -8,7 +8,13 @@ from collections.abc import Iterator, Sequence
 from gatebot.doctor.observations import Observation, Remark
 from gatebot.doctor.pytest_files import PytestFiles, find_pytest_files
 from gatebot.doctor.python_imports import follow_imports
-from gatebot.doctor.shell_calls import ShellCall, find_script, list_named_files, walk_calls
+from gatebot.doctor.shell_calls import (
+    ShellCall,
+    find_script,
+    list_missing_scripts,
+    list_named_files,
+    walk_calls,
+)
 from gatebot.errors import GateError
 from gatebot.init.tree import FileTree
 from gatebot.model.base import Reason
@@ -35,10 +41,11 @@ def _check_suite(tree: FileTree, policy: Policy, name: str, suite: Suite) -> Ite
     for role, files in files_by_role.items():
         unprotected = _select_unprotected(tree, policy, files)
         if unprotected:
+            key = "protect.add_only or protect.paths" if role == "tests" else "protect.paths"
             yield Reason(
                 code="unprotected-exam",
                 message=f"A pull request can change the {role} of suites.{name}: {first_few(unprotected)}.",
-                advice=f"Add {_suggest_patterns(unprotected)} to protect.paths.",
+                advice=f"Add {_suggest_patterns(unprotected)} to {key}.",
             )
     programs = [*files_by_role["grader"], *files_by_role["export command"], *files_by_role["scoring script"]]
     exposed = [file for file in dict.fromkeys(programs) if _may_be_shadowed(policy, file)]
@@ -49,6 +56,7 @@ def _check_suite(tree: FileTree, policy: Policy, name: str, suite: Suite) -> Ite
             f"Once merged, it could replace an import in the scoring of suites.{name}.",
             advice="Add that folder to protect.paths, or move the scoring out of it.",
         )
+    yield from _remark_on_missing_scripts(tree, name, suite)
     if isinstance(suite.grader, Command) and not suite.grader.isolated:
         yield Remark(
             f"The grader of suites.{name} runs beside unprotected code, which an earlier pull request can "
@@ -60,6 +68,16 @@ def _check_suite(tree: FileTree, policy: Policy, name: str, suite: Suite) -> Ite
             f"pytest would also obey files that a pull request can write. Protect {_suggest_patterns(writable)}, "
             "or give pytest a protected file with -c and protect every conftest.py."
         )
+
+
+def _remark_on_missing_scripts(tree: FileTree, name: str, suite: Suite) -> Iterator[Remark]:
+    """Yield a remark if a suite starts a script that is not there. It is no failure: `setup` may make one."""
+    commands = [suite.run or ""]
+    if isinstance(suite.grader, Command):
+        commands.append(suite.grader.run)
+    missing = [script for command in commands for script in list_missing_scripts(tree, command)]
+    if missing:
+        yield Remark(f"suites.{name} starts {first_few(missing)}, which the repository does not have.")
 
 
 def _may_be_shadowed(policy: Policy, file: str) -> bool:

@@ -30,6 +30,7 @@ RECIPE_FILES = {
 }
 # These are never the script. One may come before it, as the value of `uv run --with-requirements` does.
 DATA_SUFFIXES = (".txt", ".toml", ".json", ".jsonl", ".env")
+SCRIPT_PATH = re.compile(r"[\w.][\w./-]*\.(py|sh|js|mjs|ts|rb|pl)")  # relative, and with no variable
 SEPARATORS = ";&|()\n"
 MAX_DEPTH = 3  # of shell scripts that start shell scripts
 
@@ -89,6 +90,18 @@ def find_script(tree: FileTree, call: ShellCall) -> str | None:
 def _find_recipe(tree: FileTree, call: ShellCall, usual_names: Sequence[str]) -> str | None:
     given = [word for flag, word in pairwise(call.words) if flag in ("-f", "-c", "--config")]
     return tree.find_first([call.resolve(name) for name in given or usual_names])
+
+
+def list_missing_scripts(tree: FileTree, command: str) -> list[str]:
+    """Return the scripts that a command gives to an interpreter, and that the tree lacks."""
+    scripts = [
+        call.resolve(word)
+        for call in walk_calls(tree, command)
+        if not call.within
+        for program, word in pairwise(call.words[:2])
+        if INTERPRETER.fullmatch(posixpath.basename(program)) and SCRIPT_PATH.fullmatch(word)
+    ]
+    return [script for script in scripts if script not in tree]
 
 
 def list_named_files(tree: FileTree, call: ShellCall) -> list[str]:

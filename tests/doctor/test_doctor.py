@@ -161,6 +161,15 @@ TESTS = {
 def test_pytests_tests_hooks_and_settings_must_be_protected(doctor, run, exposed):
     ran = doctor(TESTS | project(run=run))
     assert (ran.codes, ran.message.partition(": ")[2]) == (["unprotected-exam"], f"{exposed}.")
+    assert "protect.add_only" in ran.json["reasons"][0]["advice"]
+
+
+def test_a_script_that_is_not_there_is_a_warning(doctor):
+    grader = {"run": "python3 evals/grade.py out.py && sh $HOME/more.sh", "isolated": True}
+    ran = doctor(project(grader=grader))
+    assert (ran.code, ran.checks["scoring"]["state"]) == (0, "warning")
+    assert "starts evals/grade.py, which" in ran.checks["scoring"]["notes"][0]
+    assert doctor({"evals/grade.py": ""}).checks["scoring"]["state"] == "passed"
 
 
 def test_files_that_pytest_would_obey_are_a_warning_until_they_are_protected(doctor):
