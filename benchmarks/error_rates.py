@@ -32,11 +32,12 @@ PLOT = "error-rates.svg"
 CANDIDATES = 2_000
 CAMPAIGNS = 100
 LOOPS = 40
-# Each campaign's suite, the gain of a real idea, and the power in percent to reach.
+CAMPAIGN_POWER = 85  # the target, in percent
+# Each campaign's suite, and the gain of a real idea.
 SUITES = {
-    "Steady runs": (STEADY, compute_round_sd(STEADY), 85),
-    "Noisy runs": (NOISY, compute_round_sd(NOISY), 85),
-    "50 binary cases": (build_binary_suite(50), 0.06, 76),
+    "Steady runs": (STEADY, compute_round_sd(STEADY)),
+    "Noisy runs": (NOISY, compute_round_sd(NOISY)),
+    "50 binary cases": (build_binary_suite(50), 0.06),
 }
 LOOP = "Adaptive loop"
 
@@ -57,7 +58,7 @@ def simulate(candidates: int, campaigns: int, loops: int) -> SimulationResults:
     """Simulate every scenario and campaign, each this many times."""
     rates = {each.name: simulate_rates(each, _create_rng(each.name), candidates) for each in SCENARIOS}
     summaries = {}
-    for name, (suite, gain, _) in SUITES.items():
+    for name, (suite, gain) in SUITES.items():
         summaries[name] = simulate_independent(suite, gain, _create_rng(f"{name} campaign"), campaigns)
     return SimulationResults(rates, summaries, simulate_adaptive(_create_rng(LOOP), loops))
 
@@ -87,11 +88,11 @@ def list_figures(results: SimulationResults) -> Iterator[Figure]:
         if scenario.power:
             yield _expect_at_least(f"power in %, {name}", rates.power[GATEBOT], scenario.power - 3)
             yield _expect_at_most(f"rounds for an empty candidate, {name}", rates.empty_rounds, 5)
-    for name, (_, _, power) in SUITES.items():
+    for name in SUITES:
         confirmed = results.campaigns[name][FRESH_ROUNDS]
         most_rounds = round(1.1 * results.campaigns[name][RULE_1].rounds.value)
         yield _expect_at_most(f"campaigns with a false merge in %, {name}", confirmed.any_false, 5)
-        yield _expect_at_least(f"power in a campaign in %, {name}", confirmed.power, power)
+        yield _expect_at_least(f"power in a campaign in %, {name}", confirmed.power, CAMPAIGN_POWER)
         yield _expect_at_most(f"rounds in a campaign, {name}", confirmed.rounds, most_rounds)
     for policy in (ON_HOLDOUT, REPLAYING):
         any_false = results.adaptive[policy].any_false

@@ -41,7 +41,7 @@ def _parse_conditions(
     required=True,
     metavar="NAME=VALUE",
     callback=_parse_conditions,
-    help="A condition. Repeatable: each is held against none.",
+    help="A variable to set. Repeatable: each is compared with a run that has none.",
 )
 def ablate(ref: str, conditions: dict[str, dict[str, str]]) -> None:
     """Measure one commit with a feature on or off, with no pull request.

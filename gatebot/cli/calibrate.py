@@ -22,7 +22,7 @@ from gatebot.git import Repository
     default=10,
     show_default=True,
     metavar="N",
-    help="Of each suite.",
+    help="How often to run each suite.",
 )
 @click.option(
     "--against",

@@ -14,7 +14,9 @@ OUTSIDE = ("/", *WEB_SCHEMES)  # how a source starts that is not in the reposito
 
 
 class Confirm(Model):
-    budget: int = Field(default=20, ge=1, le=10_000, description="The confirmations allowed for one holdout.")
+    budget: int = Field(
+        default=20, ge=1, le=10_000, description="How many confirmations may fail on one holdout."
+    )
     rounds: Rounds = Field(
         default=CONFIRMATION_ROUNDS[CURRENT_RULE],
         description="The most rounds. A deterministic suite still has one.",
