@@ -44,6 +44,7 @@ class Terms:
     is_step: bool = False  # a loop's step: lenient, and quick to give up
     compares_arms: bool = False  # its grader is `same`
     tests: ChangedTests | None = None  # those that the pull request adds or changes
+    has_waiver: bool = False  # a measured block would be lifted, and a crash would not
 
     @property
     def max_rounds(self) -> int:
@@ -86,6 +87,7 @@ def build_plan_terms(plan: Plan) -> list[Terms]:
             base_advice=RELEASE_ADVICE if plan.demand == "release" else BASE_ADVICE,
             anchors=plan.list_anchors(name),
             tests=plan.find_changed_tests(name),
+            has_waiver=bool(plan.waiver),
         )
         if plan.skipped:  # only the exam changed, so there is nothing to measure
             terms = replace(terms, metrics={}, looks={1: 1.0}, max_regressed=None)

@@ -70,7 +70,7 @@ class Trial:
         Every suite reaches a look before any goes on to the next. Within a look, the configuration gives the order.
         """
         if self.cannot_pass():
-            return self._find_suite_with_unrun_tests() or self._find_suite_with_unshown_harm()
+            return self._find_suite_that_must_run() or self._find_suite_with_unshown_harm()
         unfinished = self.find_unfinished_suites()
         return min(unfinished, key=lambda suite: find_look(suite.terms, suite.rounds + 1), default=None)
 
@@ -114,11 +114,15 @@ class Trial:
             return True
         return any(tests.reason for tests in self.changed_tests.values())
 
-    def _find_suite_with_unrun_tests(self) -> SuiteTrial | None:
-        """Return a suite whose changed tests have yet to run, if a waiver could still make the run a pass."""
+    def _find_suite_that_must_run(self) -> SuiteTrial | None:
+        """Return a suite that has yet to run, and could show what no waiver lifts: a failing test, or a crash."""
         if self._has_failed_pass():
             return None
-        return next((suite for suite in self.suites if suite.terms.tests and not suite.rounds), None)
+        for suite in self.suites:
+            must_not_crash = suite.terms.has_waiver and suite.terms.rule > 1
+            if not suite.rounds and (suite.terms.tests or must_not_crash):
+                return suite
+        return None
 
     def _find_suite_with_unshown_harm(self) -> SuiteTrial | None:
         """Return a suite that stopped short of its first look, and seems to do harm.

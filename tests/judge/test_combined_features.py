@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,6 +18,7 @@ from gatebot.model.anchor import Anchor
 from gatebot.model.base import Reason, digest_json
 from gatebot.model.config import Config
 from gatebot.model.plan import Plan
+from gatebot.model.protection import Waiver
 from gatebot.model.results import Pass, Round
 from gatebot.model.rule_version import CURRENT_RULE
 
@@ -275,3 +277,20 @@ def test_a_candidate_passes_exactly_when_it_does_no_harm_and_gains_where_it_must
     if verdict.status == "pass":
         assert len(verdict.metrics) == sum(len(suite.metrics) for suite in suites.values())
         assert all(row.passed for row in verdict.metrics)
+
+
+@pytest.mark.parametrize("change", ["none", "loss"])
+@pytest.mark.parametrize("crashes", [False, True])
+def test_a_waiver_does_not_lift_a_crash_in_a_suite_after_the_one_that_blocks(change, crashes):
+    suites = {"first": build_suite("improve", change), "later": build_suite("hold", "none", crashes)}
+    plan = build_plan(suites, "improve", None).replace(waiver=Waiver(by="maintainer", reason="a bug fix"))
+    verdict = judge_in_jobs(plan, suites)
+    assert [reason.code for reason in verdict.reasons] == (["run-failed"] if crashes else [])
+    assert len(verdict.waiver.waived) == 1
+
+
+def build_suite(goal, change, crashes=False):
+    keys = {"goal": goal, "margin": MARGIN, "better": "higher", "scale": "linear"}
+    metric = DrawnMetric(keys, change, noise=0, anchor=None, breaks_bound=False)
+    suite = {"cases": "cases.jsonl", "run": "true", "shards": 2, "cluster": None, "metrics": {"m": keys}}
+    return DrawnSuite(suite, {"m": metric}, errored_arm=None, crashes=crashes)
