@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from gatebot.errors import GateError
+from gatebot.github.publishing.base_branches import BaseBranches
 from gatebot.github.publishing.freshness_comment import EVIDENCE_REPLACED
 from tests.support.fake_github import Fault
 from tests.support.gated import BETTER, CHEAT, CONFIG, SAME
@@ -108,3 +110,26 @@ def test_a_pass_is_posted_whatever_tools_its_caution_names(github, propose):
     assert len(verdict["coverage"]["tool_changes"]) == 3
     assert posted(github) == [("gatebot/evidence", "success"), ("gatebot", "success")]
     assert "the arms differ in pytest-a?, pytest-github" in github.statuses[1]["description"]
+
+
+@pytest.mark.parametrize("is_unproven_at_first", [False, True])
+def test_a_pass_that_the_sweep_restores_keeps_its_caution(
+    github, propose, sweep, monkeypatch, is_unproven_at_first
+):
+    def fail(*_):
+        raise GateError("fetch-failed", "The history could not be fetched.")
+
+    run = propose(BETTER)
+    head = run.all().json["head"]
+    passed = github.status(head)["description"]
+    assert passed.startswith("Passed. Caution: ")
+    github.repo.commit("main", {"notes.md": "no part of the exam"})
+    with monkeypatch.context() as patch:
+        patch.setattr(BaseBranches, "_check_record", fail)
+        if is_unproven_at_first:
+            github.statuses.clear()
+            run.report()
+        sweep()
+    assert github.status(head)["state"] == "error"
+    sweep()
+    assert github.status(head)["description"] == passed

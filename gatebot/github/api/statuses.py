@@ -31,6 +31,7 @@ STALE_PREFIX = "Stale:"
 UNPROVEN_PREFIX = "Unproven:"
 NO_EVIDENCE = "No passing evidence."
 LEFT_TO_RUN = "No passing evidence. This run will give the verdict."
+CAVEATS_FORMAT = re.compile(r"Caution: .*")
 RECORD_FORMAT = re.compile(r"base ([0-9a-f]{40,64}) at (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ) digest ([0-9a-f]+)")
 
 
@@ -90,12 +91,24 @@ def make_gate_status(evidence: CommitStatus) -> CommitStatus:
 
 
 def add_caveats(status: CommitStatus, caveats: str) -> CommitStatus:
-    """Return a gate status that, if it is a success, says what weakens the pass."""
-    if status.state != "success" or not caveats:
+    """Return a gate status that says what weakens the pass, if it is a success or a sweep may make it one."""
+    may_pass = status.state == "success" or status.description.startswith(UNPROVEN_PREFIX)
+    if not (may_pass and caveats):
         return status
     # They may name the candidate's packages.
     description = FOUR_BYTE_CHARACTER.sub("?", f"{status.description} {caveats}")
     return status._replace(description=shorten(description, MAX_DESCRIPTION - len("…")))
+
+
+def find_caveats(statuses: Iterable[CommitStatus]) -> str:
+    """Return the caveats that were posted since the newest evidence, or nothing. `statuses` are newest first."""
+    for status in statuses:
+        if status.context == EVIDENCE:
+            break
+        match = CAVEATS_FORMAT.search(status.description)
+        if status.context == GATE and match:
+            return match[0]
+    return ""
 
 
 def make_stale_status(evidence: CommitStatus) -> CommitStatus:

@@ -18,6 +18,8 @@ from gatebot.github.api.statuses import (
     GATE,
     CommitStatus,
     EvidenceRecord,
+    add_caveats,
+    find_caveats,
     find_newest,
     is_freshness_status,
     make_no_verdict_status,
@@ -201,13 +203,19 @@ class Sweep:
         """Post a gate status that was worked out from `evidence`, and correct it if that has been replaced."""
         with self._isolate_errors(pull, self.summary.deferred_statuses):
             self._require_allowance()
-            self._client.post_status(pull.head, status)
+            self._post_with_caveats(pull, status)
             # A verdict that landed since the listing may just have been covered up.
             while (latest := self._read_evidence(pull)) and latest != evidence:
                 evidence = latest
                 current = read_pull_request(self._client, pull.number)._replace(head=pull.head)
                 check = self._bases.fetch_and_check(current, evidence)
-                self._client.post_status(pull.head, check.status)
+                self._post_with_caveats(pull, check.status)
+
+    def _post_with_caveats(self, pull: PullRequest, status: CommitStatus) -> None:
+        """Post a gate status. A pass gets its caveats back from the earlier statuses, as the record has none."""
+        if status.state == "success":
+            status = add_caveats(status, find_caveats(self._client.list_statuses(pull.head)))
+        self._client.post_status(pull.head, status)
 
     def _update_comment(self, entry: _PassedPull, check: EvidenceCheck) -> None:
         pull = entry.pull
