@@ -6,11 +6,10 @@ in every round, so no draw is lucky, and a wrong verdict is never one of the err
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from gatebot.judge.replay import LOOKS, Replay
 from gatebot.judge.verdict import compute_verdict
@@ -32,6 +31,7 @@ BASE_LEVELS = np.random.default_rng(0).uniform(-0.1, 0.1, len(IDS))
 COMMIT = "a" * 40
 ANCHOR_ARM = f"anchor-{COMMIT[:12]}"
 DIGEST = digest_json("any")
+DRAWS = 20  # for each flaw
 
 MARGIN = 0.05
 MIN_GAIN = 0.1
@@ -48,7 +48,7 @@ CHANGES = {
     "loss in a slice": (-0.2, 0.6),
 }
 HARMLESS = ["gain", "gain", "gain in a slice", "gain below min_gain", "none", "loss within the margin"]
-FLAWS = ["loss", "loss in a slice", "bound", "anchor", "max_regressed", "errors", "crash"]
+FLAWS = ["no gain", "loss", "loss in a slice", "bound", "anchor", "max_regressed", "errors", "crash"]
 ANCHOR_LEVELS = {"below": -0.2, "equal": 0, "nearly a margin above": 0.045, "past the margin": 0.2}
 ERRORED = {"base": IDS[:1], "candidate": IDS[:30]}
 
@@ -118,81 +118,88 @@ def convert_to_score(level, keys):
     return np.exp(change) if keys["scale"] == "log" else 1 + change
 
 
-def pick(draw, *choices):
-    return draw(st.sampled_from(choices))
+def pick(random, *choices):
+    return random.choice(choices)
 
 
-def draw_metric(draw, rounds, flaw, needs_worst):
+def place_flaw(random, flaw, most):
+    """Return the flaw of each of up to `most` parts. One part has it, except that all must lack a gain."""
+    count = random.randint(1, most)
+    others = flaw if flaw == "no gain" else None
+    return random.sample([flaw] + [others] * (count - 1), count)
+
+
+def draw_metric(random, rounds, flaw, needs_worst):
     goals = ["improve", "improve", "hold"] + ([] if flaw not in (None, "bound") else ["watch"])
     keys = {
-        "goal": pick(draw, *goals),
+        "goal": pick(random, *goals),
         "margin": MARGIN,
-        "better": pick(draw, "higher", "lower"),
-        "scale": pick(draw, "linear", "log"),
-        "inconclusive": pick(draw, "block", "pass"),
-        "claim": pick(draw, None, "panel", "general"),
+        "better": pick(random, "higher", "lower"),
+        "scale": pick(random, "linear", "log"),
+        "inconclusive": pick(random, "block", "pass"),
+        "claim": pick(random, None, "panel", "general"),
     }
-    change = flaw if flaw in CHANGES else pick(draw, *HARMLESS)
+    change = flaw if flaw in CHANGES else pick(random, *HARMLESS)
+    if flaw == "no gain":
+        change = pick(random, "gain below min_gain", "none", "loss within the margin")
     if flaw in ("anchor", "max_regressed"):
         change = "loss within the margin"
-    keys["each"] = pick(draw, "topic", "id") if "slice" in change else pick(draw, None, "topic", "id")
-    if draw(st.booleans()):
+    keys["each"] = pick(random, "topic", "id") if "slice" in change else pick(random, None, "topic", "id")
+    if flaw == "no gain" or pick(random, False, True):
         keys["min_gain"] = MIN_GAIN
-    if needs_worst or draw(st.booleans()):
+    if needs_worst or pick(random, False, True):
         keys["worst"] = float(convert_to_score(WORST, keys))
 
     low, high = sorted(float(convert_to_score(level, keys)) for level in (-FAR, FAR))
     if flaw == "bound":
-        keys |= pick(draw, {"min": high}, {"max": low})
+        keys |= pick(random, {"min": high}, {"max": low})
     else:
-        keys |= pick(draw, {}, {"min": low}, {"max": high})
+        keys |= pick(random, {}, {"min": low}, {"max": high})
 
     anchor = None
     if flaw == "anchor":
-        anchor = pick(draw, "nearly a margin above", "past the margin")
-    elif keys["goal"] != "watch" and draw(st.booleans()):
-        anchor = pick(draw, "below", "equal") if change.startswith("loss") else pick(draw, *ANCHOR_LEVELS)
+        anchor = pick(random, "nearly a margin above", "past the margin")
+    elif keys["goal"] != "watch" and pick(random, False, True):
+        anchor = pick(random, "below", "equal") if change.startswith("loss") else pick(random, *ANCHOR_LEVELS)
     keys["ratchet"] = anchor is not None
 
     # The largest noise keeps a guard open until a later look, while other metrics are settled.
     noises = {1: [0], 3: [0, 0.0005], 4: [0, 0.0005], 15: [0, 0.0005, 0.03]}
-    noise = pick(draw, *noises[rounds])
+    noise = pick(random, *noises[rounds])
     if change == "none" and anchor == "nearly a margin above":
         noise = min(noise, 0.0005)  # more would leave it in doubt
     return DrawnMetric(keys, change, noise, anchor, breaks_bound=flaw == "bound")
 
 
-def draw_suite(draw, flaw):
+def draw_suite(random, flaw):
     keys = {
         "cases": "cases.jsonl",
         "run": "true",
-        "rounds": pick(draw, 15, 1, 3, 4),
-        "shards": pick(draw, 1, 2, 3),
-        "cluster": pick(draw, None, "document"),
+        "rounds": pick(random, 15, 1, 3, 4),
+        "shards": pick(random, 1, 2, 3),
+        "cluster": pick(random, None, "document"),
     }
-    errored_arm = "candidate" if flaw == "errors" else pick(draw, None, None, "base")
-    flaws = draw(st.permutations([flaw, None][: pick(draw, 1, 2)]))
+    errored_arm = "candidate" if flaw == "errors" else pick(random, None, None, "base")
+    flaws = place_flaw(random, flaw, most=2)
     metrics = {
-        f"m{number}": draw_metric(draw, keys["rounds"], each, needs_worst=errored_arm == "base")
+        f"m{number}": draw_metric(random, keys["rounds"], each, needs_worst=errored_arm == "base")
         for number, each in enumerate(flaws)
     }
     has_loss = any(metric.change.startswith("loss") for metric in metrics.values())
-    if flaw == "max_regressed" or (not has_loss and draw(st.booleans())):
-        keys["max_regressed"] = pick(draw, 0, 5)
+    if flaw == "max_regressed" or (not has_loss and pick(random, False, True)):
+        keys["max_regressed"] = pick(random, 0, 5)
     keys["metrics"] = {name: metric.keys for name, metric in metrics.items()}
     return DrawnSuite(keys, metrics, errored_arm, crashes=flaw == "crash")
 
 
-@st.composite
-def gates(draw):
+def draw_gate(random, flaw):
     """Draw a plan and its suites. The candidate has one flaw at most, since a second would hide a missed one."""
-    flaw = pick(draw, *FLAWS) if draw(st.booleans()) else None
-    flaws = draw(st.permutations([flaw, None, None][: pick(draw, 1, 2, 3)]))
-    suites = {f"s{number}": draw_suite(draw, each) for number, each in enumerate(flaws)}
-    demand = pick(draw, "improve", "improve", "hold")
+    flaws = place_flaw(random, flaw, most=3)
+    suites = {f"s{number}": draw_suite(random, each) for number, each in enumerate(flaws)}
+    demand = pick(random, "improve", "improve", "hold")
     target = None
-    if demand == "improve" and draw(st.booleans()):
-        target = pick(draw, None, *find_targets(suites))
+    if demand == "improve" and pick(random, False, True):
+        target = pick(random, None, *find_targets(suites))
     return build_plan(suites, demand, target), suites
 
 
@@ -237,7 +244,10 @@ def judge_in_jobs(plan, suites):
             for (slot,) in Replay.of_plan(plan, seen.get).pending_rounds(shard, look):
                 seen[slot] = run_round(plan, suites[slot.suite], slot)
             stored |= seen
-    return compute_verdict(plan, DIGEST, stored.get)
+        verdict = compute_verdict(plan, DIGEST, stored.get)
+        if all(reason.code != "missing-results" for reason in verdict.reasons):
+            break
+    return verdict
 
 
 def run_round(plan, suite, slot):
@@ -255,24 +265,30 @@ def run_round(plan, suite, slot):
     )
 
 
-@settings(max_examples=80)
-@given(gates())
-def test_a_candidate_passes_exactly_when_it_does_no_harm_and_gains_where_it_must(gate):
-    plan, suites = gate
+@pytest.mark.parametrize("flaw", [None, *FLAWS])
+def test_a_candidate_passes_exactly_when_it_does_no_harm_and_gains_where_it_must(flaw):
+    # Hypothesis draws many plans that are nearly alike, and so few of those would miss most combinations.
+    for seed in range(DRAWS):
+        check_verdict(*draw_gate(Random(f"{flaw} {seed}"), flaw))
+
+
+def check_verdict(plan, suites):
     does_harm = any(suite.does_harm() for suite in suites.values())
     targets = [metric for label, metric in find_targets(suites).items() if plan.target in (None, label)]
     lacks_gain = plan.demand == "improve" and bool(targets) and not any(each.gains() for each in targets)
 
     verdict = judge_in_jobs(plan, suites)
 
-    assert verdict.status == ("blocked" if does_harm or lacks_gain else "pass"), verdict.reasons
+    assert verdict.status == ("blocked" if does_harm or lacks_gain else "pass"), (verdict.reasons, suites)
     assert bool(verdict.reasons) == (verdict.status == "blocked")
     assert all(reason.message and reason.advice for reason in verdict.reasons)
     codes = {reason.code for reason in verdict.reasons}
     if not lacks_gain:
         assert not verdict.promising
         assert codes != {"no-improvement"}
-    if not does_harm:
+    # A target that is given up early may have an interval that reaches past the margin, which is a regression.
+    has_loss = any(metric.change.startswith("loss") for metric in find_targets(suites).values())
+    if not does_harm and not has_loss:
         assert codes <= {"no-improvement"}
     if verdict.status == "pass":
         assert len(verdict.metrics) == sum(len(suite.metrics) for suite in suites.values())
