@@ -177,7 +177,7 @@ def store(out: Path, scratch: Path) -> None:
         gatebot(f"gate main {name} --seed 1 --out ../kept/{name}", status)
     repo.commit("cancelled", {"system.sh": gated.SYSTEM + "[ $GATEBOT_ROUND = 1 ] || sleep 10\n"})
     gatebot("plan main cancelled --seed 1 --out ../kept/cancelled")
-    with subprocess.Popen([*GATEBOT, "run", "../kept/cancelled"], cwd=repo.path) as worker:
+    with subprocess.Popen([*GATEBOT, "run", "../kept/cancelled", "--no-cache"], cwd=repo.path) as worker:
         while worker.poll() is None and not any(scratch.glob("kept/cancelled/results/*/*/round-1.json")):
             time.sleep(0.1)
         worker.kill()  # only a worker that dies leaves its claim behind
@@ -197,11 +197,11 @@ def store(out: Path, scratch: Path) -> None:
     )
     (kept / "freshness.json").write_text(gatebot("freshness ../kept/passed --against main --json"))
     (kept / "history.txt").write_text(repo.git("fast-export", "--all") + "\n\n")
-    for claim in kept.glob("*/workers/*.json"):
-        claim.write_text(json.dumps(json.loads(claim.read_text()) | {"host": "runner"}))
     shutil.copytree(kept, out, ignore=NOT_DOCUMENTS, dirs_exist_ok=True)
     store_curation(out / "curation", scratch)
     store_night(out / "night", scratch)
+    for claim in out.glob("**/workers/*.json"):
+        claim.write_text(json.dumps(json.loads(claim.read_text()) | {"host": "runner"}))
 
 
 if __name__ == "__main__":
