@@ -23,10 +23,10 @@ QUICK = tests/test_gate.py tests/test_entry_points.py tests/test_ablate.py tests
 demo: .venv-demo/ready bubblewrap
 	$(WITH_TOOLS) .venv-demo/bin/python -m gatebot demo
 
-test: .venv/ready bubblewrap bytecode
+test: bytecode bubblewrap
 	$(PYTEST)
 
-quick: .venv/ready bubblewrap bytecode
+quick: bytecode bubblewrap
 	$(PYTEST) $(QUICK)
 
 bubblewrap:

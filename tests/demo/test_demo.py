@@ -76,6 +76,8 @@ def test_the_demo_judges_five_branches(gatebot, tmp_path, monkeypatch):
     assert NIGHT_IDEAS[1].subject in Path(ran.json["history"]).read_text()
     assert "Nothing had to run now" in ran.stderr
 
+    assert "drawn on its edge" in (folder / "runs/night/history.html").read_text()  # the worst idea
+
     # The very same commit passes once the sandbox is off, so it was the sandbox that stopped it.
     settings = (folder / "gatebot.toml").read_text().replace('mode = "auto"', 'mode = "off"')
     settings = settings.replace("[suites.search]\n", "[suites.search]\nrounds = 1\n")  # only to save time
@@ -99,7 +101,6 @@ def test_without_a_sandbox_the_demo_says_so_first_and_passes_no_cheat(gatebot, t
     assert re.search(f"{PEEK} +Not run", summary)
     assert "Install bubblewrap" in summary
     assert summary.endswith(f"{tmp_path}/new/runs/night/history.html\n")
-    assert "drawn on its edge" in (tmp_path / "new/runs/night/history.html").read_text()
 
 
 @pytest.mark.parametrize("name", [".", "notes.txt"])

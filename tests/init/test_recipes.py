@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -132,7 +133,8 @@ def test_setup_installs_what_a_python_project_declares(turn_on, files, ending):
     assert turn_on({"tests/test_a.py": TEST} | files).setup.strip().endswith(ending)
 
 
-def commit_pytest_recipe(repo):
+def commit_pytest_recipe(repo, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")  # so that the sandbox shows it
     file = repo.path / "gatebot.toml"
     setup = tomllib.loads(file.read_text())["setup"]  # it would need the network
     file.write_text(file.read_text().replace(setup, "true").replace(".venv/bin/python", sys.executable))
@@ -140,9 +142,9 @@ def commit_pytest_recipe(repo):
     repo.git("commit", "--message", "Add gatebot")
 
 
-def test_the_pytest_recipe_gates_a_repository(repo, turn_on, gatebot):
+def test_the_pytest_recipe_gates_a_repository(repo, turn_on, gatebot, monkeypatch):
     turn_on({"app.py": "A = 1", "tests/test_a.py": "import app\ndef test_a():\n    assert app.A == 1\n"})
-    commit_pytest_recipe(repo)
+    commit_pytest_recipe(repo, monkeypatch)
     repo.commit(
         "tested", {"app.py": "A = B = 1", "tests/test_b.py": "import app\ndef test_b():\n    assert app.B\n"}
     )
@@ -151,10 +153,10 @@ def test_the_pytest_recipe_gates_a_repository(repo, turn_on, gatebot):
     assert "regression" in gatebot("gate", "main", "broken", "--json", cwd=repo.path).codes
 
 
-def test_the_pytest_recipe_gates_a_release_whose_tests_import_new_code(repo, turn_on, gatebot):
+def test_the_pytest_recipe_gates_a_release_whose_tests_import_new_code(repo, turn_on, gatebot, monkeypatch):
     many = "import pytest\n@pytest.mark.parametrize('n', range(20))\ndef test_a(n):\n    assert n < 20\n"
     turn_on({"app.py": "", "tests/test_a.py": many})
-    commit_pytest_recipe(repo)
+    commit_pytest_recipe(repo, monkeypatch)
     new_test = {"tests/test_b.py": "from app import B\ndef test_b():\n    assert B\n"}
 
     def release(name, files):

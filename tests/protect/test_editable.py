@@ -128,8 +128,8 @@ def test_doctor_finds_a_grader_that_an_added_module_could_shadow(repo, gatebot):
     config = config.replace("rounds = 1", 'grader = { run = "python3 evals/grade.py" }')
     repo.commit("main", gated.FILES | {"gatebot.toml": config, "evals/grade.py": "import json\n"})
     repo.checkout()
-    messages = " ".join(
-        each["message"] for each in gatebot("doctor", "--json", cwd=repo.path).json["reasons"]
-    )
+    checkup = gatebot("doctor", "--json", cwd=repo.path).json
+    messages = " ".join(each["message"] for each in checkup["reasons"])
+    notes = " ".join(note for check in checkup["checks"] for note in check["notes"])
     assert "add a module beside evals/grade.py" in messages
-    assert '"tsets" in protect.add_only matches no file' in messages
+    assert '"tsets" in protect.add_only matches no file' in notes
