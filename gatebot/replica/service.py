@@ -58,7 +58,6 @@ class Service:
                 if problem is None:
                     return
                 if has_ended:
-                    self.require_alive()  # it may have failed only since the check above
                     raise describe_crash("start", 0, self.log)
                 time.sleep(next(pauses))
         raise Failed(
