@@ -14,6 +14,7 @@ from gatebot.errors import GateError
 from gatebot.exam.citations import collect_citations, explain_outdated, find_outdated
 from gatebot.files import remove_tree, write_atomically
 from gatebot.git import Repository
+from gatebot.git.refs import guess_default_branch
 from gatebot.judge.pairing import RELATIVE_TOLERANCE
 from gatebot.model.base import Reason, compute_status
 from gatebot.model.calibration import Noise
@@ -41,7 +42,7 @@ CANNOT_RUN: set[Code] = {
 
 def run_canary(repository: Repository, ref: str | None, out: Path, announce: Announce) -> CanaryReport:
     """Check `ref`, or else the default branch. Write a report and the page into `out`, whatever is wrong with it."""
-    ref = ref or _find_default_ref(repository)
+    ref = ref or guess_default_branch(repository)
     now = datetime.now(UTC).replace(microsecond=0)
     folder = _create_run_folder(out, now)
     keep_logs = False
@@ -59,13 +60,6 @@ def run_canary(repository: Repository, ref: str | None, out: Path, announce: Ann
     if history_page.write_history_page(out, announce):
         announce(f"the history is plotted in {out / history_page.PAGE_NAME}")
     return report
-
-
-def _find_default_ref(repository: Repository) -> str:
-    for ref in ("origin/HEAD", "main", "master"):
-        if repository.has_commit(ref):
-            return ref
-    return "HEAD"
 
 
 def format_report_name(now: datetime) -> str:

@@ -1,11 +1,11 @@
 """Words what `gatebot split seal` prints."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from gatebot.curation.sealing import Sealing
+from gatebot.exam.sealed_file import format_holdout_line
 from gatebot.model.config import CONFIG_FILE
 from gatebot.sandbox.holdout_keys import HOLDOUT_KEY_VARIABLE
 from gatebot.text import counted, first_few, printable, storable
@@ -15,8 +15,7 @@ SHORT_KEY = 20  # characters
 
 def describe_sealing(file: Path, done: Sealing, key_length: int) -> tuple[str, dict[str, Any]]:
     """Return the text, and the fields for `--json`."""
-    source = json.dumps(storable(done.source), ensure_ascii=False)
-    line = f'holdout = {{ source = {source}, key_env = "{_find_key_variable(done)}" }}'
+    line = format_holdout_line(storable(done.source), _find_key_variable(done))
     lines = [
         *_describe_moves(printable(str(file)), done),
         *_list_warnings(done, key_length),

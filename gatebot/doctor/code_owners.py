@@ -4,8 +4,6 @@ import re
 
 from gatebot.protect.patterns import glob_matches
 
-OWNER_FILES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")  # GitHub reads the first that exists
-
 
 def has_owner(codeowners: str, path: str) -> bool:
     """Return whether a path has an owner. The last line that matches decides, even if it names nobody."""

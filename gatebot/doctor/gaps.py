@@ -1,6 +1,5 @@
 """Finds what a pass would not rule out, and what would close each gap."""
 
-import json
 import posixpath
 import shlex
 from collections.abc import Iterator, Mapping
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from gatebot.doctor.proof import has_target
 from gatebot.exam.loader import load_exam
-from gatebot.exam.sealed_file import load_sealed_file
+from gatebot.exam.sealed_file import format_holdout_line, load_sealed_file
 from gatebot.exam.sealed_history import plan_seal
 from gatebot.git import Repository
 from gatebot.git.log import list_versions
@@ -98,7 +97,7 @@ def _advise_new_cases(name: str, sealed: str) -> str:
 
 def _describe_sealing(name: str, sealed: str, flags: list[str]) -> str:
     """Return the two steps. The suite comes first: `split seal` empties a file only for one that it knows."""
-    line = f'holdout = {{ source = {json.dumps(sealed, ensure_ascii=False)}, key_env = "{HOLDOUT_KEY_VARIABLE}" }}'
+    line = format_holdout_line(sealed, HOLDOUT_KEY_VARIABLE)
     command = shlex.join(["gatebot", "split", "seal", *flags, "--out", sealed])
     return printable(f"Give suites.{name} `{line}`. With a secret in that variable, run `{command}`.", 1000)
 

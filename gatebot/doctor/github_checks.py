@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from gatebot.doctor.code_owners import OWNER_FILES, has_owner
+from gatebot.doctor.code_owners import has_owner
 from gatebot.doctor.observations import Checkup, Observation, Unchecked
 from gatebot.doctor.repository_address import locate_repository
 from gatebot.doctor.workflow_run_checks import check_workflows_can_run
@@ -15,6 +15,7 @@ from gatebot.init.tree import FileTree
 from gatebot.init.workflow_settings import WORKFLOWS_FOLDER
 from gatebot.model.base import Reason
 from gatebot.model.config import Config
+from gatebot.protect.exam_digest import CODE_OWNERS_FILES
 from gatebot.text import first_few, printable
 
 if TYPE_CHECKING:
@@ -72,8 +73,8 @@ def _check_gate_is_required(branch: str, rules: BranchRules) -> Iterator[Observa
 
 
 def _check_owners_file(tree: FileTree) -> Iterator[Observation]:
-    preferred_file = OWNER_FILES[0]
-    file = tree.find_first(OWNER_FILES) or preferred_file
+    preferred_file = CODE_OWNERS_FILES[0]
+    file = tree.find_first(CODE_OWNERS_FILES) or preferred_file
     codeowners = tree.read_text(file)
     # A new workflow can pose as the check, and a new owners file can displace the old.
     paths = [*tree.list_beneath(WORKFLOWS_FOLDER), f"{WORKFLOWS_FOLDER}/*.yml", file, preferred_file]

@@ -2,6 +2,7 @@
 
 import base64
 import codecs
+import json
 import os
 import secrets
 from typing import TYPE_CHECKING
@@ -47,6 +48,11 @@ def parse_sealed_file(data: bytes, name: str) -> SealedFile:
     if sealed.checksum != sealed.compute_checksum():
         raise FileError("holdout-mismatch", name, "was changed after it was sealed", RESTORE_ADVICE)
     return sealed
+
+
+def format_holdout_line(source: str, key_env: str) -> str:
+    """Return the line of gatebot.toml that gives a suite a sealed file."""
+    return f'holdout = {{ source = {json.dumps(source, ensure_ascii=False)}, key_env = "{key_env}" }}'
 
 
 def open_sealed_file(sealed: SealedFile, holdout: Sealed) -> SealedContent:

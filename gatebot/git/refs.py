@@ -10,6 +10,14 @@ def read_symbolic_ref(repository: Repository, ref: str) -> str:
     return repository.git("symbolic-ref", "--quiet", ref, check=False).text
 
 
+def guess_default_branch(repository: Repository) -> str:
+    """Return the ref that is most likely the default branch, or HEAD if the clone has none of the usual ones."""
+    for ref in ("origin/HEAD", "main", "master"):
+        if repository.has_commit(ref):
+            return ref
+    return "HEAD"
+
+
 def list_tags_at(repository: Repository, commit: str) -> list[str]:
     """Return the names of a commit's tags."""
     return repository.git("tag", "--points-at", commit).text.split()

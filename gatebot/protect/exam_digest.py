@@ -6,7 +6,8 @@ from gatebot.git import Repository
 from gatebot.model.base import digest_bytes
 from gatebot.protect.policy import Policy
 
-CODE_OWNERS_FILES = ("CODEOWNERS", "docs/CODEOWNERS", ".github/CODEOWNERS")
+# GitHub reads the first that exists.
+CODE_OWNERS_FILES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
 
 
 def compute_exam_digest(repository: Repository, commit: str, policy: Policy) -> str:

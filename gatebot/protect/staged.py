@@ -3,10 +3,9 @@
 from gatebot.errors import GateError
 from gatebot.git import Repository
 from gatebot.git.index import write_staged_tree
+from gatebot.git.refs import guess_default_branch
 from gatebot.protect.new_files import find_rule_on_branch
 from gatebot.protect.policy import Policy, load_policy
-
-LIKELY_BASES = ("origin/HEAD", "main", "master", "HEAD")  # a hook is not told where the branch will merge
 
 
 def find_staged_changes(repository: Repository) -> dict[str, str]:
@@ -20,7 +19,7 @@ def find_staged_changes(repository: Repository) -> dict[str, str]:
         changes = [change for change in changes if change.path in own_paths]
 
     policies = _load_valid_policies(repository, tree, "HEAD")
-    base = next(ref for ref in LIKELY_BASES if repository.has_commit(ref))
+    base = guess_default_branch(repository)  # a hook is not told where the branch will merge
     rules = {}
     for change in changes:
         for policy in policies:

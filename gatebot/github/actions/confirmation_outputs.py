@@ -60,11 +60,9 @@ def read_confirmation_spend(needs: Needs) -> dict[str, Spend]:
 
 def read_outcome(needs: Needs, reserved: Confirmation) -> Confirmation:
     """Return the reserved confirmation with the confirm job's outcome, or raise an error if it gave none."""
-    output, _ = _split_outcome(needs)
-    if HEXADECIMAL.fullmatch(output):
-        answer = parse_document(Confirmation, bytes.fromhex(output), "The confirm job's answer")
-        if answer.outcome and answer.attempt == reserved.attempt:
-            return reserved.replace(outcome=answer.outcome, digest=answer.digest, findings=answer.findings)
+    answer = _read_answer(needs)
+    if answer and answer.outcome and answer.attempt == reserved.attempt:
+        return reserved.replace(outcome=answer.outcome, digest=answer.digest, findings=answer.findings)
     raise GateError(
         "missing-results", "The confirm job gave no answer to this run's attempt.", RERUN_CONFIRMATION
     )
@@ -72,15 +70,20 @@ def read_outcome(needs: Needs, reserved: Confirmation) -> Confirmation:
 
 def read_confirmation_outage(needs: Needs) -> list[Reason]:
     """Return the outage that stopped the confirm job, or no reason if it did not live to name one."""
-    output, _ = _split_outcome(needs)
-    if not HEXADECIMAL.fullmatch(output):
-        return []
-    outage = parse_document(Confirmation, bytes.fromhex(output), "The confirm job's answer").refusal
+    answer = _read_answer(needs)
+    outage = answer.refusal if answer else None
     if not outage:
         return []
     if outage.code == "spend-limit":  # a re-run would meet the same cap
         return [outage]
     return [outage.replace(advice=f"{outage.advice} {RERUN_CONFIRMATION}".strip())]
+
+
+def _read_answer(needs: Needs) -> Confirmation | None:
+    output, _ = _split_outcome(needs)
+    if not HEXADECIMAL.fullmatch(output):
+        return None
+    return parse_document(Confirmation, bytes.fromhex(output), "The confirm job's answer")
 
 
 def _split_outcome(needs: Needs) -> tuple[str, str]:
