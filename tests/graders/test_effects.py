@@ -4,7 +4,7 @@ import pytest
 
 from gatebot.graders import effects_scores
 from gatebot.model.case import Case
-from tests.support.examples import run_readme
+from tests.support.manual import run_readme
 from tests.support.needs import ROOT
 from tests.support.project import PYTHON
 from tests.support.sandboxes import use_sandbox

@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from tests.support.needs import program
+from tests.support.needs import ROOT, program
 from tests.support.repository import IDENTITY
 from tests.support.sandboxes import require_bubblewrap
 
@@ -26,8 +26,23 @@ def follow_page(text, folder):
         else:
             script += commands.replace("   # exits 1", " && exit 9 || [ $? = 1 ]") + "echo @@@\n"
     (project := folder / "project").mkdir()
-    path = f"{Path(program('gatebot')).parent}:{os.environ['PATH']}"
-    environment = os.environ | IDENTITY | {"PATH": path, "TMPDIR": str(folder)}
-    done = subprocess.run(["sh", "-ec", script], cwd=project, env=environment, capture_output=True, text=True)
+    done = run_script(script, project, folder)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout.split("@@@\n")[:-1]
+
+
+def run_readme(example, folder, tmp_path):
+    """Type an example's commands, with the `folder` that they copy it to moved under `tmp_path`."""
+    script = join_commands((ROOT / "examples" / example / "README.md").read_text())
+    return run_script(script.replace(folder, str(tmp_path / example)), ROOT, tmp_path)
+
+
+def join_commands(page):
+    return "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL))
+
+
+def run_script(script, cwd, temporary):
+    """Run a shell script with gatebot on PATH, up to the first command that fails."""
+    path = f"{Path(program('gatebot')).parent}:{os.environ['PATH']}"
+    environment = os.environ | IDENTITY | {"PATH": path, "TMPDIR": str(temporary)}
+    return subprocess.run(["sh", "-ec", script], cwd=cwd, env=environment, capture_output=True, text=True)
